@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(isobit VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "GPU computing with the same bits on every device")
+
+option(ISOBIT_BUILD_CLI "Build the isobit command and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(ISOBIT_BUILD_TESTS "Build the tests" OFF)
+option(ISOBIT_BUILD_BENCH "Build the library that bench/compare.py loads" OFF)
+option(ISOBIT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/compile_options.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(src)
+if(ISOBIT_BUILD_CLI)
+  add_subdirectory(cli)
+  add_subdirectory(examples)
+endif()
+if(ISOBIT_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(ISOBIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

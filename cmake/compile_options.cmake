@@ -1,0 +1,9 @@
+# Strict arithmetic and warnings for one of our own targets. All of it is private, so that nothing leaks to consumers.
+function(isobit_compile_options target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE
+    -fno-fast-math -ffp-contract=off
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    $<$<BOOL:${ISOBIT_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "isobit/array.hpp"
+#include "isobit/creation.hpp"
+#include "isobit/device.hpp"
+#include "isobit/dtype.hpp"
+#include "isobit/elementwise.hpp"
+#include "isobit/error.hpp"
+#include "isobit/reductions.hpp"
+#include "isobit/scalar.hpp"
+#include "isobit/views.hpp"

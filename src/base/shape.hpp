@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isobit/dtype.hpp"
+
+namespace isobit {
+
+using Shape = std::vector<std::int64_t>;
+/// In elements, not bytes.
+using Strides = std::vector<std::int64_t>;
+
+/// As Python prints a tuple: "(2, 3)", "(4,)", "()".
+std::string shape_text(const Shape& shape);
+
+/// Throws `ShapeError`, naming `caller`, for too many axes, a negative length, or 2^60 elements or more.
+void check_shape(std::string_view caller, const Shape& shape);
+
+/// The number of elements of a checked shape.
+std::int64_t element_count(const Shape& shape);
+
+/// The bytes of a dense array with a checked shape.
+std::size_t byte_count(const Shape& shape, DType dtype);
+
+Strides row_major_strides(const Shape& shape);
+
+/// The shape that both broadcast to. Throws `ShapeError` if there is none.
+Shape broadcast_shapes(std::string_view caller, const Shape& a, const Shape& b);
+
+/// Resolves a negative axis. Throws `IndexError` if it is out of range.
+std::size_t resolve_axis(std::string_view caller, int axis, const Shape& shape);
+
+constexpr std::int64_t ceil_div(std::int64_t count, std::int64_t divisor) { return (count + divisor - 1) / divisor; }
+
+}  // namespace isobit
