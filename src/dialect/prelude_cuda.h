@@ -1,0 +1,61 @@
+// The dialect's spellings in CUDA.
+
+typedef unsigned char b8;
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+
+#define IB_FN static __device__ __forceinline__
+#define IB_COLD_FN static __device__ __noinline__
+#define IB_TABLE static __device__ const
+#define IB_UNROLL _Pragma("unroll")
+#define IB_NO_UNROLL _Pragma("unroll 1")
+#define IB_HAS_F64 1
+
+#define IB_KERNEL extern "C" __global__ __launch_bounds__(IB_GROUP) void
+#define IB_GLOBAL
+#define IB_RESTRICT __restrict__
+#define IB_LOCAL
+#define IB_SHARED __shared__
+#define IB_THREAD ((i32)threadIdx.x)
+#define IB_GROUP_X ((i64)blockIdx.x)
+#define IB_GROUP_Y ((i64)blockIdx.y)
+#define IB_GROUPS_X ((i64)gridDim.x)
+#define IB_GROUPS_Y ((i64)gridDim.y)
+#define IB_BARRIER() __syncthreads()
+
+// N neighbouring values that move in one instruction.
+template <class T, int N>
+struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) IbPack {
+  T lane[N];
+};
+#define IB_PACK(type, n) IbPack<type, n>
+#define IB_LANE(pack, k) (pack).lane[0x##k]
+
+IB_FN u32 ib_bits_f32(f32 x) { return __float_as_uint(x); }
+IB_FN u64 ib_bits_f64(f64 x) { return (u64)__double_as_longlong(x); }
+IB_FN f32 ib_from_bits_f32(u32 x) { return __uint_as_float(x); }
+IB_FN f64 ib_from_bits_f64(u64 x) { return __longlong_as_double((i64)x); }
+IB_FN i32 ib_leading_zeros(u64 nonzero) { return __clzll((i64)nonzero); }
+IB_FN u64 ib_multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
+
+IB_FN f32 ib_fma_f32(f32 a, f32 b, f32 c) { return fmaf(a, b, c); }
+IB_FN f32 ib_sqrt_f32(f32 x) { return sqrtf(x); }
+IB_FN f32 ib_abs_f32(f32 x) { return fabsf(x); }
+IB_FN f32 ib_floor_f32(f32 x) { return floorf(x); }
+IB_FN f32 ib_ceil_f32(f32 x) { return ceilf(x); }
+IB_FN f32 ib_round_f32(f32 x) { return rintf(x); }
+
+IB_FN f64 ib_fma_f64(f64 a, f64 b, f64 c) { return fma(a, b, c); }
+IB_FN f64 ib_sqrt_f64(f64 x) { return sqrt(x); }
+IB_FN f64 ib_abs_f64(f64 x) { return fabs(x); }
+IB_FN f64 ib_floor_f64(f64 x) { return floor(x); }
+IB_FN f64 ib_ceil_f64(f64 x) { return ceil(x); }
+IB_FN f64 ib_round_f64(f64 x) { return rint(x); }

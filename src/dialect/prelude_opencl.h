@@ -1,0 +1,75 @@
+// The dialect's spellings in OpenCL C 1.2.
+
+#pragma OPENCL FP_CONTRACT OFF
+
+typedef uchar b8;
+typedef char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+typedef float f32;
+
+#define IB_FN static inline __attribute__((always_inline))
+#define IB_COLD_FN static
+#define IB_TABLE __constant
+#define IB_UNROLL _Pragma("unroll")
+#define IB_NO_UNROLL _Pragma("unroll 1")
+
+#define IB_KERNEL __kernel __attribute__((reqd_work_group_size(IB_GROUP, 1, 1))) void
+#define IB_GLOBAL __global
+#define IB_RESTRICT restrict
+#define IB_LOCAL __local
+#define IB_SHARED __local
+#define IB_THREAD ((i32)get_local_id(0))
+#define IB_GROUP_X ((i64)get_group_id(0))
+#define IB_GROUP_Y ((i64)get_group_id(1))
+#define IB_GROUPS_X ((i64)get_num_groups(0))
+#define IB_GROUPS_Y ((i64)get_num_groups(1))
+#define IB_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+
+// N neighbouring values that move in one instruction.
+#define IB_PACK(type, n) IB_PACK_##type(n)
+#define IB_PACK_b8(n) uchar##n
+#define IB_PACK_i8(n) char##n
+#define IB_PACK_i16(n) short##n
+#define IB_PACK_i32(n) int##n
+#define IB_PACK_i64(n) long##n
+#define IB_PACK_u8(n) uchar##n
+#define IB_PACK_u16(n) ushort##n
+#define IB_PACK_u32(n) uint##n
+#define IB_PACK_u64(n) ulong##n
+#define IB_PACK_f32(n) float##n
+#define IB_PACK_f64(n) double##n
+#define IB_LANE(pack, k) (pack).s##k
+
+IB_FN u32 ib_bits_f32(f32 x) { return as_uint(x); }
+IB_FN f32 ib_from_bits_f32(u32 x) { return as_float(x); }
+IB_FN i32 ib_leading_zeros(u64 nonzero) { return (i32)clz(nonzero); }
+IB_FN u64 ib_multiply_high(u64 a, u64 b) { return mul_hi(a, b); }
+
+IB_FN f32 ib_fma_f32(f32 a, f32 b, f32 c) { return fma(a, b, c); }
+IB_FN f32 ib_sqrt_f32(f32 x) { return sqrt(x); }
+IB_FN f32 ib_abs_f32(f32 x) { return fabs(x); }
+IB_FN f32 ib_floor_f32(f32 x) { return floor(x); }
+IB_FN f32 ib_ceil_f32(f32 x) { return ceil(x); }
+IB_FN f32 ib_round_f32(f32 x) { return rint(x); }
+
+// The host defines IB_HAS_F64.
+#if IB_HAS_F64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double f64;
+
+IB_FN u64 ib_bits_f64(f64 x) { return as_ulong(x); }
+IB_FN f64 ib_from_bits_f64(u64 x) { return as_double(x); }
+
+IB_FN f64 ib_fma_f64(f64 a, f64 b, f64 c) { return fma(a, b, c); }
+IB_FN f64 ib_sqrt_f64(f64 x) { return sqrt(x); }
+IB_FN f64 ib_abs_f64(f64 x) { return fabs(x); }
+IB_FN f64 ib_floor_f64(f64 x) { return floor(x); }
+IB_FN f64 ib_ceil_f64(f64 x) { return ceil(x); }
+IB_FN f64 ib_round_f64(f64 x) { return rint(x); }
+#endif
