@@ -6,6 +6,8 @@
 #include "isobit/dtype.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
+#include "isobit/io.hpp"
+#include "isobit/print.hpp"
 #include "isobit/reductions.hpp"
 #include "isobit/scalar.hpp"
 #include "isobit/views.hpp"

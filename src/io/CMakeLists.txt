@@ -1,0 +1,14 @@
+target_sources(isobit PRIVATE
+  descriptor.cpp
+  digest.cpp
+  element_text.cpp
+  input_file.cpp
+  load.cpp
+  npy_header.cpp
+  output_file.cpp
+  print.cpp
+  printable.cpp
+  save.cpp
+  zip_directory.cpp
+  zip_member.cpp)
+target_link_libraries(isobit PRIVATE ZLIB::ZLIB)

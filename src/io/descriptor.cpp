@@ -1,0 +1,36 @@
+#include "io/descriptor.hpp"
+
+#include <unistd.h>
+
+#include "io/file_error.hpp"
+
+namespace isobit {
+
+Descriptor::~Descriptor() {
+  if (is_open()) ::close(number_);
+}
+
+std::size_t Descriptor::read(std::span<std::byte> destination) const {
+  std::size_t done = 0;
+  while (done < destination.size()) {
+    const ssize_t count = ::read(number_, destination.data() + done, destination.size() - done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw_errno("cannot read");
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+  return done;
+}
+
+void Descriptor::write(std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(number_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) throw_errno("cannot write");
+    if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+}
+
+void Descriptor::close() {
+  if (::close(std::exchange(number_, -1)) != 0 && errno != EINTR) throw_errno("cannot write");
+}
+
+}  // namespace isobit
