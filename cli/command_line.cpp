@@ -1,0 +1,143 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "command_line.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+
+#include "expression/error.hpp"
+
+namespace isobit::cli {
+namespace {
+
+bool is_positional(const Option& option) {
+  return option.kind == Option::Kind::positional || option.kind == Option::Kind::positional_list;
+}
+
+std::string examples_text(const std::vector<std::string>& examples) {
+  std::string text = "Examples:";
+  for (const std::string& example : examples) text += "\n  " + example;
+  return text;
+}
+
+/// Keeps the line breaks and indentation of examples, which newer CLI11 releases would reflow.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::map<std::string, std::string> endings;
+
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    std::string text = Formatter::make_help(app, std::move(name), mode);
+    text.erase(text.find_last_not_of('\n') + 1);
+    return text + "\n\n" + endings.at(app->get_name()) + "\n";
+  }
+};
+
+void declare(CLI::App& app, const Option& option) {
+  const std::string names = option.short_name.empty() ? option.name : option.short_name + "," + option.name;
+  if (option.kind == Option::Kind::flag) {
+    app.add_flag(names, option.help)->disable_flag_override();
+    return;
+  }
+  CLI::Option* added = app.add_option(names, option.help)->type_name(option.value_name);
+  if (option.kind == Option::Kind::positional) added->required();
+  if (option.kind == Option::Kind::positional_list) added->expected(0, -1)->allow_extra_args();
+}
+
+bool looks_like_long_option(std::string_view argument) {
+  const std::string_view name = argument.substr(0, argument.find('='));
+  return name.starts_with("--") && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos;
+}
+
+/// Moves positional arguments behind a "--", so that a first one such as `-a` or `-ones(3)` is not read as an option.
+std::vector<std::string> separate_positionals(const Command& command, const std::vector<std::string>& arguments) {
+  std::vector<std::string> options{arguments.front()};
+  std::vector<std::string> positionals;
+  for (auto argument = arguments.begin() + 1; argument != arguments.end(); ++argument) {
+    if (*argument == "--") {
+      positionals.insert(positionals.end(), argument + 1, arguments.end());
+      break;
+    }
+    const auto known = std::ranges::find_if(command.options, [&](const Option& option) {
+      return argument->starts_with('-') && (*argument == option.name || *argument == option.short_name);
+    });
+    if (known != command.options.end()) {
+      options.push_back(*argument);
+      if (known->kind != Option::Kind::value) continue;
+      if (++argument == arguments.end()) throw UsageError(fmt::format("{} needs a value", options.back()));
+      options.push_back(*argument);
+    } else if (*argument == "-h" || looks_like_long_option(*argument) ||
+               (argument->starts_with('-') && !positionals.empty())) {
+      options.push_back(*argument);
+    } else {
+      positionals.push_back(*argument);
+    }
+  }
+  if (!positionals.empty()) options.emplace_back("--");
+  options.insert(options.end(), positionals.begin(), positionals.end());
+  return options;
+}
+
+const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
+  const auto found = std::ranges::find(commands, name, &Command::name);
+  if (found != commands.end()) return *found;
+  std::vector<std::string_view> names;
+  names.reserve(commands.size());
+  for (const Command& command : commands) names.emplace_back(command.name);
+  throw UsageError(fmt::format("unknown command '{}'{}", name, suggestion(name, names)));
+}
+
+void declare_all(CLI::App& app, const std::vector<Command>& commands) {
+  const auto formatter = std::make_shared<HelpFormatter>();
+  app.formatter(formatter);
+  app.set_version_flag("--version", "isobit " ISOBIT_VERSION);
+  app.require_subcommand(0, 1);
+  std::vector<std::string> first_examples;
+  for (const Command& command : commands) {
+    CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
+    for (const Option& option : command.options) declare(*subcommand, option);
+    formatter->endings[command.name] =
+        examples_text(command.examples) + (command.notes.empty() ? "" : "\n\n" + command.notes);
+    first_examples.push_back(command.examples.front());
+  }
+  formatter->endings[app.get_name()] = examples_text(first_examples) +
+                                       "\n\nRun 'isobit COMMAND --help' for more.\n"
+                                       "Exit status: 0 on success, 1 for bad input or a failure, 2 for wrong usage.";
+}
+
+}  // namespace
+
+ExitCode run_command_line(const std::vector<Command>& commands, std::vector<std::string> arguments) {
+  CLI::App app("GPU computing with the same bits on every device", "isobit");
+  declare_all(app, commands);
+  if (!arguments.empty() && !arguments.front().starts_with('-')) {
+    const Command& command = find_command(commands, arguments.front());
+    if (std::ranges::any_of(command.options, is_positional)) arguments = separate_positionals(command, arguments);
+  }
+
+  try {
+    std::ranges::reverse(arguments);  // CLI11 consumes them from the back.
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitCode::success;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return ExitCode::usage;
+  }
+
+  const CLI::App* parsed = app.get_subcommands().front();
+  const Command& command = find_command(commands, parsed->get_name());
+  Invocation invocation;
+  for (const Option& option : command.options) {
+    invocation.given[option.name] = parsed->get_option(option.name)->results();
+  }
+  return command.run(invocation);
+}
+
+}  // namespace isobit::cli

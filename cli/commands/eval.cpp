@@ -1,0 +1,190 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "command.hpp"
+#include "expression/convert.hpp"
+#include "expression/evaluate.hpp"
+#include "expression/lexer.hpp"
+#include "functions/registry.hpp"
+#include "inputs.hpp"
+#include "interrupt.hpp"
+#include "isobit/error.hpp"
+#include "isobit/print.hpp"
+#include "progress_line.hpp"
+
+namespace isobit::cli {
+namespace {
+
+constexpr const char* inputs_name = "INPUTS";
+
+struct Binding {
+  std::string name;
+  std::string location;
+};
+
+std::vector<Binding> parse_bindings(const std::vector<std::string>& arguments) {
+  std::vector<Binding> bindings;
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.find('=');
+    const std::string name = argument.substr(0, equals);
+    if (equals == std::string::npos || equals + 1 == argument.size() || !is_identifier(name)) {
+      throw UsageError(fmt::format(
+          "'{}' is not NAME=FILE; name each file, as in a=data.npy, and put the expression in quotes", argument));
+    }
+    if (is_reserved(name)) throw UsageError(fmt::format("'{}' is reserved and cannot name a file", name));
+    if (std::ranges::find(bindings, name, &Binding::name) != bindings.end()) {
+      throw UsageError(fmt::format("the name '{}' is given twice", name));
+    }
+    bindings.push_back({name, argument.substr(equals + 1)});
+  }
+  return bindings;
+}
+
+Value compute(const Expression& expression, const std::vector<Binding>& bindings, const Device& device) {
+  ProgressLine progress("loading");
+  Variables variables;
+  for (const auto& [name, location] : bindings) {
+    progress.set_activity("loading " + name);
+    variables.emplace(name, load_input(locate_input(location), device, progress.callback()));
+  }
+  progress.set_activity("computing");
+  Value result = evaluate(expression, variables, device);
+  device.finish();
+  return result;
+}
+
+/// A tuple's items, or else the value itself.
+std::vector<Value> split_result(const Value& result) {
+  const auto* sequence = result.as<Sequence>();
+  if (sequence == nullptr || sequence->kind != Sequence::Kind::tuple) return {result};
+  std::vector<Value> items;
+  for (const Value& item : sequence->items) std::ranges::move(split_result(item), std::back_inserter(items));
+  return items;
+}
+
+/// Literals stay on the host: they are only about to be written out, and the device may lack f64.
+Array result_array(const Value& value) { return to_array(value, "the result", Device::cpu()); }
+
+void save_result(const Array& array, const std::string& path) {
+  // Outlives the progress line, so that the line is erased before the signal ends the process.
+  std::optional<DeferredInterrupt> interrupt;
+  // A pipe leaves no temporary file, and may block for ever.
+  if (std::error_code ignored; !std::filesystem::is_other(path, ignored)) interrupt.emplace();
+  ProgressLine progress("writing " + path);
+  save(path, array, [&](std::uint64_t done, std::uint64_t total) {
+    DeferredInterrupt::check();
+    progress.update(done, total);
+  });
+}
+
+std::string digest_result(const Array& array) {
+  ProgressLine progress("hashing");
+  return digest(array, progress.callback());
+}
+
+/// The text of a value that is not printed as an array.
+std::optional<std::string> plain_text(const Value& value) {
+  if (const auto* dtype = value.as<DType>()) return std::string(dtype_name(*dtype));
+  if (const auto* number = value.as<Number>(); number != nullptr && number->is_integer()) return number->whole_text();
+  if (!value.is_tuple()) return std::nullopt;
+  const Shape shape = to_shape(value, "a shape");
+  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+}
+
+/// Converts every item before printing any, so that an error leaves no partial output.
+void print_results(const std::vector<Value>& items, const PrintOptions& options) {
+  std::vector<std::variant<std::string, Array>> lines;
+  for (const Value& item : items) {
+    if (std::optional<std::string> text = plain_text(item)) {
+      lines.emplace_back(std::move(*text));
+    } else {
+      lines.emplace_back(result_array(item));
+    }
+  }
+  for (const auto& line : lines) {
+    if (const auto* array = std::get_if<Array>(&line)) {
+      print(std::cout, *array, options);
+    } else {
+      std::cout << std::get<std::string>(line);
+    }
+    std::cout << '\n';
+  }
+}
+
+bool is_standard_output(const std::string& path) {
+  struct stat file{};
+  struct stat output{};
+  return ::stat(path.c_str(), &file) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 && !S_ISCHR(file.st_mode) &&
+         file.st_dev == output.st_dev && file.st_ino == output.st_ino;
+}
+
+ExitCode run_eval(const Invocation& invocation) {
+  const bool saves = invocation.has("--output");
+  const bool digests = invocation.has("--digest");
+  if (saves && digests && is_standard_output(invocation.value("--output"))) {
+    throw UsageError("--digest and --output cannot both write to standard output");
+  }
+  const std::vector<Binding> bindings = parse_bindings(invocation.values(inputs_name));
+  const Expression expression = parse(invocation.value("EXPR"));
+  std::vector<std::string_view> names;
+  names.reserve(bindings.size());
+  for (const Binding& binding : bindings) names.emplace_back(binding.name);
+  check_names(expression, names);
+
+  const std::vector<Value> items = split_result(compute(expression, bindings, chosen_device(invocation)));
+  if (saves && items.size() != 1) {
+    throw ValueError(fmt::format("--output takes one array, but the result is a tuple of {}", items.size()));
+  }
+  if (saves) save_result(result_array(items.front()), invocation.value("--output"));
+  if (digests) {
+    std::string lines;
+    for (const Value& item : items) lines += digest_result(result_array(item)) + '\n';
+    std::cout << lines;
+  }
+  if (!saves && !digests) print_results(items, {.full = invocation.has("--full")});
+  return ExitCode::success;
+}
+
+std::string function_list() {
+  constexpr std::size_t line_width = 80;
+  std::string text = "Functions:";
+  std::size_t column = line_width;
+  for (const std::string_view name : function_names()) {
+    if (column + 1 + name.size() > line_width) {
+      text += "\n ";
+      column = 1;
+    }
+    text += fmt::format(" {}", name);
+    column += 1 + name.size();
+  }
+  return text;
+}
+
+}  // namespace
+
+Command eval_command() {
+  using enum Option::Kind;
+  return {
+      .name = "eval",
+      .summary = "Evaluate an array expression",
+      .options = {{positional, "EXPR", "Spelled as in NumPy, without 'np.'"},
+                  {positional_list, inputs_name, "A name for a .npy file, or a member of a .npz", "NAME=FILE[:MEMBER]"},
+                  {value, "--output", "Write the result to a .npy file instead of printing it", "OUT.npy", "-o"},
+                  device_option(),
+                  {flag, "--digest", "Print a hash of type, shape and bits instead of the values"},
+                  {flag, "--full", "Print every element of a large array"}},
+      .examples = {"isobit eval 'sum(a, axis=0)' a=matrix.npy -o sums.npy",
+                   "isobit eval 'mean(x[::2]), max(abs(x))' x=signals.npz:ecg",
+                   "isobit eval 'vecdot(a, a)' a=matrix.npy --device cpu --digest",
+                   "isobit eval 'sum([1e300, 1, -1e300])'"},
+      .notes = function_list(),
+      .run = run_eval,
+  };
+}
+
+}  // namespace isobit::cli

@@ -1,0 +1,111 @@
+#include "expression/evaluate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+
+#include "expression/convert.hpp"
+#include "expression/error.hpp"
+#include "expression/names.hpp"
+#include "expression/operators.hpp"
+#include "functions/registry.hpp"
+
+namespace isobit::cli {
+namespace {
+
+using Kind = Instruction::Kind;
+
+void check_variable(std::string_view name, const std::vector<std::string_view>& variable_names) {
+  if (std::ranges::find(variable_names, name) != variable_names.end() || find_constant(name)) return;
+  if (name == "np" || name == "numpy") {
+    throw ValueError(fmt::format("leave out '{0}.': write sum(a), not {0}.sum(a)", name));
+  }
+  if (find_function(name) != nullptr) throw ValueError(fmt::format("'{0}' is a function; write {0}(...)", name));
+
+  std::vector<std::string_view> candidates = variable_names;
+  std::ranges::copy(constant_names(), std::back_inserter(candidates));
+  std::string advice = suggestion(name, candidates);
+  if (advice.empty()) advice = fmt::format("; give it a file with {}=FILE", name);
+  if (variable_names.size() == 1 && name.size() == 1 && variable_names.front().size() == 1) {
+    advice = fmt::format("; did you mean '{}'? If not, give it a file with {}=FILE", variable_names.front(), name);
+  }
+  throw ValueError(fmt::format("unknown name '{}'{}", name, advice));
+}
+
+void check_call(const Instruction& call) {
+  const Function* function = find_function(call.text);
+  if (function == nullptr) {
+    if (find_attribute(call.text) != nullptr) {
+      throw ValueError(fmt::format("'{0}' is not a function; write a.{0}", call.text));
+    }
+    const std::string advice = suggestion(call.text, function_names());
+    throw ValueError(fmt::format("unknown function '{}'{}", call.text,
+                                 advice.empty() ? "; 'isobit eval --help' lists them all" : advice));
+  }
+  for (const std::string_view keyword : call.keywords) std::ignore = function->parameter_index(keyword);
+}
+
+void check_attribute(std::string_view name) {
+  if (find_attribute(name) != nullptr) return;
+  if (find_function(name) != nullptr) throw ValueError(fmt::format("'{0}' is a method; write .{0}()", name));
+  throw ValueError(fmt::format("unknown attribute '{}'{}", name, suggestion(name, attribute_names())));
+}
+
+Value look_up(std::string_view name, const Variables& variables) {
+  if (const auto found = variables.find(name); found != variables.end()) return {found->second};
+  if (std::optional<Value> constant = find_constant(name)) return std::move(*constant);
+  throw ValueError(fmt::format("unknown name '{}'", name));
+}
+
+Value execute(const Instruction& step, std::vector<Value> operands, const Variables& variables, const Device& device) {
+  switch (step.kind) {
+    case Kind::constant: break;
+    case Kind::name: return look_up(step.text, variables);
+    case Kind::unary: return apply_unary(step.text, operands[0], device);
+    case Kind::binary: return apply_binary(step.text, operands[0], operands[1], device);
+    case Kind::call: return find_function(step.text)->call(std::move(operands), step.keywords, device);
+    case Kind::attribute:
+      return find_attribute(step.text)(to_array(operands[0], fmt::format("what precedes .{}", step.text), device));
+    case Kind::index: return apply_index(operands[0], operands[1], device);
+    case Kind::slice: return make_slice(operands);
+    case Kind::tuple: return {Sequence{Sequence::Kind::tuple, std::move(operands)}};
+    case Kind::list: return {Sequence{Sequence::Kind::list, std::move(operands)}};
+  }
+  return step.constant;
+}
+
+template <class Action>
+void for_each_instruction(const Expression& expression, const Action& action) {
+  for (const Instruction& step : expression.instructions) {
+    try {
+      action(step);
+    } catch (const Error& error) {
+      throw ExpressionError(error.what(), expression.source, step.position);
+    }
+  }
+}
+
+}  // namespace
+
+void check_names(const Expression& expression, const std::vector<std::string_view>& variable_names) {
+  for_each_instruction(expression, [&](const Instruction& step) {
+    if (step.kind == Kind::name) check_variable(step.text, variable_names);
+    if (step.kind == Kind::call) check_call(step);
+    if (step.kind == Kind::attribute) check_attribute(step.text);
+  });
+}
+
+Value evaluate(const Expression& expression, const Variables& variables, const Device& device) {
+  std::vector<Value> stack;
+  for_each_instruction(expression, [&](const Instruction& step) {
+    const auto first = stack.end() - static_cast<std::ptrdiff_t>(step.operand_count);
+    std::vector<Value> operands(std::make_move_iterator(first), std::make_move_iterator(stack.end()));
+    stack.erase(first, stack.end());
+    stack.push_back(execute(step, std::move(operands), variables, device));
+  });
+  return std::move(stack.back());
+}
+
+}  // namespace isobit::cli

@@ -1,0 +1,23 @@
+#include "expression/value.hpp"
+
+namespace isobit::cli {
+
+bool Value::is_tuple() const {
+  const auto* sequence = as<Sequence>();
+  return sequence != nullptr && sequence->kind != Sequence::Kind::list;
+}
+
+std::string describe(const Value& value) {
+  if (const auto* number = value.as<Number>()) {
+    if (number->is_real()) return "a float";
+    return number->is_boolean() ? "a bool" : "an integer";
+  }
+  if (const auto* array = value.as<Array>()) return "an array of " + std::string(dtype_name(array->dtype()));
+  if (const auto* dtype = value.as<DType>()) return "the type " + std::string(dtype_name(*dtype));
+  if (const auto* text = value.as<std::string>()) return "the string '" + text->substr(0, 40) + "'";
+  if (value.is<Sequence>()) return value.is_tuple() ? "a tuple" : "a list";
+  if (value.is<Slice>()) return "a slice";
+  return value.is<Ellipsis>() ? "'...'" : "None";
+}
+
+}  // namespace isobit::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "expression/number.hpp"
+#include "isobit/array.hpp"
+#include "isobit/views.hpp"
+
+namespace isobit::cli {
+
+struct Value;
+
+struct None {};
+
+struct Sequence {
+  /// A shape is a tuple that prints on one line.
+  enum class Kind : std::uint8_t { list, tuple, shape };
+
+  Kind kind = Kind::tuple;
+  std::vector<Value> items;
+};
+
+/// What an expression evaluates to.
+struct Value {
+  std::variant<None, Ellipsis, Slice, Number, std::string, DType, Sequence, Array> content;
+
+  /// Null if it holds something else.
+  template <class T>
+  [[nodiscard]] const T* as() const {
+    return std::get_if<T>(&content);
+  }
+
+  template <class T>
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<T>(content);
+  }
+
+  [[nodiscard]] bool is_tuple() const;
+};
+
+/// For messages: "a float", "None", "an array of float32".
+std::string describe(const Value& value);
+
+}  // namespace isobit::cli

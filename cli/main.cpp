@@ -1,0 +1,49 @@
+#include <cerrno>
+#include <cfenv>
+#include <csignal>
+#include <iostream>
+#include <system_error>
+
+#include "command_line.hpp"
+#include "isobit/print.hpp"
+
+namespace isobit::cli {
+namespace {
+
+/// Messages quote arguments and files, so each line is made safe for a terminal.
+void report(std::string_view message) {
+  std::cerr << "isobit: ";
+  for (std::size_t end = 0; end != std::string_view::npos; message.remove_prefix(end + 1)) {
+    end = message.find('\n');
+    std::cerr << printable(message.substr(0, end)) << '\n';
+  }
+}
+
+ExitCode run(int argc, char** argv) {
+  try {
+    const ExitCode code =
+        run_command_line({eval_command(), devices_command(), bench_command()}, {argv + 1, argv + argc});
+    if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+    return code;
+  } catch (const UsageError& error) {
+    report(error.what());
+    std::cerr << "Run 'isobit --help' for usage.\n";
+    return ExitCode::usage;
+  } catch (const std::bad_alloc&) {
+    report("out of host memory");
+  } catch (const std::exception& error) {
+    report(error.what());
+  }
+  return ExitCode::failure;
+}
+
+}  // namespace
+}  // namespace isobit::cli
+
+int main(int argc, char** argv) {
+  // Literals are converted in this thread, and a library built with -ffast-math may have changed its float mode.
+  std::fesetenv(FE_DFL_ENV);
+  // Passing the file size limit then fails the write, which cleans up, instead of killing the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return static_cast<int>(isobit::cli::run(argc, argv));
+}
