@@ -1,0 +1,51 @@
+# Shortcuts that install what is missing and then drive CMake. Plain CMake works too: see CMakePresets.json.
+
+BUILD_DIR ?= build
+CMAKE_ARGS ?=
+JOBS ?= $(shell nproc)
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+EVERYTHING := -DISOBIT_BUILD_TESTS=ON -DISOBIT_BUILD_BENCH=ON
+
+# The shell looks for Ninja and ccache, since set-up may only just have installed them. A build folder keeps the
+# generator and launcher that it was made with.
+CONFIGURE = \
+	if command -v ninja >/dev/null; then export CMAKE_GENERATOR="$${CMAKE_GENERATOR:-Ninja}"; fi; \
+	if command -v ccache >/dev/null; then export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi; \
+	cmake -S . -B "$(BUILD_DIR)" --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(CMAKE_ARGS)
+BUILD = cmake --build "$(BUILD_DIR)" --parallel $(JOBS)
+
+.PHONY: all demo test lint format clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup.sh build
+	@$(CONFIGURE)
+	@$(BUILD) --target isobit_cli
+
+demo:
+	@scripts/setup.sh build
+	@$(CONFIGURE)
+	@$(BUILD) --target isobit_cli isobit_demo
+	@"$(BUILD_DIR)/examples/isobit_demo"
+
+test:
+	@scripts/setup.sh build test
+	@$(CONFIGURE) $(EVERYTHING)
+	@$(BUILD)
+	ctest --test-dir "$(BUILD_DIR)" -j $(JOBS) --output-on-failure --no-tests=error
+
+# clang-tidy needs the generated headers, hence the build.
+lint:
+	@scripts/setup.sh build test lint
+	@$(CONFIGURE) $(EVERYTHING)
+	@$(BUILD)
+	python3 scripts/lint.py --build-dir "$(BUILD_DIR)" --jobs $(JOBS)
+
+format:
+	@scripts/setup.sh lint
+	python3 scripts/lint.py --reformat
+
+clean:
+	@if [ -f "$(BUILD_DIR)/CMakeCache.txt" ]; then $(BUILD) --target clean; fi
