@@ -17,8 +17,8 @@ CPP_SUFFIXES = (".c", ".cl", ".cpp", ".h", ".hpp")
 TYPED_FOLDERS = ("bench/", "python/", "scripts/")
 
 
-def output_of(command: list[str], folder: Path | str = ROOT) -> bytes:
-    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+def output_of(command: list[str]) -> bytes:
+    return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
 
 
 def clang_tool(name: str) -> str:
@@ -57,8 +57,9 @@ class Tidy:
             command = shlex.split(entry["command"])
             del command[command.index("-o") : command.index("-o") + 2]
             digest.update(entry["command"].encode())
-            # Comments stay in, since NOLINT is one.
-            digest.update(output_of([*command, "-E", "-C", "-dD", "-dI"], entry["directory"]))
+            # Comments stay in, since NOLINT is one. If this fails, so will clang-tidy, which says why.
+            command += ["-E", "-C", "-dD", "-dI"]
+            digest.update(subprocess.run(command, cwd=entry["directory"], capture_output=True, check=False).stdout)
         return digest.hexdigest()
 
     def check(self, file: Path) -> bool:
