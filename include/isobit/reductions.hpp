@@ -14,7 +14,8 @@ namespace isobit {
 struct AllAxes {};
 inline constexpr AllAxes all_axes;
 
-/// The axes to reduce: `all_axes`, one axis, or a list (an empty one reduces nothing). Negative axes count from the end.
+/// The axes to reduce: `all_axes`, one axis, or a list (an empty one reduces nothing). Negative axes count from the
+/// end.
 class Axes {
  public:
   Axes(AllAxes /*tag*/) {}

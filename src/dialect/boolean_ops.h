@@ -1,5 +1,8 @@
 // Operations on b8, which holds 0 or 1.
 
+IB_FN b8 ib_lowest_b8(void) { return 0; }
+IB_FN b8 ib_highest_b8(void) { return 1; }
+
 IB_FN b8 ib_add_b8(b8 a, b8 b) { return (b8)(a | b); }
 IB_FN b8 ib_multiply_b8(b8 a, b8 b) { return (b8)(a & b); }
 IB_FN b8 ib_minimum_b8(b8 a, b8 b) { return (b8)(a & b); }

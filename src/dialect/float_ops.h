@@ -11,6 +11,8 @@ IB_FN IB_T IB(ib_negative_)(IB_T x) { return -x; }
 
 IB_FN IB_T IB(ib_nan_)(void) { return IB(ib_from_bits_)(IB(IB_NAN_BITS_)); }
 IB_FN IB_T IB(ib_infinity_)(void) { return IB(ib_from_bits_)(IB(IB_INFINITY_BITS_)); }
+IB_FN IB_T IB(ib_lowest_)(void) { return -IB(ib_infinity_)(); }
+IB_FN IB_T IB(ib_highest_)(void) { return IB(ib_infinity_)(); }
 IB_FN b8 IB(ib_isnan_)(IB_T x) { return (b8)(x != x); }
 IB_FN b8 IB(ib_isfinite_)(IB_T x) { return (b8)(IB(ib_abs_)(x) < IB(ib_infinity_)()); }
 
@@ -19,6 +21,20 @@ IB_FN IB_T IB(ib_canonical_)(IB_T x) { return IB(ib_from_bits_)(x != x ? IB(IB_N
 
 IB_FN IB_T IB(ib_copysign_)(IB_T magnitude, IB_T sign) {
   return IB(ib_from_bits_)((IB(ib_bits_)(magnitude) & ~IB(IB_SIGN_BIT_)) | (IB(ib_bits_)(sign) & IB(IB_SIGN_BIT_)));
+}
+
+// Rounds value + rest to odd, given that value is its nearest float. Rounding that to a type at least two bits
+// narrower gives what one rounding of value + rest would.
+IB_FN IB_T IB(ib_make_odd_)(IB_T value, b8 rest_is_positive, b8 rest_is_negative) {
+  const IB_U bits = IB(ib_bits_)(value);
+  const IB_U toward_zero = ((bits & IB(IB_SIGN_BIT_)) != 0 ? rest_is_positive : rest_is_negative) != 0 ? 1 : 0;
+  return IB(ib_from_bits_)((rest_is_positive | rest_is_negative) != 0 ? (bits - toward_zero) | 1 : bits);
+}
+
+// The rounding error of sum = a + b. Exact unless a step overflows, and then not finite.
+IB_FN IB_T IB(ib_sum_error_)(IB_T a, IB_T b, IB_T sum) {
+  const IB_T b_part = sum - a;
+  return (a - (sum - b_part)) + (b - b_part);
 }
 
 // Exact, for exponents of normal numbers.
@@ -40,12 +56,12 @@ IB_FN u64 IB(ib_significand_)(IB_T x) {
 IB_FN IB_T IB(ib_minimum_)(IB_T a, IB_T b) {
   const IB_T tied = IB(ib_from_bits_)(IB(ib_bits_)(a) | IB(ib_bits_)(b));
   const IB_T other = a == b ? tied : b;
-  return (a < b) | (a != a) ? a : other;
+  return ((a < b) | (a != a)) ? a : other;
 }
 IB_FN IB_T IB(ib_maximum_)(IB_T a, IB_T b) {
   const IB_T tied = IB(ib_from_bits_)(IB(ib_bits_)(a) & IB(ib_bits_)(b));
   const IB_T other = a == b ? tied : b;
-  return (a > b) | (a != a) ? a : other;
+  return ((a > b) | (a != a)) ? a : other;
 }
 
 // The larger key belongs to the value that argmax, or argmin, prefers. NaN beats all.

@@ -9,6 +9,9 @@
 #define IB_HIGHEST ((IB_T)(~(u64)0 >> (64 - IB(IB_WIDTH_) + IB(IB_SIGNED_))))
 #define IB_LOWEST ((IB_T) ~(u64)IB_HIGHEST)
 
+IB_FN IB_T IB(ib_lowest_)(void) { return IB_LOWEST; }
+IB_FN IB_T IB(ib_highest_)(void) { return IB_HIGHEST; }
+
 IB_FN IB_T IB(ib_add_)(IB_T a, IB_T b) { return (IB_T)((IB_WRAP)a + (IB_WRAP)b); }
 IB_FN IB_T IB(ib_subtract_)(IB_T a, IB_T b) { return (IB_T)((IB_WRAP)a - (IB_WRAP)b); }
 IB_FN IB_T IB(ib_multiply_)(IB_T a, IB_T b) { return (IB_T)((IB_WRAP)a * (IB_WRAP)b); }
@@ -68,9 +71,9 @@ IB_FN IB_T IB(ib_from_u64_)(u64 x) { return (IB_T)x; }
 
 // Truncates toward zero and saturates; NaN gives 0. Only values in range reach the cast. Where the highest value is
 // not a float it rounds up to a power of two, which is then the first value out of range.
-#define IB_SATURATE(real, x)                                               \
+#define IB_SATURATE(real, x)                                                     \
   const real inside = (x) > (real)IB_LOWEST && (x) < (real)IB_HIGHEST ? (x) : 0; \
-  const IB_T truncated = (IB_T)inside;                                     \
+  const IB_T truncated = (IB_T)inside;                                           \
   return (x) >= (real)IB_HIGHEST ? IB_HIGHEST : (x) <= (real)IB_LOWEST ? IB_LOWEST : truncated
 
 IB_FN IB_T IB(ib_from_f32_)(f32 x) { IB_SATURATE(f32, x); }

@@ -17,7 +17,6 @@ typedef double f64;
 #define IB_TABLE static __device__ const
 #define IB_UNROLL _Pragma("unroll")
 #define IB_NO_UNROLL _Pragma("unroll 1")
-#define IB_HAS_F64 1
 
 #define IB_KERNEL extern "C" __global__ __launch_bounds__(IB_GROUP) void
 #define IB_GLOBAL
@@ -30,6 +29,7 @@ typedef double f64;
 #define IB_GROUPS_X ((i64)gridDim.x)
 #define IB_GROUPS_Y ((i64)gridDim.y)
 #define IB_BARRIER() __syncthreads()
+#define IB_GLOBAL_BARRIER() __syncthreads()
 
 // N neighbouring values that move in one instruction.
 template <class T, int N>

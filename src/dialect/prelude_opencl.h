@@ -30,6 +30,7 @@ typedef float f32;
 #define IB_GROUPS_X ((i64)get_num_groups(0))
 #define IB_GROUPS_Y ((i64)get_num_groups(1))
 #define IB_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define IB_GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 // N neighbouring values that move in one instruction.
 #define IB_PACK(type, n) IB_PACK_##type(n)

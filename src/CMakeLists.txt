@@ -1,0 +1,39 @@
+file(GLOB core_sources CONFIGURE_DEPENDS
+  base/*.cpp vendor/*.cpp ir/*.cpp backend/*.cpp cpu/*.cpp gpu/*.cpp drivers/*.cpp devices/*.cpp array/*.cpp)
+
+# GPU kernels are compiled at run time, so the library carries their source.
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} dialect/*.h gpu/kernels/*)
+string(REPLACE ";" "," kernel_file_list "${kernel_files}")
+add_custom_command(
+  OUTPUT embedded_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DFILES=${kernel_file_list}
+          -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake
+  DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake
+  COMMENT "Embedding the kernel sources"
+  VERBATIM)
+
+add_library(isobit ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+add_library(isobit::isobit ALIAS isobit)
+isobit_compile_options(isobit)
+target_include_directories(isobit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_include_directories(isobit SYSTEM PRIVATE ${ISOBIT_XXHASH_INCLUDE_DIR})
+target_link_libraries(isobit PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+# The CPU's inner loops, once per instruction set. Their speed depends on the vectoriser in every build type.
+file(GLOB loop_sources CONFIGURE_DEPENDS cpu/loops/*.cpp)
+function(isobit_add_loops isa)
+  add_library(isobit_loops_${isa} OBJECT ${loop_sources})
+  isobit_compile_options(isobit_loops_${isa})
+  target_include_directories(isobit_loops_${isa} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(isobit_loops_${isa} PRIVATE IB_ISA=${isa})
+  target_compile_options(isobit_loops_${isa} PRIVATE -O3 -fno-math-errno -fno-trapping-math ${ARGN})
+  target_sources(isobit PRIVATE $<TARGET_OBJECTS:isobit_loops_${isa}>)
+endfunction()
+
+isobit_add_loops(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  isobit_add_loops(avx2 -mavx2 -mfma -mbmi2)
+  isobit_add_loops(avx512 -mavx2 -mfma -mbmi2 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+endif()
+
+add_subdirectory(io)

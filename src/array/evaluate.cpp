@@ -1,0 +1,119 @@
+#include "array/evaluate.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "array/fusion.hpp"
+
+namespace isobit {
+namespace {
+
+enum class Order : std::uint8_t { row_major, like_inputs };
+
+bool is_stored(const Array& array) {
+  const auto lock = lock_graph();
+  return array.node()->recipe.op == Op::load;
+}
+
+bool is_row_major(const Shape& shape, const Strides& strides) {
+  std::int64_t expected = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
+/// Runs one pass for arrays of one shape and device. Returns a load for each.
+std::vector<Recipe> compute(std::span<const Array> arrays, Order wanted) {
+  const Shape& shape = arrays[0].shape();
+  const Device& device = arrays[0].device();
+  Pass pass = fuse(arrays, shape, Outputs::stored);
+  std::vector<int> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (wanted == Order::like_inputs && shape.size() > 1) {
+    order = memory_order(pass.layout);
+    pass.layout = pass.layout.permuted(order);
+  }
+  pass.layout = collapse(pass.layout, false);
+
+  std::vector<BufferPtr> buffers;
+  buffers.reserve(arrays.size());
+  for (const Array& array : arrays) buffers.push_back(allocate_for(device, shape, array.dtype()));
+  if (element_count(shape) > 0) device.backend().map(pass, buffers);
+
+  std::vector<Recipe> loads;
+  loads.reserve(arrays.size());
+  for (BufferPtr& buffer : buffers) {
+    loads.push_back({.op = Op::load, .buffer = std::move(buffer), .strides = strides_in_order(shape, order)});
+  }
+  return loads;
+}
+
+/// Two threads may compute one node at once. They get the same bits, so it does not matter whose result stays.
+void remember(const Array& array, Recipe load) {
+  Node& node = *array.node();
+  auto lock = lock_graph();
+  std::swap(node.recipe, load);
+  node.footprint = own_footprint(Op::load);
+  // The old recipe's buffers go back to the pool, which has a lock of its own.
+  lock.unlock();
+}
+
+void evaluate_together(std::span<const Array> arrays) {
+  std::vector<Recipe> loads = compute(arrays, Order::like_inputs);
+  for (std::size_t k = 0; k < arrays.size(); ++k) remember(arrays[k], std::move(loads[k]));
+}
+
+}  // namespace
+
+BufferPtr allocate_for(const Device& device, const Shape& shape, DType dtype) {
+  return device.backend().pool().allocate(byte_count(shape, dtype));
+}
+
+Strides strides_in_order(const Shape& shape, std::span<const int> order) {
+  Strides strides(shape.size());
+  std::int64_t stride = 1;
+  for (std::size_t k = order.size(); k-- > 0;) {
+    strides[order[k]] = stride;
+    stride *= shape[order[k]];
+  }
+  return strides;
+}
+
+Array eval(const Array& array) {
+  if (!is_stored(array)) evaluate_together({&array, 1});
+  return array;
+}
+
+void eval(std::span<const Array> arrays) {
+  for (std::size_t first = 0; first < arrays.size(); ++first) {
+    std::vector<Array> group;
+    for (const Array& array : arrays.subspan(first)) {
+      if (array.shape() != arrays[first].shape() || array.device() != arrays[first].device()) continue;
+      if (group.size() == max_program_outputs || is_stored(array)) continue;
+      if (std::ranges::find(group, array.node(), &Array::node) != group.end()) continue;
+      group.push_back(array);
+      if (group.size() > 1 && !fit_together(group, array.shape().size())) group.pop_back();
+    }
+    if (!group.empty()) evaluate_together(group);
+  }
+}
+
+DenseData dense_data(const Array& array) {
+  const Recipe recipe = recipe_of(*array.node());
+  if (recipe.op == Op::load && is_row_major(array.shape(), recipe.strides)) return {recipe.buffer, recipe.offset};
+  Recipe load = std::move(compute({&array, 1}, Order::row_major)[0]);
+  DenseData data{load.buffer};
+  // Views and generated arrays are promised to hold no memory of their own.
+  if (recipe.op != Op::load && reads_memory(array)) remember(array, std::move(load));
+  return data;
+}
+
+BufferPtr dense_buffer(const Array& array) {
+  const DenseData data = dense_data(array);
+  return data.offset == 0 ? data.buffer : compute({&array, 1}, Order::row_major)[0].buffer;
+}
+
+}  // namespace isobit

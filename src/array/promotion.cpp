@@ -1,0 +1,86 @@
+#include "array/promotion.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "array/fusion.hpp"
+#include "array/scalar_cast.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit {
+namespace {
+
+int kind_rank(DType dtype) { return is_float(dtype) ? 2 : int{is_integer(dtype)}; }
+
+/// The type that `op` works in, given the operands' common one.
+DType working_type(Op op, DType common) {
+  const OpInfo& info = op_info(op);
+  if (in_domain(info.domain, common)) return common;
+  if (info.domain == Domain::floats) return op == Op::divide ? DType::f64 : promote_types(common, DType::f32);
+  if (is_float(common)) {
+    throw ValueError(
+        fmt::format("{}: takes integers or booleans, but its operands promote to {}", info.name, dtype_name(common)));
+  }
+  if (op == Op::subtract || op == Op::negative) {
+    throw ValueError(fmt::format("{}: is not defined for booleans; use {}, or cast them with astype", info.name,
+                                 op == Op::subtract ? "logical_xor" : "logical_not"));
+  }
+  return DType::i8;
+}
+
+}  // namespace
+
+DType common_type(std::span<const Operand> operands) {
+  std::optional<DType> arrays;
+  DType numbers = DType::boolean;
+  for (const Operand& operand : operands) {
+    if (const Array* array = operand.array()) {
+      arrays = promote_types(arrays.value_or(DType::boolean), array->dtype());
+    } else {
+      numbers = std::max(numbers, operand.scalar()->dtype());
+    }
+  }
+  return arrays && kind_rank(*arrays) >= kind_rank(numbers) ? *arrays : numbers;
+}
+
+Array as_array(std::string_view caller, const Operand& operand, DType dtype, const Device& device) {
+  if (const Array* array = operand.array()) return astype(*array, dtype);
+  return make_constant(device, dtype, {}, checked_cast_bits(caller, *operand.scalar(), dtype));
+}
+
+Device common_device(std::string_view caller, std::span<const Operand> operands) {
+  const Array* first = nullptr;
+  for (const Operand& operand : operands) {
+    const Array* array = operand.array();
+    if (array == nullptr) continue;
+    if (first == nullptr) first = array;
+    check_same_device(caller, *first, *array);
+  }
+  return first == nullptr ? Device::preferred() : first->device();
+}
+
+Array apply_typed(std::string_view caller, Op op, std::span<const Array> operands) {
+  Shape shape = operands[0].shape();
+  for (const Array& operand : operands.subspan(1)) {
+    if (operand.shape() != shape) shape = broadcast_shapes(caller, shape, operand.shape());
+  }
+  return make_operation(op, result_type(op, operands.back().dtype()), std::move(shape), operands);
+}
+
+Array apply_promoted(Op op, std::span<const Operand> operands) {
+  const std::string_view name = op_info(op).name;
+  const Device device = common_device(name, operands);
+  const DType dtype = working_type(op, common_type(operands));
+  std::vector<Array> arrays;
+  arrays.reserve(operands.size());
+  for (const Operand& operand : operands) arrays.push_back(as_array(name, operand, dtype, device));
+  return apply_typed(name, op, arrays);
+}
+
+Array astype(const Array& array, DType dtype) {
+  return array.dtype() == dtype ? array : make_operation(Op::cast, dtype, array.shape(), {&array, 1});
+}
+
+}  // namespace isobit

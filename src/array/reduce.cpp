@@ -1,0 +1,95 @@
+#include "array/reduce.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "array/evaluate.hpp"
+#include "array/fusion.hpp"
+#include "isobit/elementwise.hpp"
+#include "isobit/error.hpp"
+#include "isobit/views.hpp"
+
+namespace isobit {
+
+ReducedAxes::ReducedAxes(std::string_view caller, Shape shape, const Axes& axes, bool keepdims)
+    : shape_(std::move(shape)), keepdims_(keepdims) {
+  const auto& list = axes.list();
+  if (!list) {
+    reduced_.set();
+    return;
+  }
+  for (const int given : *list) {
+    const std::size_t axis = resolve_axis(caller, given, shape_);
+    if (reduced_[axis]) throw ValueError(fmt::format("{}: axis {} is named twice", caller, axis));
+    reduced_[axis] = true;
+  }
+}
+
+Shape ReducedAxes::kept_shape() const {
+  Shape result = shape_;
+  for (std::size_t axis = 0; axis < result.size(); ++axis) result[axis] = contains(axis) ? 1 : result[axis];
+  return result;
+}
+
+Shape ReducedAxes::reduced_shape() const {
+  Shape result = shape_;
+  for (std::size_t axis = 0; axis < result.size(); ++axis) result[axis] = contains(axis) ? result[axis] : 1;
+  return result;
+}
+
+Shape ReducedAxes::result_shape() const {
+  if (keepdims_) return kept_shape();
+  Shape result;
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    if (!contains(axis)) result.push_back(shape_[axis]);
+  }
+  return result;
+}
+
+Array reduce(std::span<const Array> values, const ReducedAxes& axes, const Reducer& reducer, const Divisor& divisor) {
+  const Device& device = values[0].device();
+  const DType dtype = reducer.result_type();
+  const Shape kept_shape = axes.kept_shape();
+  if (element_count(kept_shape) == 0) return make_constant(device, dtype, axes.result_shape(), 0);
+
+  // Both kinds of axes are walked in memory order, and the result's strides record how its axes then lie.
+  Pass pass = fuse(values, axes.input_shape(), Outputs::reduced);
+  std::vector<int> order = memory_order(pass.layout);
+  const auto reduced = std::ranges::stable_partition(order, [&](int axis) { return !axes.contains(axis); });
+  pass.layout = pass.layout.permuted(order);
+  pass.layout.kept_rank = static_cast<int>(order.size() - reduced.size());
+  pass.layout = collapse(pass.layout, true);
+
+  Reduction reduction{.reducer = reducer, .ddof = divisor.ddof, .counts = nullptr};
+  if (divisor.counts) reduction.counts = dense_buffer(transpose(reshape(*divisor.counts, kept_shape), order));
+  Recipe result{.op = Op::load, .buffer = allocate_for(device, kept_shape, dtype)};
+  device.backend().reduce(pass, reduction, *result.buffer);
+
+  const Strides strides = strides_in_order(kept_shape, order);
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (axes.keepdims() || !axes.contains(axis)) result.strides.push_back(strides[axis]);
+  }
+  return make_array(device, dtype, axes.result_shape(), std::move(result));
+}
+
+Array reduce_exactly(const Array& array, const ReducedAxes& axes, Statistic statistic, const Divisor& divisor) {
+  Reducer reducer{.dtype = is_float(array.dtype()) ? array.dtype() : DType::f64, .statistic = statistic};
+  std::vector<Array> terms;
+  if (is_integer(array.dtype()) && item_size(array.dtype()) == 8) {
+    // f64 cannot hold every 64-bit integer, but it holds both halves.
+    const Array low = array & 0xffffffff;
+    terms = {astype(array - low, DType::f64), astype(astype(low, DType::u32), DType::f64)};
+    reducer.terms = Terms::pair;
+  } else {
+    terms = {astype(array, reducer.dtype)};
+    if (statistic == Statistic::norm) {
+      terms.push_back(terms[0]);
+      reducer.terms = Terms::product;
+    }
+  }
+  return reduce(terms, axes, reducer, divisor);
+}
+
+}  // namespace isobit

@@ -1,0 +1,119 @@
+#include "isobit/reductions.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <numeric>
+
+#include "array/node.hpp"
+#include "array/promotion.hpp"
+#include "array/reduce.hpp"
+#include "isobit/error.hpp"
+#include "isobit/views.hpp"
+
+namespace isobit {
+namespace {
+
+DType integer_sum_type(DType dtype) { return is_unsigned_integer(dtype) ? DType::u64 : DType::i64; }
+
+Array fold(const Array& array, const ReducedAxes& axes, ReducerKind kind) {
+  return reduce({&array, 1}, axes, {.kind = kind, .dtype = array.dtype()});
+}
+
+ReducedAxes nonempty_axes(std::string_view caller, const Array& array, const Axes& axes, bool keepdims) {
+  ReducedAxes reduced(caller, array.shape(), axes, keepdims);
+  if (element_count(reduced.reduced_shape()) == 0) {
+    throw ValueError(fmt::format("{}: an array of shape {} has no elements along the reduced axes", caller,
+                                 shape_text(array.shape())));
+  }
+  return reduced;
+}
+
+Array find_position(std::string_view caller, Op key, const Array& array, const Axes& axes, bool keepdims) {
+  const ReducedAxes reduced = nonempty_axes(caller, array, axes, keepdims);
+  const std::array values{apply_typed(caller, key, {&array, 1}),
+                          make_positions(array.device(), reduced.reduced_shape())};
+  return reduce(values, reduced, {.kind = ReducerKind::position, .dtype = DType::u64});
+}
+
+Array move_axis(const Array& array, std::size_t from, std::size_t to) {
+  if (from == to) return array;
+  std::vector<int> order(array.ndim());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase(order, static_cast<int>(from));
+  order.insert(order.begin() + static_cast<std::ptrdiff_t>(to), static_cast<int>(from));
+  return transpose(array, order);
+}
+
+Array sum_of_products(std::string_view caller, const Array& a, const Array& b, int axis, bool keepdims) {
+  check_same_device(caller, a, b);
+  const auto with_axis_last = [&](const Array& array) {
+    return move_axis(array, resolve_axis(caller, axis, array.shape()), array.ndim() - 1);
+  };
+  const Array x = with_axis_last(a);
+  const Array y = with_axis_last(b);
+  if (x.shape().back() != y.shape().back()) {
+    throw ShapeError(fmt::format("{}: shapes {} and {} differ in the length of axis {}", caller, shape_text(a.shape()),
+                                 shape_text(b.shape()), axis));
+  }
+  const ReducedAxes axes(caller, broadcast_shapes(caller, x.shape(), y.shape()), -1, keepdims);
+  const DType common = promote_types(a.dtype(), b.dtype());
+  const DType dtype = is_float(common) ? common : integer_sum_type(common);
+  const std::array factors{astype(x, dtype), astype(y, dtype)};
+  const Array result = is_float(dtype) ? reduce(factors, axes, {.dtype = dtype, .terms = Terms::product})
+                                       : fold(factors[0] * factors[1], axes, ReducerKind::wrapping_sum);
+  return keepdims ? move_axis(result, result.ndim() - 1, resolve_axis(caller, axis, result.shape())) : result;
+}
+
+}  // namespace
+
+Array sum(const Array& array, const Axes& axes, bool keepdims) {
+  const ReducedAxes reduced("sum", array.shape(), axes, keepdims);
+  if (is_float(array.dtype())) return reduce_exactly(array, reduced, Statistic::sum);
+  return fold(astype(array, integer_sum_type(array.dtype())), reduced, ReducerKind::wrapping_sum);
+}
+
+Array mean(const Array& array, const Axes& axes, bool keepdims) {
+  return reduce_exactly(array, {"mean", array.shape(), axes, keepdims}, Statistic::mean);
+}
+
+Array vecdot(const Array& a, const Array& b, int axis, bool keepdims) {
+  return sum_of_products("vecdot", a, b, axis, keepdims);
+}
+
+Array dot(const Array& a, const Array& b) {
+  if (a.ndim() != 1 || b.ndim() != 1) {
+    throw ShapeError(
+        fmt::format("dot: takes two vectors, but the shapes are {} and {}; use vecdot for the dot products of rows, or "
+                    "matmul for a "
+                    "matrix product",
+                    shape_text(a.shape()), shape_text(b.shape())));
+  }
+  return sum_of_products("dot", a, b, 0, false);
+}
+
+Array min(const Array& array, const Axes& axes, bool keepdims) {
+  return fold(array, nonempty_axes("min", array, axes, keepdims), ReducerKind::minimum);
+}
+
+Array max(const Array& array, const Axes& axes, bool keepdims) {
+  return fold(array, nonempty_axes("max", array, axes, keepdims), ReducerKind::maximum);
+}
+
+Array argmin(const Array& array, const Axes& axes, bool keepdims) {
+  return find_position("argmin", Op::min_key, array, axes, keepdims);
+}
+
+Array argmax(const Array& array, const Axes& axes, bool keepdims) {
+  return find_position("argmax", Op::max_key, array, axes, keepdims);
+}
+
+Array any(const Array& array, const Axes& axes, bool keepdims) {
+  return fold(astype(array, DType::boolean), {"any", array.shape(), axes, keepdims}, ReducerKind::maximum);
+}
+
+Array all(const Array& array, const Axes& axes, bool keepdims) {
+  return fold(astype(array, DType::boolean), {"all", array.shape(), axes, keepdims}, ReducerKind::minimum);
+}
+
+}  // namespace isobit

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "isobit/scalar.hpp"
+
+namespace isobit {
+
+/// The bits that `astype` would give the scalar.
+std::uint64_t cast_bits(Scalar scalar, DType dtype);
+
+/// False only for an integer outside the range of an integer type.
+bool is_in_range(Scalar scalar, DType dtype);
+
+/// `cast_bits`, but throws `ValueError` where an integer would wrap.
+std::uint64_t checked_cast_bits(std::string_view caller, Scalar scalar, DType dtype);
+
+double to_double(Scalar scalar);
+
+}  // namespace isobit

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "backend/memory_pool.hpp"
+#include "ir/layout.hpp"
+#include "ir/program.hpp"
+#include "ir/reducer.hpp"
+#include "isobit/array.hpp"
+
+namespace isobit {
+
+/// A program with everything that one run of it needs. Its layout is collapsed, and has at least one output.
+struct Pass {
+  Program program;
+  Layout layout;
+  /// One per stream; null for a stream of positions.
+  std::vector<BufferPtr> buffers;
+  /// Bit patterns, zero-extended.
+  std::vector<std::uint64_t> scalars;
+};
+
+struct Reduction {
+  Reducer reducer;
+  std::int64_t ddof = 0;
+  /// If set, an i64 for each output that replaces the number of its elements in a mean or a variance.
+  BufferPtr counts;
+};
+
+/// One in-order queue on one device. Every member may be called from several threads.
+class Backend {
+ public:
+  Backend(DeviceInfo info, std::shared_ptr<MemorySource> memory);
+  virtual ~Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+
+  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+  [[nodiscard]] MemoryPool& pool() const { return *pool_; }
+  [[nodiscard]] virtual DeviceCounters counters() const;
+
+  /// Fills the first `bytes` of a new buffer. `writer` has been called for the last time when this returns.
+  virtual void upload(const Buffer& buffer, std::size_t bytes, const ChunkWriter& writer) = 0;
+  virtual void download(const Buffer& buffer, std::size_t offset, std::size_t bytes, const ChunkReader& reader) = 0;
+
+  /// Writes each of the program's outputs to its buffer.
+  virtual void map(const Pass& pass, std::span<const BufferPtr> outputs) = 0;
+  virtual void reduce(const Pass& pass, const Reduction& reduction, const Buffer& output) = 0;
+
+  virtual void finish() = 0;
+
+ protected:
+  /// The size of the pieces of a transfer.
+  static constexpr std::size_t chunk_bytes = 8U << 20;
+
+  std::atomic<std::uint64_t> passes_ = 0;
+
+ private:
+  DeviceInfo info_;
+  std::shared_ptr<MemoryPool> pool_;
+};
+
+}  // namespace isobit

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace isobit {
+
+/// The memory that this process may use in all: RAM, or its cgroup's limit if that is lower.
+std::uint64_t host_memory_bytes();
+
+/// Whether `bytes` more can be filled now. Linux grants larger requests, and then kills the process that uses them.
+bool host_has_room(std::uint64_t bytes);
+
+/// "1.5 GiB".
+std::string bytes_text(std::uint64_t bytes);
+
+}  // namespace isobit

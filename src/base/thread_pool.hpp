@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace isobit {
+
+/// The CPUs that this process may use, by its affinity mask and its cgroup's quota.
+int available_cpus();
+
+/// Hands out the task numbers of one `run_tasks` call.
+class TaskQueue;
+
+/// Takes the next task. Returns false when none is left.
+bool next_task(TaskQueue& queue, std::int64_t& task);
+
+/// Runs `worker` on up to `threads` threads, this one among them, each in the standard float mode. A worker sets up
+/// what it needs and then drains the queue. If the pool is busy, this thread does all the work. Rethrows the first
+/// exception of any worker.
+void run_tasks(std::int64_t tasks, int threads, const std::function<void(TaskQueue&)>& worker);
+
+/// `run_tasks` for work with no per-thread state.
+void parallel_for(std::int64_t tasks, int threads, const std::function<void(std::int64_t)>& body);
+
+/// memcpy on several threads, since one does not fill the memory bus.
+void parallel_copy(void* destination, const void* source, std::size_t bytes);
+
+}  // namespace isobit

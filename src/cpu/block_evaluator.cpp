@@ -1,0 +1,91 @@
+#include "cpu/block_evaluator.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace isobit::cpu {
+namespace {
+
+void fill(void* block, DType dtype, std::uint64_t bits, std::int64_t count) {
+  switch (item_size(dtype)) {
+    case 1: std::fill_n(static_cast<std::uint8_t*>(block), count, static_cast<std::uint8_t>(bits)); break;
+    case 2: std::fill_n(static_cast<std::uint16_t*>(block), count, static_cast<std::uint16_t>(bits)); break;
+    case 4: std::fill_n(static_cast<std::uint32_t*>(block), count, static_cast<std::uint32_t>(bits)); break;
+    default: std::fill_n(static_cast<std::uint64_t*>(block), count, bits); break;
+  }
+}
+
+}  // namespace
+
+BlockEvaluator::BlockEvaluator(const Pass& pass, const Layout& layout, const MapLoops& loops)
+    : program_(pass.program), steps_(program_.instructions.size()), values_(steps_.size()) {
+  readers_.reserve(layout.streams.size());
+  for (std::size_t s = 0; s < layout.streams.size(); ++s) {
+    readers_.emplace_back(layout, layout.streams[s], pass.buffers[s].get());
+  }
+  for (std::size_t output = program_.outputs.size(); output-- > 0;) {
+    steps_[program_.outputs[output]].output = static_cast<int>(output);
+  }
+  blocks_ = std::make_unique_for_overwrite<Block[]>(assign_blocks());
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    const Instruction& instruction = program_.instructions[i];
+    if (instruction.op == Op::scalar) {
+      values_[i] = &blocks_[steps_[i].block];
+      fill(&blocks_[steps_[i].block], instruction.dtype, pass.scalars[instruction.operands[0]],
+           std::min<std::int64_t>(block_size, layout.count(0, layout.rank)));
+    } else if (!is_leaf(instruction.op)) {
+      const auto operand = static_cast<std::size_t>(program_.operand_type(instruction));
+      steps_[i].loop = instruction.op == Op::cast ? loops.cast[operand][static_cast<std::size_t>(instruction.dtype)]
+                                                  : loops.op[static_cast<std::size_t>(instruction.op)][operand];
+    }
+  }
+}
+
+int BlockEvaluator::assign_blocks() {
+  // Backwards, a value's block is taken at its last use and is free again before its definition.
+  int count = 0;
+  std::vector<int> free_blocks;
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    const bool lasts = program_.instructions[i].op == Op::scalar || steps_[i].output >= 0;
+    steps_[i].block = lasts ? count++ : -1;
+  }
+  for (std::size_t i = steps_.size(); i-- > 0;) {
+    const Instruction& instruction = program_.instructions[i];
+    for (int k = 0; k < op_info(instruction.op).arity; ++k) {
+      int& block = steps_[instruction.operands[k]].block;
+      if (block >= 0) continue;
+      if (free_blocks.empty()) free_blocks.push_back(count++);
+      block = free_blocks.back();
+      free_blocks.pop_back();
+    }
+    if (instruction.op != Op::scalar && steps_[i].output < 0) free_blocks.push_back(steps_[i].block);
+  }
+  return count;
+}
+
+void BlockEvaluator::run(std::int64_t first, int count, std::span<void* const> destinations) {
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    const Instruction& instruction = program_.instructions[i];
+    const Step& step = steps_[i];
+    const auto& operands = instruction.operands;
+    void* out = step.output >= 0 && !destinations.empty() ? destinations[step.output] : &blocks_[step.block];
+    if (step.loop != nullptr) {
+      step.loop(out, values_[operands[0]], values_[operands[1]], values_[operands[2]], count);
+      values_[i] = out;
+    } else if (instruction.op != Op::scalar) {
+      values_[i] = readers_[operands[0]].read(first, count, out);
+    }
+  }
+  for (std::size_t output = 0; output < destinations.size(); ++output) {
+    const void* values = values_[program_.outputs[output]];
+    if (values != destinations[output]) {
+      std::memcpy(destinations[output], values, count * item_size(program_.output_type(output)));
+    }
+  }
+}
+
+void BlockEvaluator::prefetch(std::int64_t first, int count) const {
+  for (const StreamReader& reader : readers_) reader.prefetch(first, count);
+}
+
+}  // namespace isobit::cpu

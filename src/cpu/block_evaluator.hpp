@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "cpu/loops.hpp"
+#include "cpu/stream_reader.hpp"
+
+namespace isobit::cpu {
+
+/// Interprets a program a block at a time, so that each instruction is one vectorised loop. One per thread.
+class BlockEvaluator {
+ public:
+  /// `layout` is the pass's own, or that with its axes in another order.
+  BlockEvaluator(const Pass& pass, const Layout& layout, const MapLoops& loops);
+
+  /// Computes up to `block_size` elements, from `first` in row-major order. With `destinations`, each output is also
+  /// left there.
+  void run(std::int64_t first, int count, std::span<void* const> destinations = {});
+  void prefetch(std::int64_t first, int count) const;
+
+  /// The values of the last run. A reducer with one input ignores the second.
+  [[nodiscard]] const void* first_output() const { return values_[program_.outputs.front()]; }
+  [[nodiscard]] const void* last_output() const { return values_[program_.outputs.back()]; }
+
+ private:
+  struct alignas(64) Block {
+    std::byte bytes[block_size * 8];
+  };
+  struct Step {
+    MapLoop loop = nullptr;
+    int block = 0;
+    /// The first output that this instruction is, or -1.
+    int output = -1;
+  };
+
+  /// Gives each instruction a block, reusing those whose values are dead. Returns how many are needed.
+  int assign_blocks();
+
+  const Program& program_;
+  std::vector<StreamReader> readers_;
+  std::vector<Step> steps_;
+  std::vector<const void*> values_;
+  std::unique_ptr<Block[]> blocks_;
+};
+
+}  // namespace isobit::cpu

@@ -1,0 +1,126 @@
+#include "cpu/cpu_backend.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "base/float_mode.hpp"
+#include "base/host_memory.hpp"
+#include "base/thread_pool.hpp"
+#include "cpu/block_evaluator.hpp"
+#include "cpu/reduce.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit::cpu {
+namespace {
+
+class HostMemory final : public MemorySource {
+ public:
+  MemoryHandle allocate(std::size_t bytes) override {
+    constexpr std::size_t huge_page = 2U << 20;
+    const bool large = bytes >= 2 * huge_page;
+    void* memory = nullptr;
+    if (!host_has_room(bytes) || posix_memalign(&memory, large ? huge_page : 64, bytes) != 0) return nullptr;
+    // Advice only: without huge pages the memory works as well, with more page faults.
+    if (large) madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+  }
+
+  void release(MemoryHandle memory, std::size_t /*bytes*/) noexcept override { std::free(memory); }
+};
+
+std::string processor_model() {
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  for (std::string line; std::getline(cpuinfo, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  utsname system{};
+  uname(&system);
+  return system.machine;
+}
+
+const InstructionSet& choose_instruction_set(const std::string& name) {
+  const auto& sets = instruction_sets();
+  if (name.empty()) return sets.back();
+  const auto found = std::ranges::find(sets, name, &InstructionSet::name);
+  if (found == sets.end()) {
+    throw DeviceError(fmt::format("cpu: this processor does not run the instruction set '{}'; its best is '{}'", name,
+                                  sets.back().name));
+  }
+  return *found;
+}
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const InstructionSet& isa, Tuning tuning)
+      : Backend({.name = "cpu",
+                 .model = processor_model(),
+                 .software = std::string(isa.name),
+                 .compute_units = tuning.threads,
+                 .memory_bytes = host_memory_bytes()},
+                std::make_shared<HostMemory>()),
+        isa_(isa),
+        tuning_(std::move(tuning)) {}
+
+  void upload(const Buffer& buffer, std::size_t bytes, const ChunkWriter& writer) override {
+    for (std::size_t at = 0; at < bytes; at += chunk_bytes) {
+      writer({static_cast<std::byte*>(buffer.handle) + at, std::min(chunk_bytes, bytes - at)});
+    }
+  }
+
+  void download(const Buffer& buffer, std::size_t offset, std::size_t bytes, const ChunkReader& reader) override {
+    for (std::size_t at = 0; at < bytes; at += chunk_bytes) {
+      reader({static_cast<const std::byte*>(buffer.handle) + offset + at, std::min(chunk_bytes, bytes - at)});
+    }
+  }
+
+  void map(const Pass& pass, std::span<const BufferPtr> outputs) override {
+    ++passes_;
+    const std::int64_t count = pass.layout.output_count();
+    const std::int64_t per_task =
+        std::max<std::int64_t>(2 * task_elements / block_size / (1 + pass.program.cost() / 8), 1) * block_size;
+    run_tasks(ceil_div(count, per_task), tuning_.threads, [&](TaskQueue& queue) {
+      BlockEvaluator evaluator(pass, pass.layout, isa_.map);
+      std::array<void*, max_program_outputs> destinations{};
+      for (std::int64_t task = 0; next_task(queue, task);) {
+        const std::int64_t end = std::min(count, (task + 1) * per_task);
+        for (std::int64_t at = task * per_task; at < end; at += block_size) {
+          for (std::size_t k = 0; k < outputs.size(); ++k) {
+            destinations[k] = static_cast<std::byte*>(outputs[k]->handle) + at * item_size(pass.program.output_type(k));
+          }
+          evaluator.run(at, static_cast<int>(std::min<std::int64_t>(block_size, end - at)),
+                        std::span(destinations).first(outputs.size()));
+        }
+      }
+    });
+  }
+
+  void reduce(const Pass& pass, const Reduction& reduction, const Buffer& output) override {
+    ++passes_;
+    const StandardFloatMode mode;
+    const ReduceJob job{
+        pass, reduction, isa_.map, isa_.find(reduction.reducer), tuning_, static_cast<std::byte*>(output.handle)};
+    if (reduce_in_lanes(job)) reduce_in_fixed_point(job);
+  }
+
+  void finish() override {}
+
+ private:
+  const InstructionSet& isa_;
+  Tuning tuning_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_backend(Tuning tuning) {
+  if (tuning.threads == 0) tuning.threads = available_cpus();
+  const InstructionSet& isa = choose_instruction_set(tuning.isa);
+  return std::make_shared<CpuBackend>(isa, std::move(tuning));
+}
+
+}  // namespace isobit::cpu

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/tuning.hpp"
+#include "cpu/loops.hpp"
+
+namespace isobit::cpu {
+
+/// Work below this many elements is not worth handing to another thread.
+inline constexpr std::int64_t task_elements = 1 << 15;
+
+/// One reduction, as its two paths see it.
+struct ReduceJob {
+  const Pass& pass;
+  const Reduction& reduction;
+  const MapLoops& map;
+  const ReducerLoops& loops;
+  const Tuning& tuning;
+  std::byte* results;
+
+  /// For the outputs from `first_output` on.
+  [[nodiscard]] Goal goal(std::int64_t first_output) const;
+  [[nodiscard]] std::byte* result(std::int64_t output) const;
+};
+
+/// Writes every result, or its unsure mark. Returns whether there is any such mark.
+bool reduce_in_lanes(const ReduceJob& job);
+
+/// Replaces the unsure marks.
+void reduce_in_fixed_point(const ReduceJob& job);
+
+}  // namespace isobit::cpu

@@ -1,0 +1,158 @@
+#include "devices/open.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+#include <mutex>
+
+#include "base/environment.hpp"
+#include "cpu/cpu_backend.hpp"
+#include "devices/known_answers.hpp"
+#include "drivers/drivers.hpp"
+#include "gpu/gpu_backend.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit {
+namespace {
+
+struct GpuApi {
+  std::string_view name;
+  std::vector<DeviceInfo> (*list)();
+  std::shared_ptr<gpu::Driver> (*open)(std::size_t);
+};
+
+constexpr std::array gpu_apis{GpuApi{"cuda", drivers::list_cuda_devices, drivers::open_cuda},
+                              GpuApi{"opencl", drivers::list_opencl_devices, drivers::open_opencl}};
+
+struct DeviceName {
+  /// Null for the CPU.
+  const GpuApi* api = nullptr;
+  std::size_t index = 0;
+
+  [[nodiscard]] std::string text() const { return api == nullptr ? "cpu" : fmt::format("{}:{}", api->name, index); }
+};
+
+DeviceName parse_name(std::string_view text) {
+  if (text == "cpu") return {};
+  for (const GpuApi& api : gpu_apis) {
+    if (text == api.name) return {&api, 0};
+    if (!text.starts_with(api.name) || text[api.name.size()] != ':') continue;
+    DeviceName name{&api};
+    const auto [end, error] = std::from_chars(text.begin() + api.name.size() + 1, text.end(), name.index);
+    if (error == std::errc() && end == text.end()) return name;
+  }
+  throw ValueError(fmt::format("'{}' is not a device name: use cpu, cuda, cuda:N, opencl or opencl:N", text));
+}
+
+Device open_unchecked(const DeviceName& name, const Tuning& tuning) {
+  if (name.api == nullptr) return Device(cpu::make_backend(tuning));
+  const std::size_t count = name.api->list().size();
+  if (name.index >= count) {
+    throw DeviceError(fmt::format("there {} only {} {} device{}", count == 1 ? "is" : "are", count, name.api->name,
+                                  count == 1 ? "" : "s"));
+  }
+  return Device(
+      gpu::make_backend(name.api->open(name.index), tuning, gpu::DiskCache(gpu::DiskCache::default_folder())));
+}
+
+Device open_shared(const DeviceName& name) {
+  // Never destroyed: at exit, drivers may have shut down already, and static arrays may still need their device.
+  static auto& open_devices = *new std::map<std::string, Device>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (const auto found = open_devices.find(name.text()); found != open_devices.end()) return found->second;
+  Device device = open_unchecked(name, Tuning::parse(environment_variable("ISOBIT_TUNING")));
+  check_known_answers(device);
+  open_devices.emplace(name.text(), device);
+  return device;
+}
+
+/// Runs `attempt`, and returns why a device failed in it; empty if none did.
+template <class Attempt>
+std::string device_problem(const Attempt& attempt) {
+  try {
+    attempt();
+  } catch (const DeviceError& error) {
+    return error.what();
+  } catch (const MemoryError& error) {
+    return error.what();
+  }
+  return "";
+}
+
+/// Whether the kernel drives an NVIDIA GPU that this process has not been told to leave alone.
+bool expects_cuda() {
+  std::error_code unknown;
+  return std::filesystem::exists("/dev/nvidiactl", unknown) && std::getenv("CUDA_VISIBLE_DEVICES") == nullptr;
+}
+
+Device first_usable_device() {
+  const auto notice = [](std::string_view name, const std::string& problem) {
+    std::fputs(fmt::format("isobit: skipping {}: {}\n", name, problem).c_str(), stderr);
+  };
+  for (const GpuApi& api : gpu_apis) {
+    std::vector<DeviceInfo> devices;
+    const std::string absence = device_problem([&] { devices = api.list(); });
+    if (!absence.empty() && api.name == "cuda" && expects_cuda()) notice(api.name, absence);
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+      if (!devices[index].is_gpu) continue;
+      const std::string problem = device_problem([&] { open_shared({&api, index}); });
+      if (problem.empty()) return open_shared({&api, index});
+      notice(devices[index].name, problem);
+    }
+  }
+  return Device::cpu();
+}
+
+}  // namespace
+
+Device open_tuned(std::string_view name, const Tuning& tuning) { return open_unchecked(parse_name(name), tuning); }
+
+Device Device::open(std::string_view name) {
+  const DeviceName parsed = parse_name(name);
+  try {
+    return open_shared(parsed);
+  } catch (const DeviceError& error) {
+    throw DeviceError(fmt::format("cannot open {}: {}", parsed.text(), error.what()));
+  }
+}
+
+Device Device::cpu() {
+  static const Device device = open("cpu");
+  return device;
+}
+
+Device Device::preferred() {
+  static const Device device = [] {
+    const std::string chosen = environment_variable("ISOBIT_DEVICE");
+    if (chosen.empty()) return first_usable_device();
+    try {
+      return open(chosen);
+    } catch (const ValueError& error) {
+      throw ValueError(fmt::format("ISOBIT_DEVICE={}: {}", chosen, error.what()));
+    } catch (const DeviceError& error) {
+      throw DeviceError(fmt::format("ISOBIT_DEVICE={}: {}", chosen, error.what()));
+    }
+  }();
+  return device;
+}
+
+std::vector<DeviceStatus> list_devices() {
+  std::vector<DeviceStatus> statuses{{Device::cpu().info(), ""}};
+  for (const GpuApi& api : gpu_apis) {
+    std::vector<DeviceInfo> devices;
+    const std::string absence = device_problem([&] { devices = api.list(); });
+    if (!absence.empty()) statuses.push_back({{.name = std::string(api.name), .model = "", .software = ""}, absence});
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+      const std::string problem = device_problem([&] { devices[index] = open_shared({&api, index}).info(); });
+      statuses.push_back({devices[index], problem});
+    }
+  }
+  return statuses;
+}
+
+}  // namespace isobit

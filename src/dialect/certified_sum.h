@@ -1,0 +1,150 @@
+// The certified path: sums of IB_INPUT values by error-free additions in IB_REAL.
+//
+// Each of IB_LEVELS running totals takes the rounding errors of the one before. What the last one drops is added, as a
+// magnitude, to a bound. IB_TERMS says what an element contributes, and IB_MOMENTS adds the sum of its squares.
+
+#define IB_R(prefix) IB_OF(prefix, IB_REAL)
+#define IB_I(prefix) IB_OF(prefix, IB_INPUT)
+#define IB_BALL IB_R(IbBall_)
+// Widened inputs multiply exactly and cannot overflow.
+#define IB_WIDENED (IB_R(IB_WIDTH_) > IB_I(IB_WIDTH_))
+
+enum {
+  IB_SUM_FIELDS = IB_LEVELS + 1,
+  IB_SPECIAL_FIELD = IB_WIDENED ? 0 : IB_SUM_FIELDS * (1 + IB_MOMENTS),
+  IB_FIELDS = IB_SUM_FIELDS * (1 + IB_MOMENTS) + (IB_WIDENED ? 0 : 1)
+};
+
+// The levels and slack of the sum, then those of the sum of squares. The special field is not finite exactly if the
+// true result is not, and is then that result: it tells an infinity in the data from an overflow on the way.
+typedef struct {
+  IB_REAL field[IB_FIELDS];
+} IbState;
+typedef IB_INPUT IbResult;
+typedef IB_BITS_OF(IB_INPUT) IbResultBits;
+
+IB_FN IbState ib_start(void) {
+  IbState state;
+  IB_UNROLL
+  for (i32 k = 0; k < IB_FIELDS; ++k) state.field[k] = 0;
+  return state;
+}
+
+// Adds x to the sum whose fields start at `base`, from level `first` on.
+IB_FN IbState ib_cascade(IbState state, i32 base, i32 first, IB_REAL x) {
+  IB_UNROLL
+  for (i32 level = 0; level < IB_LEVELS; ++level) {
+    if (level < first) continue;
+    const IB_REAL total = state.field[base + level] + x;
+    x = IB_R(ib_sum_error_)(state.field[base + level], x, total);
+    state.field[base + level] = total;
+  }
+  state.field[base + IB_LEVELS] += IB_R(ib_abs_)(x);
+  return state;
+}
+
+IB_FN IbState ib_cascade_product(IbState state, i32 base, IB_REAL x, IB_REAL y) {
+  const IB_REAL product = x * y;
+  state = ib_cascade(state, base, 0, product);
+  if (IB_WIDENED) return state;
+  state.field[base + IB_LEVELS] += IB_R(ib_product_loss_)(x, y, product);
+  return ib_cascade(state, base, 1, IB_R(ib_fma_)(x, y, -product));
+}
+
+IB_FN IbState ib_accumulate(IbState state, IB_INPUT first, IB_INPUT second) {
+  const IB_REAL x = first;
+  const IB_REAL y = second;
+  if (IB_TERMS == IB_TERMS_PRODUCT) {
+    // Finite factors, whose product may overflow, contribute 0.
+    if (!IB_WIDENED) state.field[IB_SPECIAL_FIELD] += x * 0 + y * 0 == 0 ? 0 : x * y;
+    return ib_cascade_product(state, 0, x, y);
+  }
+  // Scaled so that no number of finite values overflows. Pairs come from integers, which are finite.
+  if (!IB_WIDENED) state.field[IB_SPECIAL_FIELD] += x * IB_R(ib_power_of_two_)(-64);
+  state = ib_cascade(state, 0, 0, x);
+  if (IB_TERMS == IB_TERMS_PAIR) state = ib_cascade(state, 0, 0, y);
+#if IB_MOMENTS
+  state = ib_cascade_product(state, IB_SUM_FIELDS, x, x);
+  if (IB_TERMS == IB_TERMS_PAIR) {
+    state = ib_cascade_product(ib_cascade_product(state, IB_SUM_FIELDS, 2 * x, y), IB_SUM_FIELDS, y, y);
+  }
+#endif
+  return state;
+}
+
+IB_FN IbState ib_merge(IbState state, IbState other) {
+  IB_UNROLL
+  for (i32 base = 0; base < IB_SUM_FIELDS * (1 + IB_MOMENTS); base += IB_SUM_FIELDS) {
+    IB_UNROLL
+    for (i32 level = 0; level < IB_LEVELS; ++level) state = ib_cascade(state, base, level, other.field[base + level]);
+    state.field[base + IB_LEVELS] += other.field[base + IB_LEVELS];
+  }
+  if (!IB_WIDENED) state.field[IB_SPECIAL_FIELD] += other.field[IB_SPECIAL_FIELD];
+  return state;
+}
+
+IB_FN IB_BALL ib_total(IbState state, i32 base) {
+  IB_BALL ball = IB_R(ib_ball_)(state.field[base], 0, state.field[base + IB_LEVELS]);
+#if IB_LEVELS > 1
+  ball.lo = state.field[base + 1];
+  ball = IB_R(ib_ball_tidy_)(ball);
+#endif
+#if IB_LEVELS > 2
+  ball = IB_R(ib_ball_tidy_)(IB_R(ib_ball_add_low_)(ball, state.field[base + 2]));
+#endif
+  return ball;
+}
+
+IB_FN IB_BALL ib_statistic(IbState state, IbGoal goal) {
+  const IB_BALL count = IB_R(ib_ball_from_count_)(goal.count);
+  IB_BALL value = ib_total(state, 0);
+#if IB_MOMENTS
+  const IB_BALL squares = ib_total(state, IB_SUM_FIELDS);
+  if (goal.statistic == IB_STATISTIC_NORM) return IB_R(ib_ball_sqrt_)(squares);
+  const IB_BALL negated = IB_R(ib_ball_)(-value.hi, -value.lo, value.slack);
+  value = IB_R(ib_ball_fma_)(negated, value, IB_R(ib_ball_fma_)(squares, count, IB_R(ib_ball_)(0, 0, 0)));
+  value = IB_R(ib_ball_divide_)(IB_R(ib_ball_divide_)(value, count), IB_R(ib_ball_from_count_)(goal.count - goal.ddof));
+  if (goal.statistic == IB_STATISTIC_DEVIATION) value = IB_R(ib_ball_sqrt_)(value);
+#else
+  if (goal.statistic == IB_STATISTIC_MEAN) value = IB_R(ib_ball_divide_)(value, count);
+  if (goal.statistic == IB_STATISTIC_NORM) value = IB_R(ib_ball_sqrt_)(value);
+#endif
+  return value;
+}
+
+// hi + lo with one rounding.
+IB_FN IB_INPUT ib_round_pair(IB_REAL hi, IB_REAL lo, i32 to_odd) {
+  const IB_REAL nearest = hi + lo;
+  const IB_REAL rest = IB_R(ib_sum_error_)(hi, lo, nearest);
+  const IB_REAL odd = IB_R(ib_make_odd_)(nearest, (b8)(rest > 0), (b8)(rest < 0));
+  if (!IB_WIDENED) return (IB_INPUT)(to_odd != 0 ? odd : nearest);
+  const IB_INPUT narrow = (IB_INPUT)odd;
+  return to_odd != 0 ? IB_I(ib_make_odd_)(narrow, (b8)(odd > narrow), (b8)(odd < narrow)) : narrow;
+}
+
+// The correctly rounded result if both ends of its ball round alike, else the unsure mark.
+IB_FN IbResult ib_finish(IbState state, IbGoal goal) {
+  const IB_BALL value = ib_statistic(state, goal);
+  // The second term covers the rounding of lo + margin.
+  const IB_REAL padding = IB_R(ib_abs_)(value.lo) * IB_R(ib_power_of_two_)(2 - IB_R(IB_PRECISION_));
+  const IB_REAL margin = value.slack == 0 ? 0 : 2 * value.slack + padding;
+  const IbResultBits below = IB_I(ib_bits_)(ib_round_pair(value.hi, value.lo - margin, goal.to_odd));
+  const IbResultBits above = IB_I(ib_bits_)(ib_round_pair(value.hi, value.lo + margin, goal.to_odd));
+  const IB_REAL reach = IB_R(ib_ball_reach_)(value) + margin;
+  IbResultBits bits =
+      ((below == above) & (reach < IB_R(ib_infinity_)()) & (goal.distrust == 0)) ? below : IB_I(IB_UNSURE_BITS_);
+
+  const IB_REAL special = state.field[IB_SPECIAL_FIELD];
+  const IbResultBits special_bits =
+      IB_MOMENTS ? IB_I(IB_NAN_BITS_) : IB_I(ib_bits_)(IB_I(ib_canonical_)((IB_INPUT)special));
+  bits = IB_R(ib_abs_)(special) < IB_R(ib_infinity_)() ? bits : special_bits;
+  const b8 divides = (b8)(goal.statistic != IB_STATISTIC_SUM && goal.statistic != IB_STATISTIC_NORM);
+  return IB_I(ib_from_bits_)(divides != 0 && (goal.count <= goal.ddof || goal.count == 0) ? IB_I(IB_NAN_BITS_) : bits);
+}
+
+IB_FN b8 ib_is_unsure(IbResult result) { return (b8)(IB_I(ib_bits_)(result) == IB_I(IB_UNSURE_BITS_)); }
+
+#undef IB_WIDENED
+#undef IB_BALL
+#undef IB_I
+#undef IB_R

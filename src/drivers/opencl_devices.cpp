@@ -1,0 +1,112 @@
+#include "drivers/opencl_devices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "base/environment.hpp"
+#include "base/float_mode.hpp"
+#include "drivers/drivers.hpp"
+#include "isobit/error.hpp"
+#include "vendor/opencl.hpp"
+
+namespace isobit::drivers {
+namespace {
+
+using namespace vendor;
+
+template <class Query>
+std::vector<void*> query_handles(const Query& query) {
+  unsigned count = 0;
+  if (query(0, nullptr, &count) != 0 || count == 0) return {};
+  std::vector<void*> handles(count);
+  if (query(count, handles.data(), nullptr) != 0) return {};
+  return handles;
+}
+
+/// 0 if the device does not answer.
+template <class T>
+T device_number(void* device, int which) {
+  T value{};
+  opencl_api().clGetDeviceInfo(device, which, sizeof value, &value, nullptr);
+  return value;
+}
+
+std::string device_text(void* device, int which) {
+  return query_text(std::bind_front(opencl_api().clGetDeviceInfo, device, which));
+}
+
+/// OpenCL has no query for the f64 rate, so the data-centre GPUs are listed. A wrong guess costs speed alone.
+bool has_fast_f64(void* device, const DeviceInfo& info) {
+  if (!info.is_gpu) return true;
+  const unsigned nvidia = 10 * device_number<unsigned>(device, cl_info_nvidia_major) +
+                          device_number<unsigned>(device, cl_info_nvidia_minor);
+  constexpr std::array nvidia_architectures{60U, 70U, 80U, 90U, 100U};
+  constexpr std::array models{"gfx906", "gfx908", "gfx90a", "gfx94", "gfx95", "Data Center GPU Max"};
+  return std::ranges::count(nvidia_architectures, nvidia) > 0 ||
+         std::ranges::any_of(models, [&](const char* model) { return info.model.find(model) != std::string::npos; });
+}
+
+OpenClDevice describe_device(void* platform, void* id) {
+  const auto platform_text = [&](int which) {
+    return query_text(std::bind_front(opencl_api().clGetPlatformInfo, platform, which));
+  };
+  OpenClDevice device{id, {}, "-cl-std=CL1.2 -w"};
+  // A device without this option may still divide exactly; its known answers decide.
+  if ((device_number<std::uint64_t>(id, cl_info_f32_config) & cl_exact_divide_sqrt) != 0) {
+    device.build_options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  }
+  gpu::Traits& traits = device.traits;
+  const auto type = device_number<std::uint64_t>(id, cl_info_type);
+  traits.info = {.name = "",
+                 .model = device_text(id, cl_info_name),
+                 .software = fmt::format("{}, driver {}", platform_text(cl_platform_name),
+                                         device_text(id, cl_info_driver_version)),
+                 .is_gpu = (type & cl_type_gpu) != 0 && (type & cl_type_cpu) == 0,
+                 .has_f64 = device_text(id, cl_info_extensions).find("cl_khr_fp64") != std::string::npos,
+                 .compute_units = std::max(device_number<int>(id, cl_info_compute_units), 1),
+                 .memory_bytes = device_number<std::uint64_t>(id, cl_info_memory)};
+  traits.prelude = "dialect/prelude_opencl.h";
+  traits.compiler_identity = fmt::format("{} {} {} {}", traits.info.model, traits.info.software,
+                                         platform_text(cl_platform_version), device.build_options);
+  traits.max_group = static_cast<int>(device_number<std::size_t>(id, cl_info_max_group));
+  traits.local_bytes = device_number<std::uint64_t>(id, cl_info_local_memory);
+  traits.fast_f64 = has_fast_f64(id, traits.info);
+  return device;
+}
+
+}  // namespace
+
+std::vector<OpenClDevice> find_opencl_devices() {
+  // A CPU implementation starts its threads here, and they inherit this thread's mode.
+  const StandardFloatMode mode;
+  const OpenClApi& api = opencl_api();
+  const std::vector<void*> platforms = query_handles(api.clGetPlatformIDs);
+  if (platforms.empty()) {
+    const std::string folder = environment_variable("OCL_ICD_VENDORS");
+    throw DeviceError(fmt::format("the OpenCL loader finds no platform: {} names no driver that loads",
+                                  folder.empty() ? "/etc/OpenCL/vendors" : "OCL_ICD_VENDORS=" + folder));
+  }
+  std::vector<OpenClDevice> devices;
+  for (void* platform : platforms) {
+    constexpr std::uint64_t types = cl_type_cpu | cl_type_gpu | cl_type_accelerator;
+    for (void* id : query_handles(std::bind_front(api.clGetDeviceIDs, platform, types))) {
+      devices.push_back(describe_device(platform, id));
+    }
+  }
+  if (devices.empty()) throw DeviceError("OpenCL drivers are installed, but none of them finds a device");
+  std::ranges::stable_partition(devices, [](const OpenClDevice& device) { return device.traits.info.is_gpu; });
+  for (std::size_t index = 0; index < devices.size(); ++index)
+    devices[index].traits.info.name = fmt::format("opencl:{}", index);
+  return devices;
+}
+
+std::vector<DeviceInfo> list_opencl_devices() {
+  std::vector<DeviceInfo> devices;
+  for (const OpenClDevice& device : find_opencl_devices()) devices.push_back(device.traits.info);
+  return devices;
+}
+
+}  // namespace isobit::drivers

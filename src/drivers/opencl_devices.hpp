@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gpu/driver.hpp"
+
+namespace isobit::drivers {
+
+struct OpenClDevice {
+  void* id = nullptr;
+  gpu::Traits traits;
+  std::string build_options;
+};
+
+/// The devices of all platforms, GPUs first. Throws `DeviceError` with the reason if there are none.
+std::vector<OpenClDevice> find_opencl_devices();
+
+/// The text that an OpenCL query gives: `query(size, out, size_out)`. Empty if it fails.
+template <class Query>
+std::string query_text(const Query& query) {
+  std::size_t size = 0;
+  if (query(0, nullptr, &size) != 0) return "";
+  std::vector<char> text(size + 1);
+  return query(size, text.data(), nullptr) == 0 ? text.data() : "";
+}
+
+}  // namespace isobit::drivers

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "backend/backend.hpp"
+#include "backend/tuning.hpp"
+#include "gpu/source_builder.hpp"
+
+namespace isobit::gpu {
+
+/// A reducer as one device runs it.
+class Accumulator {
+ public:
+  Accumulator(const Reduction& reduction, const Traits& traits, const Tuning& tuning);
+
+  [[nodiscard]] bool is_exact() const { return reducer_.kind == ReducerKind::exact; }
+  [[nodiscard]] bool works_in_f32() const { return is_exact() && real_ == DType::f32; }
+  /// The size of the dialect's IbState.
+  [[nodiscard]] std::int64_t state_bytes() const;
+  /// The size of the integer path's limbs for one output.
+  [[nodiscard]] std::int64_t limb_bytes() const;
+
+  void append_key(std::string& key) const;
+  /// Emits the reducer's functions and ib_goal. IbArgs must come first.
+  void emit(SourceBuilder& source) const;
+  /// Emits the integer path, on limbs in local memory.
+  void emit_fixed_point(SourceBuilder& source) const;
+
+ private:
+  void emit_fold(SourceBuilder& source) const;
+  void emit_certified(SourceBuilder& source) const;
+
+  Reducer reducer_;
+  bool counted_;
+  bool distrust_;
+  DType real_ = DType::f64;
+  int levels_ = 2;
+};
+
+}  // namespace isobit::gpu

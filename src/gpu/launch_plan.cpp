@@ -1,0 +1,184 @@
+#include "gpu/launch_plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace isobit::gpu {
+namespace {
+
+using std::int64_t;
+
+/// Kernels loop over any tiles beyond this, which keeps a grid within 2^32 threads.
+constexpr int64_t max_groups = 1 << 21;
+constexpr int64_t max_splits = 65535;
+
+int64_t floor_power_of_two(int64_t value) {
+  return static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(value, 1))));
+}
+int64_t ceil_power_of_two(int64_t value) { return value <= 1 ? 1 : 2 * floor_power_of_two(value - 1); }
+
+int64_t chosen_or(int tuned, int64_t otherwise) { return tuned > 0 ? tuned : otherwise; }
+
+int bytes_per_element(const Layout& layout) {
+  int bytes = 0;
+  for (const Stream& stream : layout.streams) bytes += stream.item_bytes;
+  return bytes;
+}
+
+/// Scratch memory for `splits` parts of each output stays a small share of what the outputs' elements take.
+int64_t affordable_splits(const Layout& layout, int64_t part_bytes, int64_t share) {
+  int widest = 1;
+  for (const Stream& stream : layout.streams) widest = std::max(widest, stream.item_bytes);
+  return std::max<int64_t>(layout.reduced_count() / (share * part_bytes) * widest, 1);
+}
+
+void share_group(LaunchPlan& plan, int64_t lanes) {
+  LaunchArgs& args = plan.args;
+  args.lanes = std::min<int64_t>(lanes, plan.grid.group);
+  args.width = plan.grid.group / args.lanes;
+  if (plan.across && args.lanes > 1 && args.items < args.width) {
+    // Whole rows side by side, in multiples of 8 so that every group's loads stay aligned.
+    args.width = args.items;
+    args.lanes = plan.grid.group / args.width;
+    if (args.lanes > 8) args.lanes -= args.lanes % 8;
+  }
+  args.tiles = ceil_div(args.items, args.width);
+  plan.alone = args.lanes == 1;
+  plan.grid.x = std::min(args.tiles, max_groups);
+}
+
+}  // namespace
+
+void LaunchPlan::append_key(std::string& key) const {
+  access.append_key(key);
+  for (const int number : {grid.group >> 8, grid.group, depth, int{across}, int{alone}, int{splits() > 1}}) {
+    key.push_back(static_cast<char>(number));
+  }
+}
+
+void LaunchPlan::emit(SourceBuilder& source) const {
+  source.define("IB_DEPTH", depth);
+  source.define("IB_ACROSS", across);
+  source.define("IB_ALONE", alone);
+  source.define("IB_SPLIT", splits() > 1);
+}
+
+int Planner::group_size() const {
+  return static_cast<int>(std::min(chosen_or(tuning_.group, 256), floor_power_of_two(traits_.max_group)));
+}
+
+int64_t Planner::resident_groups(int per_unit) const {
+  return traits_.info.compute_units * chosen_or(tuning_.groups_per_unit, per_unit);
+}
+
+int Planner::depth_for(const Pass& pass, const Access& access, int bytes_in_flight) const {
+  const int bytes = bytes_per_element(pass.layout) * access.vector;
+  // A long program hides the wait for memory by itself, and copies of it slow the compiler.
+  const int affordable = 256 / ((pass.program.cost() + 4) * access.vector);
+  const int64_t wanted = bytes == 0 ? 1 : floor_power_of_two(std::min({bytes_in_flight / bytes, affordable, 16}));
+  return static_cast<int>(chosen_or(tuning_.unroll, wanted));
+}
+
+LaunchPlan Planner::map(const Pass& pass) const {
+  std::size_t widest = 1;
+  for (std::size_t k = 0; k < pass.program.outputs.size(); ++k) {
+    widest = std::max(widest, item_size(pass.program.output_type(k)));
+  }
+  const int max_vector = static_cast<int>(chosen_or(tuning_.vector, pass.program.cost() > 400 ? 1 : 16));
+  LaunchPlan plan;
+  plan.access = choose_access(pass.layout, pass.layout.rank - 1, max_vector, static_cast<int>(widest));
+  plan.depth = depth_for(pass, plan.access, 16);
+  plan.grid.group = group_size();
+  plan.args.items = pass.layout.output_count() / plan.access.vector;
+  plan.args.tiles = ceil_div(plan.args.items, int64_t{plan.grid.group} * plan.depth);
+  plan.grid.x = std::min(plan.args.tiles, tuning_.groups_per_unit > 0 ? resident_groups(0) : max_groups);
+  return plan;
+}
+
+LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) const {
+  const Layout& layout = pass.layout;
+  LaunchPlan plan;
+  plan.across = layout.runs_across_outputs() || layout.reduced_count() <= 1;
+  // Across outputs, each element of a vector needs an accumulator of its own.
+  const int64_t max_vector = pass.program.cost() > 400 ? 1 : !plan.across ? 16 : accumulator.state_bytes() > 32 ? 2 : 4;
+  plan.access = choose_access(layout, (plan.across ? layout.kept_rank : layout.rank) - 1,
+                              static_cast<int>(std::min(max_vector, chosen_or(tuning_.vector, 16))), 0);
+  plan.depth = depth_for(pass, plan.access, 64);
+  plan.grid.group = group_size();
+  LaunchArgs& args = plan.args;
+  args.items = layout.output_count() / (plan.across ? plan.access.vector : 1);
+  args.steps = layout.reduced_count() / (plan.across ? 1 : plan.access.vector);
+
+  // Enough threads on each item to fill the device, as long as each keeps enough steps to be worth its merge.
+  const int64_t groups = resident_groups(4);
+  const int64_t worthwhile = floor_power_of_two(args.steps / plan.depth);
+  const int64_t filling = ceil_power_of_two(groups * plan.grid.group / 2 / args.items);
+  int64_t lanes = std::min(filling, worthwhile);
+  if (plan.across) {
+    // Sixteen or more neighbouring items a row, or all of them, keep the loads whole.
+    lanes = std::min<int64_t>(lanes, std::max(plan.grid.group / 32, 1));
+  } else {
+    lanes = std::max(lanes, std::min<int64_t>(worthwhile, 32));
+  }
+  share_group(plan, chosen_or(tuning_.lanes, lanes));
+
+  int64_t splits = std::min({groups / args.tiles, args.steps / (args.lanes * plan.depth * 4),
+                             affordable_splits(layout, accumulator.state_bytes(), 32)});
+  splits = chosen_or(tuning_.splits, splits);
+  // An f32 bound that takes many more terms than this falls short by more than the margin allows for.
+  if (accumulator.works_in_f32()) splits = std::max(splits, ceil_div(layout.reduced_count(), args.lanes << 20));
+  plan.grid.y = std::clamp<int64_t>(splits, 1, max_splits);
+  return plan;
+}
+
+LaunchPlan Planner::combine(int64_t outputs, int64_t parts) const {
+  LaunchPlan plan;
+  plan.across = true;
+  plan.grid.group = group_size();
+  plan.args.items = outputs;
+  plan.args.steps = parts;
+  share_group(plan, std::clamp<int64_t>(ceil_power_of_two(parts / 4), 2, std::max(plan.grid.group / 8, 2)));
+  return plan;
+}
+
+LaunchPlan Planner::redo(const Pass& pass, const Accumulator& accumulator) const {
+  const Layout& layout = pass.layout;
+  LaunchPlan plan;
+  plan.access = choose_access(layout, layout.rank - 1, 1, 0);
+  plan.depth = std::min(depth_for(pass, plan.access, 64), 8);
+  // Each thread has limbs of its own in local memory. Small groups pack a multiprocessor's best.
+  const auto local_bytes = static_cast<int64_t>(std::min<std::size_t>(traits_.local_bytes, 40 << 10));
+  const int64_t fitting = floor_power_of_two(local_bytes / (accumulator.limb_bytes() + 4));
+  const int64_t group = std::min<int64_t>({fitting, group_size(), accumulator.limb_bytes() < 256 ? 64 : 32});
+  plan.grid.group = static_cast<int>(group);
+  const int64_t groups = resident_groups(accumulator.limb_bytes() < 256 ? 24 : 12);
+
+  LaunchArgs& args = plan.args;
+  args.items = layout.output_count();
+  args.steps = layout.reduced_count();
+  args.lanes = std::min(chosen_or(tuning_.lanes, floor_power_of_two(args.steps / 32)), group);
+  plan.alone = args.lanes == 1;
+  const int64_t narrowest = layout.runs_across_outputs() ? std::min<int64_t>(8, group) : 1;
+  const int64_t widest = layout.runs_across_outputs() ? group : group / args.lanes;
+  args.width =
+      std::max(std::min(floor_power_of_two(args.items / groups), widest), std::max(narrowest, group / args.lanes));
+  args.tiles = ceil_div(args.items, args.width);
+  plan.grid.x = std::min(args.tiles, groups);
+  if (plan.alone) return plan;
+
+  // Splits cost one more launch every time, so they are for the reductions that would take too long without.
+  const int64_t splits = std::min(
+      {groups / args.tiles, args.steps / (group * 64), affordable_splits(layout, accumulator.limb_bytes(), 64)});
+  plan.grid.y = std::clamp<int64_t>(chosen_or(tuning_.splits, splits < 3 ? 1 : splits), 1, max_splits);
+  return plan;
+}
+
+LaunchPlan Planner::redo_combine(int64_t outputs, int64_t parts) const {
+  LaunchPlan plan;
+  plan.grid = {.x = std::min(outputs, resident_groups(2)), .group = group_size()};
+  plan.args.items = outputs;
+  plan.args.steps = parts;
+  return plan;
+}
+
+}  // namespace isobit::gpu

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "backend/tuning.hpp"
+#include "gpu/access.hpp"
+#include "gpu/accumulator.hpp"
+#include "gpu/driver.hpp"
+
+// Launch shapes. They change speed alone: every plan gives the same bits.
+
+namespace isobit::gpu {
+
+struct LaunchPlan {
+  Access access;
+  LaunchArgs args;
+  Grid grid;
+  /// Loads in flight per thread.
+  int depth = 1;
+  /// Whether neighbouring threads take neighbouring outputs.
+  bool across = false;
+  /// Whether each output has one thread.
+  bool alone = true;
+
+  [[nodiscard]] std::int64_t splits() const { return grid.y; }
+
+  /// What a kernel's source depends on.
+  void append_key(std::string& key) const;
+  void emit(SourceBuilder& source) const;
+};
+
+class Planner {
+ public:
+  Planner(const Traits& traits, const Tuning& tuning) : traits_(traits), tuning_(tuning) {}
+
+  [[nodiscard]] LaunchPlan map(const Pass& pass) const;
+  [[nodiscard]] LaunchPlan reduce(const Pass& pass, const Accumulator& accumulator) const;
+  [[nodiscard]] LaunchPlan combine(std::int64_t outputs, std::int64_t parts) const;
+  [[nodiscard]] LaunchPlan redo(const Pass& pass, const Accumulator& accumulator) const;
+  [[nodiscard]] LaunchPlan redo_combine(std::int64_t outputs, std::int64_t parts) const;
+
+ private:
+  [[nodiscard]] int group_size() const;
+  [[nodiscard]] int depth_for(const Pass& pass, const Access& access, int bytes_in_flight) const;
+  [[nodiscard]] std::int64_t resident_groups(int per_unit) const;
+
+  const Traits& traits_;
+  const Tuning& tuning_;
+};
+
+}  // namespace isobit::gpu

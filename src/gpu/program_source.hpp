@@ -1,0 +1,17 @@
+#pragma once
+
+#include "gpu/access.hpp"
+#include "gpu/source_builder.hpp"
+
+namespace isobit::gpu {
+
+/// Declares IbArgs, with `words` words after the launch's own.
+void emit_arguments(SourceBuilder& source, int words);
+
+/// Emits what the kernels call to read a pass: IbArgs, IB_INPUTS, ib_locate_item, ib_locate_step, ib_load, ib_compute.
+void emit_program(SourceBuilder& source, const Pass& pass, const Access& access);
+
+/// Emits IB_OUTPUTS and ib_store, which computes and writes one item.
+void emit_store(SourceBuilder& source, const Program& program, int vector);
+
+}  // namespace isobit::gpu

@@ -1,0 +1,28 @@
+#include "ir/op.hpp"
+
+#include <array>
+
+namespace isobit {
+
+const OpInfo& op_info(Op op) {
+  static constexpr std::array table{
+      OpInfo{"load", 0, Domain::all, ResultRule::same, 0},
+      OpInfo{"position", 0, Domain::all, ResultRule::same, 0},
+      OpInfo{"scalar", 0, Domain::all, ResultRule::same, 0},
+      OpInfo{"astype", 1, Domain::all, ResultRule::same, 2},
+#define IB_OP(name, arity, domain, result, cost) OpInfo{#name, arity, Domain::domain, ResultRule::result, cost},
+#include "ir/ops.def"
+  };
+  return table[static_cast<std::size_t>(op)];
+}
+
+DType result_type(Op op, DType operand) {
+  switch (op_info(op).result) {
+    case ResultRule::boolean: return DType::boolean;
+    case ResultRule::u64: return DType::u64;
+    case ResultRule::same: break;
+  }
+  return operand;
+}
+
+}  // namespace isobit

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/dtype_traits.hpp"
+
+namespace isobit {
+
+enum class Op : std::uint8_t {
+  load,      ///< The element of a stream's buffer.
+  position,  ///< The stream's element offset itself, as i64: a buffer of 0, 1, 2, ... that takes no memory.
+  scalar,
+  cast,
+#define IB_OP(name, ...) name,
+#include "ir/ops.def"
+};
+
+enum class Domain : std::uint8_t { all, numbers, floats, integers, bits };
+enum class ResultRule : std::uint8_t { same, boolean, u64 };
+
+struct OpInfo {
+  std::string_view name;
+  int arity;
+  Domain domain;
+  ResultRule result;
+  int cost;
+};
+
+const OpInfo& op_info(Op op);
+
+constexpr bool is_leaf(Op op) { return op < Op::cast; }
+
+constexpr bool in_domain(Domain domain, DType dtype) {
+  switch (domain) {
+    case Domain::numbers: return dtype != DType::boolean;
+    case Domain::floats: return is_float(dtype);
+    case Domain::integers: return is_integer(dtype);
+    case Domain::bits: return !is_float(dtype);
+    case Domain::all: break;
+  }
+  return true;
+}
+
+/// The type of `op` on operands of type `operand`. Not for casts.
+DType result_type(Op op, DType operand);
+
+/// The dialect casts from a few types only: ib_from_W_T takes any type that widens to W without loss.
+constexpr DType cast_source(DType dtype) {
+  switch (dtype) {
+    case DType::u32: return DType::i64;
+    case DType::i64:
+    case DType::u64:
+    case DType::f32:
+    case DType::f64: return dtype;
+    default: return DType::i32;
+  }
+}
+
+}  // namespace isobit

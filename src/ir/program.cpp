@@ -1,0 +1,37 @@
+#include "ir/program.hpp"
+
+namespace isobit {
+
+DType Program::operand_type(const Instruction& instruction) const {
+  return instructions[instruction.operands[op_info(instruction.op).arity - 1]].dtype;
+}
+
+int Program::cost() const {
+  int total = 0;
+  for (const Instruction& instruction : instructions) total += op_info(instruction.op).cost;
+  return total;
+}
+
+void Program::append_key(std::string& key) const {
+  static_assert(std::has_unique_object_representations_v<Instruction>);
+  key.push_back(static_cast<char>(outputs.size()));
+  key.append(reinterpret_cast<const char*>(outputs.data()), outputs.size() * sizeof(std::uint16_t));
+  key.append(reinterpret_cast<const char*>(instructions.data()), instructions.size() * sizeof(Instruction));
+}
+
+Footprint& Footprint::operator+=(const Footprint& other) {
+  instructions += other.instructions;
+  streams += other.streams;
+  scalars += other.scalars;
+  cost += other.cost;
+  return *this;
+}
+
+bool Footprint::fits(std::size_t rank) const {
+  // A stream takes a pointer, an offset and its strides, one of which a reduction may add. The other 44 of the 128
+  // words are for the axes, the launch plan and the outputs.
+  const int words = streams * (3 + static_cast<int>(rank)) + scalars;
+  return instructions <= 256 && streams <= 16 && words <= 84 && cost <= 2000;
+}
+
+}  // namespace isobit

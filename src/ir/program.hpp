@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ir/op.hpp"
+
+namespace isobit {
+
+struct Instruction {
+  Op op;
+  /// The type of the result.
+  DType dtype;
+  /// Earlier instructions. For a leaf, the first is the number of its stream or scalar.
+  std::array<std::uint16_t, 3> operands{};
+};
+
+/// A fused elementwise computation. It holds structure alone: sizes, strides and scalar values arrive with each run,
+/// so one compiled kernel serves them all.
+struct Program {
+  std::vector<Instruction> instructions;
+  std::vector<std::uint16_t> outputs;
+
+  /// The type that a non-leaf instruction works on: that of its last operand.
+  [[nodiscard]] DType operand_type(const Instruction& instruction) const;
+  [[nodiscard]] DType output_type(std::size_t output) const { return instructions[outputs[output]].dtype; }
+  [[nodiscard]] int cost() const;
+
+  /// Appends bytes that are equal for equal programs alone.
+  void append_key(std::string& key) const;
+};
+
+/// What one program may hold. The limits bound compile time, and keep kernel arguments within the 1,024 bytes that
+/// every OpenCL device accepts.
+struct Footprint {
+  int instructions = 0;
+  int streams = 0;
+  int scalars = 0;
+  int cost = 0;
+
+  Footprint& operator+=(const Footprint& other);
+  [[nodiscard]] bool fits(std::size_t rank) const;
+};
+
+inline constexpr std::size_t max_program_outputs = 8;
+
+}  // namespace isobit
