@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
@@ -19,8 +18,9 @@ namespace {
 }
 
 std::optional<int> digit_value(char digit, int base) {
-  int value = 0;
-  return std::from_chars(&digit, &digit + 1, value, base).ec == std::errc{} ? std::optional(value) : std::nullopt;
+  const std::string_view digits = std::string_view("0123456789abcdef").substr(0, base);
+  const std::size_t value = digits.find(static_cast<char>(std::tolower(static_cast<unsigned char>(digit))));
+  return value == std::string_view::npos ? std::nullopt : std::optional(static_cast<int>(value));
 }
 
 int base_of(std::string_view text) {

@@ -119,7 +119,7 @@ TEST_F(Load, NamesWhatIsWrongWithAHeader) {
 
 TEST_F(Load, NoticesConvertedLineEndings) {
   std::string content = three_bytes();
-  expect_refused(content.insert(content.find('\n'), "\r"), "line endings");
+  expect_refused(content.insert(content.find('\n'), 1, '\r'), "line endings");
 }
 
 TEST_F(Load, NamesTheFileAndTheCause) {
