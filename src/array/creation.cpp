@@ -1,7 +1,9 @@
 #include "isobit/creation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "array/node.hpp"

@@ -1,6 +1,6 @@
 #include "array/node.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "array/promotion.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "isobit/reductions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "array/scalar_cast.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "devices/known_answers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstring>

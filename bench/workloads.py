@@ -1,0 +1,107 @@
+"""The work that is timed, and its input data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+CHUNK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    operation: str
+    dtype: str
+    shape: tuple[int, ...]
+    axis: int | None = None
+
+    @property
+    def inputs(self) -> int:
+        return 2 if self.operation == "dot" else 1
+
+    @property
+    def is_reduction(self) -> bool:
+        return self.operation != "add"
+
+    @property
+    def result_shape(self) -> tuple[int, ...]:
+        if not self.is_reduction:
+            return self.shape
+        return () if self.axis is None else self.shape[: self.axis] + self.shape[self.axis + 1 :]
+
+    @property
+    def bytes_moved(self) -> int:
+        return (self.inputs * math.prod(self.shape) + math.prod(self.result_shape)) * np.dtype(self.dtype).itemsize
+
+
+def workloads(shrink: int) -> list[Workload]:
+    """At full size the large inputs take 1 GiB."""
+    found = []
+    for dtype in ("float32", "float64"):
+        count = (1 << 30) // np.dtype(dtype).itemsize // shrink
+        matrix = (4800 // shrink, 9600)
+        found += [
+            Workload("whole sum", "sum", dtype, (count,)),
+            Workload("4800x9600, axis 0", "sum", dtype, matrix, 0),
+            Workload("4800x9600, axis 1", "sum", dtype, matrix, 1),
+            Workload("rows of 16, axis 1", "sum", dtype, (count // 16, 16), 1),
+            Workload("rows of 3, axis 0", "sum", dtype, (count // 3, 3), 0),
+        ]
+    return [
+        *found,
+        Workload("dot", "dot", "float32", ((1 << 27) // shrink,)),
+        Workload("x + x, 1,024 values", "add", "float32", (1024,)),
+    ]
+
+
+def in_chunks(values: Floats, seed: int, change: Callable[[Floats, np.random.Generator], None]) -> Floats:
+    """Changes a gigabyte in place on all cores, with the same outcome on any number of them."""
+    flat = values.reshape(-1)
+
+    def work(first: int) -> None:
+        change(flat[first : first + CHUNK], np.random.default_rng([seed, first]))
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, range(0, flat.size, CHUNK)))
+    return values
+
+
+def normal_data(work: Workload, seed: int) -> Floats:
+    def fill(chunk: Floats, random: np.random.Generator) -> None:
+        chunk[:] = random.standard_normal(chunk.size)
+
+    return in_chunks(np.empty(work.shape, work.dtype), seed, fill)
+
+
+def spoil(values: Floats) -> Floats:
+    """Makes 1% of the values NaN or infinite, in place."""
+
+    def scatter(chunk: Floats, random: np.random.Generator) -> None:
+        count = chunk.size // 100
+        chunk[random.integers(chunk.size, size=count)] = random.choice([np.nan, np.inf, -np.inf], count)
+
+    return in_chunks(values, 3, scatter)
+
+
+def cancelling_data(work: Workload) -> Floats:
+    """Values from the whole exponent range that cancel but for a tiny one, which only the integer path can find."""
+    limits = np.finfo(np.dtype(work.dtype))
+
+    def fill(chunk: Floats, random: np.random.Generator) -> None:
+        exponents = random.integers(limits.minexp + 40, limits.maxexp - 40, chunk.size, dtype=np.int32)
+        chunk[:] = np.ldexp(random.random(chunk.size) - 0.5, exponents)
+
+    values = in_chunks(np.empty(work.shape, work.dtype), 4, fill)
+    terms = np.moveaxis(values, work.axis or 0, 0)
+    half = (len(terms) - 1) // 2
+    np.negative(terms[:half], out=terms[half : 2 * half])
+    terms[2 * half :] = limits.tiny
+    return values
