@@ -1,0 +1,22 @@
+isobit_add_tests(gpu 1 cache_test.cpp nvrtc_test.cpp odd_device_test.cpp)
+
+# Our declarations of the vendors' functions, held against their headers where those are installed.
+find_path(ISOBIT_CUDA_INCLUDE_DIR nvrtc.h PATHS ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
+isobit_add_tests(vendor 1 vendor_headers_test.cpp)
+if(ISOBIT_CUDA_INCLUDE_DIR)
+  target_include_directories(isobit_vendor_tests SYSTEM PRIVATE ${ISOBIT_CUDA_INCLUDE_DIR})
+endif()
+
+# The library opens OpenCL at run time, which bypasses the oclgrind wrapper, so the simulator is selected as a driver.
+find_library(ISOBIT_OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)
+if(ISOBIT_OCLGRIND_DRIVER)
+  set(vendors ${CMAKE_CURRENT_BINARY_DIR}/oclgrind_vendors)
+  file(WRITE ${vendors}/oclgrind.icd "${ISOBIT_OCLGRIND_DRIVER}\n")
+  isobit_add_tests(oclgrind 1 oclgrind_test.cpp)
+  set_property(TEST oclgrind_1 APPEND PROPERTY ENVIRONMENT
+    OCL_ICD_VENDORS=${vendors} OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=${CMAKE_CURRENT_BINARY_DIR}/oclgrind.log)
+else()
+  message(WARNING "Oclgrind was not found, so kernels will not be checked for races and bounds")
+endif()
+
+add_test(NAME machine_code COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_machine_code.sh $<TARGET_FILE:isobit>)

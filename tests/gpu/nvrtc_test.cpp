@@ -1,0 +1,106 @@
+// CUDA's compiler accepts every kind of kernel. No GPU is needed: nothing is launched.
+
+#include "vendor/nvrtc.hpp"
+
+#include <cstdlib>
+
+#include "base/dtype_traits.hpp"
+#include "gpu/gpu_backend.hpp"
+#include "support/checks.hpp"
+#include "support/kernel_families.hpp"
+
+namespace isobit::test {
+namespace {
+
+class CompileOnlyDriver final : public gpu::Driver {
+ public:
+  explicit CompileOnlyDriver(int architecture) : nvrtc_(architecture, 13) {
+    traits_.info.compute_units = 132;
+    traits_.info.memory_bytes = 1U << 30;
+    traits_.prelude = "dialect/prelude_cuda.h";
+    traits_.max_group = 1024;
+    traits_.local_bytes = 48 << 10;
+    traits_.fast_f64 = architecture == 90;
+  }
+
+  [[nodiscard]] const gpu::Traits& traits() const override { return traits_; }
+  MemoryHandle allocate(std::size_t) override { return this; }
+  void release(MemoryHandle, std::size_t) noexcept override {}
+  std::byte* await_staging(int, std::size_t bytes) override {
+    staging_.resize(bytes);
+    return staging_.data();
+  }
+  void write(int, MemoryHandle, std::size_t, std::size_t) override {}
+  void read(int, MemoryHandle, std::size_t, std::size_t) override {}
+  gpu::CompiledKernel compile(const std::string& source) override {
+    gpu::CompiledKernel kernel{this, nvrtc_.compile(source)};
+    EXPECT_THAT(kernel.binary, testing::HasSubstr("ib_main"));
+    return kernel;
+  }
+  gpu::KernelHandle load(const std::string&) override { return nullptr; }
+  void launch(gpu::KernelHandle, gpu::Grid, std::span<const MemoryHandle> buffers, std::span<const std::int64_t> words) override {
+    EXPECT_LE(buffers.size_bytes() + words.size_bytes(), 1024U);
+  }
+  void finish() override {}
+
+ private:
+  vendor::Nvrtc nvrtc_;
+  gpu::Traits traits_;
+  std::vector<std::byte> staging_;
+};
+
+class Nvrtc : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      const vendor::Nvrtc probe(90, 13);
+    } catch (const DeviceError& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  static Device compiler_for(int architecture) {
+    return Device(gpu::make_backend(std::make_shared<CompileOnlyDriver>(architecture), {}, gpu::DiskCache("")));
+  }
+};
+
+TEST_F(Nvrtc, CompilesEveryKernelFamily) {
+  for (const auto& [architecture, length] : {std::pair(90, 100000), {86, 8}}) {
+    const Device device = compiler_for(architecture);
+    const std::size_t results = run_kernel_families(device, length).size();
+    EXPECT_GT(device.counters().kernels_compiled, results);
+  }
+}
+
+TEST_F(Nvrtc, CompilesEveryOperationOnEveryType) {
+  const Device device = compiler_for(90);
+  for (const DType dtype : all_dtypes) {
+    const std::vector<Operand> operands(3, eval(ones({3}, dtype, device)));
+    Array total = zeros({3}, DType::f64, device);
+    for (const auto& [name, arity] : elementwise_functions()) {
+      try {
+        total += call_elementwise(name, std::span(operands).first(arity));
+      } catch (const ValueError&) {
+        continue;  // Not defined on this type.
+      }
+    }
+    const std::uint64_t before = device.counters().kernels_compiled;
+    eval(total);
+    EXPECT_GT(device.counters().kernels_compiled, before);
+  }
+}
+
+TEST_F(Nvrtc, ArgumentsFitWithManyInputsOfEightAxes) {
+  const Device device = compiler_for(90);
+  Array total = zeros({}, DType::i32, device);
+  for (int k = 0; k < 7; ++k) total = total + transpose(eval(ones(Shape(8, 3), DType::i32, device)), {k, 7, (k + 1) % 7, (k + 3) % 7, (k + 5) % 7, (k + 2) % 7, (k + 4) % 7, (k + 6) % 7});
+  EXPECT_EQ(mean(total, {0, 2, 4, 6}).size(), 81);
+}
+
+TEST_F(Nvrtc, ReportsWhatItCannotDo) {
+  EXPECT_ERROR(vendor::Nvrtc(990, 13), DeviceError, "does not know sm_990");
+  EXPECT_ERROR(vendor::Nvrtc(90, 13).compile("misspelt x;"), DeviceError, "misspelt");
+}
+
+}  // namespace
+}  // namespace isobit::test

@@ -1,0 +1,47 @@
+// Small runs in a simulator that reports races and accesses out of bounds. It only logs them, so the log is the verdict.
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "base/environment.hpp"
+#include "devices/open.hpp"
+#include "drivers/drivers.hpp"
+#include "support/checks.hpp"
+#include "support/kernel_families.hpp"
+
+namespace isobit::test {
+namespace {
+
+/// What has been logged since the last call.
+std::string new_reports() {
+  static std::size_t seen = 0;
+  std::ostringstream log;
+  log << std::ifstream(environment_variable("OCLGRIND_LOG")).rdbuf();
+  return log.str().substr(std::exchange(seen, log.str().size()));
+}
+
+TEST(Oclgrind, KernelsHaveNoRacesAndStayInBounds) {
+  for (const auto& [tuning, length] : {std::pair("group=32", 8), {"group=16,lanes=4,splits=3,f32_sums=1", 76}, {"group=32,lanes=8,integer_path=1", 130}}) {
+    SCOPED_TRACE(tuning);
+    const Device device = open_tuned("opencl", Tuning::parse(tuning));
+    ASSERT_THAT(device.info().software, testing::HasSubstr("Oclgrind"));
+    const std::vector<Array> results = run_kernel_families(device, length);
+    const std::vector<Array> expected = run_kernel_families(Device::cpu(), length);
+    for (std::size_t k = 0; k < results.size(); ++k) EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
+    EXPECT_EQ(new_reports(), "");
+  }
+}
+
+TEST(Oclgrind, WouldReportARace) {
+  const auto driver = drivers::open_opencl(0);
+  const auto kernel = driver->compile("__kernel void ib_main(__global int* out, long unused) { *out = get_global_id(0); }");
+  MemoryHandle out = driver->allocate(4);
+  driver->launch(kernel.handle, {.group = 4}, {&out, 1}, std::array<std::int64_t, 1>{});
+  driver->finish();
+  driver->release(out, 4);
+  EXPECT_THAT(new_reports(), testing::HasSubstr("data race"));
+}
+
+}  // namespace
+}  // namespace isobit::test

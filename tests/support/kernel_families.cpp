@@ -1,0 +1,23 @@
+#include "support/kernel_families.hpp"
+
+#include "support/samples.hpp"
+
+namespace isobit::test {
+
+std::vector<Array> run_kernel_families(const Device& device, std::int64_t length) {
+  Random random(length);
+  std::vector<float> narrow;
+  std::vector<double> wide;
+  for (std::size_t row = 0; row < 6; ++row) {
+    std::ranges::copy(terms<float>(random, all_flavours.at(row), length), std::back_inserter(narrow));
+    std::ranges::copy(terms<double>(random, all_flavours.at(row), length), std::back_inserter(wide));
+  }
+  const Array a = from_host(narrow, {6, length}, device);
+  const Array b = from_host(wide, {6, length}, device);
+  const Array flipped = slice(b, {Slice{.step = -1}, Slice{.start = 1, .step = 2}});
+  return {eval(a * a + 1), eval(flipped % 3), sum(a, 1),    mean(a, 0),  sum(b),
+          vecdot(b, b),    mean(flipped),     argmax(a, 1), min(b, 0),   sum(a > 0),
+          mean(astype(a, DType::i64), 1)};
+}
+
+}  // namespace isobit::test

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "isobit/isobit.hpp"
+
+namespace isobit::test {
+
+/// Small results that between them run every kind of kernel and reducer. `length` is that of the longer axis.
+std::vector<Array> run_kernel_families(const Device& device, std::int64_t length);
+
+}  // namespace isobit::test
