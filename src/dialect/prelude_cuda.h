@@ -18,9 +18,17 @@ typedef double f64;
 #define IB_UNROLL _Pragma("unroll")
 #define IB_NO_UNROLL _Pragma("unroll 1")
 
-#define IB_KERNEL extern "C" __global__ __launch_bounds__(IB_GROUP) void
+// Told how few groups need be resident, the compiler spends registers on loads in flight rather than on occupancy.
+#define IB_KERNEL extern "C" __global__ __launch_bounds__(IB_GROUP, IB_RESIDENT) void
+// From sm_90 the driver starts a kernel while the one before it drains, so each must wait before it touches memory.
+#if __CUDA_ARCH__ >= 900
+#define IB_BEGIN() asm volatile("griddepcontrol.wait;" ::: "memory")
+#else
+#define IB_BEGIN()
+#endif
 #define IB_GLOBAL
-#define IB_RESTRICT __restrict__
+// With __restrict__, loads go through the read-only path, and the compiler may move those ahead of IB_BEGIN.
+#define IB_RESTRICT
 #define IB_LOCAL
 #define IB_SHARED __shared__
 #define IB_THREAD ((i32)threadIdx.x)

@@ -151,6 +151,17 @@ class CudaDriver final : public gpu::Driver {
     for (const MemoryHandle& buffer : buffers) parameters_.push_back(const_cast<MemoryHandle*>(&buffer));
     parameters_.push_back(const_cast<std::int64_t*>(words.data()));
     const CurrentContext scope(*this);
+    if (overlaps_launches_) {
+      const CuLaunchAttribute overlap{cu_launch_overlapped, {1}};
+      const CuLaunchConfig config{{static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1},
+                                  {static_cast<unsigned>(grid.group), 1, 1},
+                                  0,
+                                  stream_,
+                                  &overlap,
+                                  1};
+      check(api_.cuLaunchKernelEx(&config, kernel, parameters_.data(), nullptr), "cuLaunchKernelEx");
+      return;
+    }
     check(api_.cuLaunchKernel(kernel, static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1, grid.group, 1, 1,
                               0, stream_, parameters_.data(), nullptr),
           "cuLaunchKernel");
@@ -210,6 +221,8 @@ class CudaDriver final : public gpu::Driver {
   int device_;
   Nvrtc nvrtc_;
   gpu::Traits traits_;
+  /// Hides the gap between kernels, which wait for their predecessors themselves (IB_BEGIN).
+  bool overlaps_launches_ = api_.cuLaunchKernelEx != nullptr && architecture(device_) >= 90;
   void* context_ = nullptr;
   void* stream_ = nullptr;
   std::array<Slot, gpu::staging_slots> slots_;

@@ -11,6 +11,8 @@ using std::int64_t;
 /// Kernels loop over any tiles beyond this, which keeps a grid within 2^32 threads.
 constexpr int64_t max_groups = 1 << 21;
 constexpr int64_t max_splits = 65535;
+/// Per multiprocessor. With 64 bytes in flight each, they keep memory busy.
+constexpr int resident_threads = 1024;
 
 int64_t floor_power_of_two(int64_t value) {
   return static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(value, 1))));
@@ -51,20 +53,21 @@ void share_group(LaunchPlan& plan, int64_t lanes) {
 
 void LaunchPlan::append_key(std::string& key) const {
   access.append_key(key);
-  for (const int number : {grid.group >> 8, grid.group, depth, int{across}, int{alone}, int{splits() > 1}}) {
+  for (const int number : {grid.group >> 8, grid.group, depth, resident, int{across}, int{alone}, int{splits() > 1}}) {
     key.push_back(static_cast<char>(number));
   }
 }
 
 void LaunchPlan::emit(SourceBuilder& source) const {
   source.define("IB_DEPTH", depth);
+  source.define("IB_RESIDENT", resident);
   source.define("IB_ACROSS", across);
   source.define("IB_ALONE", alone);
   source.define("IB_SPLIT", splits() > 1);
 }
 
-int Planner::group_size() const {
-  return static_cast<int>(std::min(chosen_or(tuning_.group, 256), floor_power_of_two(traits_.max_group)));
+int Planner::group_size(int usual) const {
+  return static_cast<int>(std::min(chosen_or(tuning_.group, usual), floor_power_of_two(traits_.max_group)));
 }
 
 int64_t Planner::resident_groups(int per_unit) const {
@@ -104,13 +107,15 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
   plan.access = choose_access(layout, (plan.across ? layout.kept_rank : layout.rank) - 1,
                               static_cast<int>(std::min(max_vector, chosen_or(tuning_.vector, 16))), 0);
   plan.depth = depth_for(pass, plan.access, 64);
-  plan.grid.group = group_size();
+  // Along rows, smaller groups wait less at their barriers.
+  plan.grid.group = group_size(plan.across ? 256 : 128);
   LaunchArgs& args = plan.args;
   args.items = layout.output_count() / (plan.across ? plan.access.vector : 1);
   args.steps = layout.reduced_count() / (plan.across ? 1 : plan.access.vector);
 
   // Enough threads on each item to fill the device, as long as each keeps enough steps to be worth its merge.
-  const int64_t groups = resident_groups(4);
+  plan.resident = plan.depth > 1 ? std::min(resident_threads / plan.grid.group, 16) : 0;
+  const int64_t groups = resident_groups(resident_threads / plan.grid.group);
   const int64_t worthwhile = floor_power_of_two(args.steps / plan.depth);
   const int64_t filling = ceil_power_of_two(groups * plan.grid.group / 2 / args.items);
   int64_t lanes = std::min(filling, worthwhile);
@@ -119,6 +124,9 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
     lanes = std::min<int64_t>(lanes, std::max(plan.grid.group / 32, 1));
   } else {
     lanes = std::max(lanes, std::min<int64_t>(worthwhile, 32));
+    // A little more than the device holds would leave it nearly idle for a second round, so make that several.
+    const int64_t capacity = groups * plan.grid.group;
+    while (args.items * lanes > capacity && args.items * lanes < 3 * capacity && lanes < worthwhile) lanes *= 2;
   }
   share_group(plan, chosen_or(tuning_.lanes, lanes));
 
@@ -151,13 +159,14 @@ LaunchPlan Planner::redo(const Pass& pass, const Accumulator& accumulator) const
   const int64_t fitting = floor_power_of_two(local_bytes / (accumulator.limb_bytes() + 4));
   const int64_t group = std::min<int64_t>({fitting, group_size(), accumulator.limb_bytes() < 256 ? 64 : 32});
   plan.grid.group = static_cast<int>(group);
-  const int64_t groups = resident_groups(accumulator.limb_bytes() < 256 ? 24 : 12);
 
   LaunchArgs& args = plan.args;
   args.items = layout.output_count();
   args.steps = layout.reduced_count();
   args.lanes = std::min(chosen_or(tuning_.lanes, floor_power_of_two(args.steps / 32)), group);
   plan.alone = args.lanes == 1;
+  // Every reduction pays to start these groups, so there are no more than the rare case needs.
+  const int64_t groups = resident_groups(plan.alone && accumulator.limb_bytes() < 256 ? 24 : 12);
   const int64_t narrowest = layout.runs_across_outputs() ? std::min<int64_t>(8, group) : 1;
   const int64_t widest = layout.runs_across_outputs() ? group : group / args.lanes;
   args.width =

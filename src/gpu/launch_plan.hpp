@@ -15,6 +15,8 @@ struct LaunchPlan {
   Grid grid;
   /// Loads in flight per thread.
   int depth = 1;
+  /// Groups that must fit on a multiprocessor at once; 0 leaves that to the compiler.
+  int resident = 0;
   /// Whether neighbouring threads take neighbouring outputs.
   bool across = false;
   /// Whether each output has one thread.
@@ -38,7 +40,7 @@ class Planner {
   [[nodiscard]] LaunchPlan redo_combine(std::int64_t outputs, std::int64_t parts) const;
 
  private:
-  [[nodiscard]] int group_size() const;
+  [[nodiscard]] int group_size(int usual = 256) const;
   [[nodiscard]] int depth_for(const Pass& pass, const Access& access, int bytes_in_flight) const;
   [[nodiscard]] std::int64_t resident_groups(int per_unit) const;
 

@@ -34,9 +34,12 @@ TEST_P(Arrays, BooleansAreNormalised) {
 
 TEST_P(Arrays, Ranges) {
   EXPECT_BITS(arange(5, -4, -3, std::nullopt, device()), std::int64_t, 5, 2, -1);
-  EXPECT_BITS(arange(INT64_MIN, INT64_MAX, INT64_MAX, std::nullopt, device()), std::int64_t, INT64_MIN, -1, INT64_MAX - 1);
-  EXPECT_BITS(arange(0.1, 0.45, 0.1, std::nullopt, device()), double, 0.1, 0.2, std::fma(2, 0.1, 0.1), std::fma(3, 0.1, 0.1));
-  EXPECT_BITS(linspace(0.1, 0.7, 4, true, DType::f64, device()), double, 0.1, std::fma(1, (0.7 - 0.1) / 3, 0.1), std::fma(2, (0.7 - 0.1) / 3, 0.1), 0.7);
+  EXPECT_BITS(arange(INT64_MIN, INT64_MAX, INT64_MAX, std::nullopt, device()), std::int64_t, INT64_MIN, -1,
+              INT64_MAX - 1);
+  EXPECT_BITS(arange(0.1, 0.45, 0.1, std::nullopt, device()), double, 0.1, 0.2, std::fma(2, 0.1, 0.1),
+              std::fma(3, 0.1, 0.1));
+  EXPECT_BITS(linspace(0.1, 0.7, 4, true, DType::f64, device()), double, 0.1, std::fma(1, (0.7 - 0.1) / 3, 0.1),
+              std::fma(2, (0.7 - 0.1) / 3, 0.1), 0.7);
   EXPECT_BITS(linspace(-DBL_MAX, DBL_MAX, 3, true, DType::f64, device()), double, -DBL_MAX, 0, DBL_MAX);
   EXPECT_BITS(full({2}, 0.1, DType::f32, device()), float, 0.1F, 0.1F);
 }
@@ -75,8 +78,8 @@ TEST(Views, SlicesFollowPython) {
 TEST(Views, ReshapeKeepsRowMajorOrderOfAnyView) {
   const Array base = counting({4, 6, 4});
   for (const Array& view : {slice(base, {Slice{.step = 2}}), slice(base, {Ellipsis{}, Slice{.step = -2}}),
-                            transpose(slice(base, {Slice{}, Slice{.stop = 3}})), broadcast_to(counting({3, 1}), {4, 3, 4}),
-                            counting({6, 1}) * counting({8})}) {
+                            transpose(slice(base, {Slice{}, Slice{.stop = 3}})),
+                            broadcast_to(counting({3, 1}), {4, 3, 4}), counting({6, 1}) * counting({8})}) {
     for (const Shape& shape : {Shape{48}, {2, 24}, {2, 2, 12}, {1, 8, 1, 6}, {4, 3, 2, 2}, {3, -1}, {24, 2}}) {
       const Array reshaped = reshape(view, shape);
       EXPECT_TRUE(has_bits(reshaped, view.to_vector<std::int32_t>())) << testing::PrintToString(shape);

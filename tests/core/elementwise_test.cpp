@@ -26,7 +26,8 @@ class Batch {
   template <class T>
   void expect(const std::string& name, const Array& result, std::vector<T> expected) {
     results_.push_back(result);
-    checks_.emplace_back([name, result, expected = std::move(expected)] { EXPECT_TRUE(has_bits(result, expected)) << name; });
+    checks_.emplace_back(
+        [name, result, expected = std::move(expected)] { EXPECT_TRUE(has_bits(result, expected)) << name; });
   }
 
   void check() {
@@ -56,9 +57,11 @@ class Grid {
   template <class Result = T>
   void expect(const std::string& name, const std::function<Result(T, T, T)>& reference) {
     std::vector<Result> expected;
-    for (std::size_t i = 0; i < columns_[0].size(); ++i) expected.push_back(canonical(reference(columns_[0][i], columns_[1][i], columns_[2][i])));
+    for (std::size_t i = 0; i < columns_[0].size(); ++i)
+      expected.push_back(canonical(reference(columns_[0][i], columns_[1][i], columns_[2][i])));
     const int arity = std::ranges::find(elementwise_functions(), name, &ElementwiseFunction::name)->arity;
-    batch_.expect(name + " of " + std::string(dtype_name(dtype_of<T>)), call_elementwise(name, std::span(operands_).first(arity)), expected);
+    batch_.expect(name + " of " + std::string(dtype_name(dtype_of<T>)),
+                  call_elementwise(name, std::span(operands_).first(arity)), expected);
   }
 
   void expect_comparisons_and_check() {
@@ -127,7 +130,9 @@ T extreme(T a, T b, bool highest) {
 template <class T>
 void check_floats(const Device& device) {
   Grid<T> grid(device);
-  const auto expect = [&](const std::string& name, T (*reference)(T, T, T)) { grid.template expect<T>(name, reference); };
+  const auto expect = [&](const std::string& name, T (*reference)(T, T, T)) {
+    grid.template expect<T>(name, reference);
+  };
   expect("add", [](T a, T b, T) { return a + b; });
   expect("subtract", [](T a, T b, T) { return a - b; });
   expect("multiply", [](T a, T b, T) { return a * b; });
@@ -175,7 +180,8 @@ void check_casts(const Device& device) {
       std::vector<To> expected;
       expected.reserve(values.size());
       for (const From value : values) expected.push_back(cast_reference<To>(value));
-      batch.expect(std::string(dtype_name(dtype_of<From>)) + " to " + std::string(dtype_name(dtype_of<To>)), astype(source, dtype_of<To>), expected);
+      batch.expect(std::string(dtype_name(dtype_of<From>)) + " to " + std::string(dtype_name(dtype_of<To>)),
+                   astype(source, dtype_of<To>), expected);
     };
     (expect_to(Types{}), ...);
     batch.check();
@@ -204,9 +210,12 @@ TEST_P(Elementwise, Floats) {
 
 TEST_P(Elementwise, Booleans) {
   Grid<bool> grid(device());
-  for (const char* name : {"add", "maximum", "bitwise_or"}) grid.expect<bool>(name, [](bool a, bool b, bool) { return a || b; });
-  for (const char* name : {"multiply", "minimum", "bitwise_and"}) grid.expect<bool>(name, [](bool a, bool b, bool) { return a && b; });
-  for (const char* name : {"abs", "floor", "ceil", "round"}) grid.expect<bool>(name, [](bool a, bool, bool) { return a; });
+  for (const char* name : {"add", "maximum", "bitwise_or"})
+    grid.expect<bool>(name, [](bool a, bool b, bool) { return a || b; });
+  for (const char* name : {"multiply", "minimum", "bitwise_and"})
+    grid.expect<bool>(name, [](bool a, bool b, bool) { return a && b; });
+  for (const char* name : {"abs", "floor", "ceil", "round"})
+    grid.expect<bool>(name, [](bool a, bool, bool) { return a; });
   grid.expect<bool>("bitwise_xor", [](bool a, bool b, bool) { return a != b; });
   grid.expect<bool>("invert", [](bool a, bool, bool) { return !a; });
   grid.expect_comparisons_and_check();

@@ -20,8 +20,9 @@ class Problem {
     for (std::int64_t row = 0; row < rows; ++row) {
       const std::vector<T> x = terms<T>(random, all_flavours.at((row + seed) % all_flavours.size()), length);
       const std::size_t factor_flavour = random() % (all_flavours.size() + 2);
-      const std::vector<T> y = factor_flavour < all_flavours.size() ? terms<T>(random, all_flavours.at(factor_flavour), length)
-                                                                    : std::vector<T>(length, 3);
+      const std::vector<T> y = factor_flavour < all_flavours.size()
+                                   ? terms<T>(random, all_flavours.at(factor_flavour), length)
+                                   : std::vector<T>(length, 3);
       sums_.push_back(exact_sum<T>(x));
       means_.push_back(exact_sum<T>(x, {}, length));
       dots_.push_back(exact_sum<T>(x, y));
@@ -31,7 +32,8 @@ class Problem {
   }
 
   void check(const Device& device, Parts parts, bool as_columns) const {
-    SCOPED_TRACE(testing::Message() << shape_[0] << " sums of " << shape_[1] << ' ' << dtype_name(dtype_of<T>) << (as_columns ? " in columns" : " in rows"));
+    SCOPED_TRACE(testing::Message() << shape_[0] << " sums of " << shape_[1] << ' ' << dtype_name(dtype_of<T>)
+                                    << (as_columns ? " in columns" : " in rows"));
     const int axis = as_columns ? 0 : 1;
     const Array x = place(values_, device, as_columns);
     if ((parts & sums) != 0) {
@@ -90,12 +92,15 @@ TEST_P(ExactSum, LongAndWideShapes) {
 }
 
 TEST_P(ExactSum, AnyLaunchShapeOrThreadCount) {
-  const std::vector<std::string> cpu_tunings{"threads=1", "threads=3,splits=7", "threads=16,splits=500", "threads=2,splits=3,integer_path=1"};
-  const std::vector<std::string> gpu_tunings{"group=32,lanes=4,splits=7,unroll=3", "group=64,lanes=64,vector=1,splits=2,integer_path=1",
-                                             "group=128,lanes=1,splits=3", "group=512,lanes=32,vector=2,unroll=1", "group=8,lanes=2,splits=900"};
+  const std::vector<std::string> cpu_tunings{"threads=1", "threads=3,splits=7", "threads=16,splits=500",
+                                             "threads=2,splits=3,integer_path=1"};
+  const std::vector<std::string> gpu_tunings{
+      "group=32,lanes=4,splits=7,unroll=3", "group=64,lanes=64,vector=1,splits=2,integer_path=1",
+      "group=128,lanes=1,splits=3", "group=512,lanes=32,vector=2,unroll=1", "group=8,lanes=2,splits=900"};
   const Problem<float> narrow(44, 2500, 4);
   const Problem<double> wide(14, 2502, 5);
-  for (const std::string& tuning : on_cpu() ? std::span(cpu_tunings) : std::span(gpu_tunings).first(compiles_slowly() ? 2 : 5)) {
+  for (const std::string& tuning :
+       on_cpu() ? std::span(cpu_tunings) : std::span(gpu_tunings).first(compiles_slowly() ? 2 : 5)) {
     SCOPED_TRACE(tuning);
     for (const bool as_columns : {false, true}) {
       if (!compiles_slowly() || as_columns) narrow.check(device(tuning), sums, as_columns);

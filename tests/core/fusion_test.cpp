@@ -9,7 +9,9 @@ namespace {
 
 IB_SUITE_ON_EVERY_DEVICE(Fusion);
 
-std::uint64_t kernels(const Device& device) { return device.counters().kernels_compiled + device.counters().kernels_from_disk; }
+std::uint64_t kernels(const Device& device) {
+  return device.counters().kernels_compiled + device.counters().kernels_from_disk;
+}
 
 template <class Work>
 std::uint64_t passes_of(const Device& device, const Work& work) {

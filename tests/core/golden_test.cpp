@@ -29,8 +29,12 @@ std::vector<std::string> digests(const Device& device) {
 }
 
 TEST_P(Golden, Digests) {
-  EXPECT_THAT(digests<float>(device()), testing::ElementsAre("c14315ac20dd70190bffafb0ba185bb2", "faf35c5d4b5fdf935aa2c57f69399dda", "9dc27f069a1f1772918d7e087f3c6cb3"));
-  EXPECT_THAT(digests<double>(device()), testing::ElementsAre("68f0853db77269d5bb81364d02ef91dc", "91a7a62362d5c7acc0538bd93df7913a", "e10d95752e32ca45d0a81003f18e726c"));
+  EXPECT_THAT(digests<float>(device()),
+              testing::ElementsAre("c14315ac20dd70190bffafb0ba185bb2", "faf35c5d4b5fdf935aa2c57f69399dda",
+                                   "9dc27f069a1f1772918d7e087f3c6cb3"));
+  EXPECT_THAT(digests<double>(device()),
+              testing::ElementsAre("68f0853db77269d5bb81364d02ef91dc", "91a7a62362d5c7acc0538bd93df7913a",
+                                   "e10d95752e32ca45d0a81003f18e726c"));
 }
 
 }  // namespace

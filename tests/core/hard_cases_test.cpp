@@ -33,14 +33,17 @@ TEST_P(HardCase, MeansDoNotOverflowOnTheWay) {
 }
 
 TEST_P(HardCase, SumsOfSpecialValues) {
-  const Array rows = from_host(std::vector<double>{infinity, 10, 0, infinity, infinity, 0, infinity, -infinity, 0, DBL_MAX, DBL_MAX, -infinity,
-                                                   DBL_MAX, DBL_MAX, -DBL_MAX, DBL_MAX, 0x1p970, 0, DBL_MAX, 0x1p970, -0x1p-1074, -0.0, -0.0, -0.0},
-                               {8, 3}, device());
+  const Array rows =
+      from_host(std::vector<double>{infinity, 10,      0,       infinity,  infinity,   0,       infinity, -infinity,
+                                    0,        DBL_MAX, DBL_MAX, -infinity, DBL_MAX,    DBL_MAX, -DBL_MAX, DBL_MAX,
+                                    0x1p970,  0,       DBL_MAX, 0x1p970,   -0x1p-1074, -0.0,    -0.0,     -0.0},
+                {8, 3}, device());
   EXPECT_BITS(sum(rows, 1), double, infinity, infinity, not_a_number, -infinity, DBL_MAX, infinity, DBL_MAX, 0.0);
 }
 
 TEST_P(HardCase, FarAwayBitsCount) {
-  const Array rows = from_host(std::vector<double>{1e300, 1, -1e300, 1, 0x1p-53, 0, 1, 0x1p-53, 0x1p-1074}, {3, 3}, device());
+  const Array rows =
+      from_host(std::vector<double>{1e300, 1, -1e300, 1, 0x1p-53, 0, 1, 0x1p-53, 0x1p-1074}, {3, 3}, device());
   EXPECT_BITS(sum(rows, 1), double, 1, 1, 0x1.0000000000001p0);
   EXPECT_BITS(sum(vector_on(device(), {1.0F, 0x1p-24F, 0x1p-80F})), float, 0x1.000002p0F);
   const Array tiny = vector_on(device(), {0x1p-538, 0x1p-538, 0x1p-538});
@@ -49,7 +52,8 @@ TEST_P(HardCase, FarAwayBitsCount) {
 }
 
 TEST_P(HardCase, ARowsDotProductIgnoresOtherRows) {
-  const Array row = vector_on(device(), {from_bits<float>(0x3f3cbcbd), from_bits<float>(0x3e848485), from_bits<float>(0x3b808083)});
+  const Array row =
+      vector_on(device(), {from_bits<float>(0x3f3cbcbd), from_bits<float>(0x3e848485), from_bits<float>(0x3b808083)});
   EXPECT_BITS(vecdot(ones({1, 3}, DType::f32, device()), row), float, 1);
   EXPECT_BITS(vecdot(ones({2, 3}, DType::f32, device()), row), float, 1, 1);
 }
@@ -101,7 +105,8 @@ TEST_P(HardCase, ScalarEdges) {
   EXPECT_BITS(floor_divide(integers, vector_on<std::int64_t>(device(), {0, -1})), std::int64_t, 0, INT64_MIN);
   EXPECT_BITS(integers >> 64, std::int64_t, 0, -1);
   EXPECT_BITS(integers << -1, std::int64_t, 0, 0);
-  EXPECT_BITS(astype(vector_on<float>(device(), {NAN, INFINITY, -INFINITY, 3e9}), DType::i32), std::int32_t, 0, INT32_MAX, INT32_MIN, INT32_MAX);
+  EXPECT_BITS(astype(vector_on<float>(device(), {NAN, INFINITY, -INFINITY, 3e9}), DType::i32), std::int32_t, 0,
+              INT32_MAX, INT32_MIN, INT32_MAX);
 }
 
 TEST_P(HardCase, CountsPast32Bits) {

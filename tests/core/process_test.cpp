@@ -24,7 +24,8 @@ TEST_P(Process, ThreadsShareADeviceAndItsArrays) {
   constexpr int threads = 8;
   Random random(1);
   // Some threads need the integer path while others do not.
-  const std::array values{terms<double>(random, Flavour::cancelling, 100000), terms<double>(random, Flavour::ordinary, 100000)};
+  const std::array values{terms<double>(random, Flavour::cancelling, 100000),
+                          terms<double>(random, Flavour::ordinary, 100000)};
   const std::array expected{exact_sum<double>(values[0]), exact_sum<double>(values[1])};
   const Device queue = device();
   std::vector<Array> shared;

@@ -47,7 +47,8 @@ Array random_view(Random& random, const Array& flat) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, random);
   std::vector<Index> steps;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) steps.emplace_back(Slice{.step = std::array{1, 1, 1, -1, 2, -3}.at(random() % 6)});
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    steps.emplace_back(Slice{.step = std::array{1, 1, 1, -1, 2, -3}.at(random() % 6)});
   view = slice(transpose(view, order), steps);
   shape = view.shape();
   shape.insert(shape.begin(), 3);
@@ -73,7 +74,9 @@ TEST_P(Reduction, AnyAxesOfAnyView) {
     SCOPED_TRACE(testing::PrintToString(view.shape()) + " over " + testing::PrintToString(axes));
     const auto groups = group_by_output<std::int16_t>(random_view(twin, host_flat), axes);
     const auto total = [](const auto& group) { return std::accumulate(group.begin(), group.end(), std::int64_t{0}); };
-    const auto first_highest = [](const auto& group) -> std::int64_t { return std::ranges::max_element(group) - group.begin(); };
+    const auto first_highest = [](const auto& group) -> std::int64_t {
+      return std::ranges::max_element(group) - group.begin();
+    };
     const auto float_total = [&](const auto& group) { return static_cast<float>(total(group)); };
     switch (round % 3) {
       case 0: EXPECT_TRUE(has_bits(sum(view, axes), per_group(groups, total))); break;
@@ -103,7 +106,9 @@ void check_extremes(const Device& device) {
       const std::pair right(b, !std::signbit(b));
       return highest ? left > right : left < right;
     };
-    const auto position = [&](const auto& group) -> std::int64_t { return std::ranges::min_element(group, beats) - group.begin(); };
+    const auto position = [&](const auto& group) -> std::int64_t {
+      return std::ranges::min_element(group, beats) - group.begin();
+    };
     const auto value = [&](const auto& group) -> T {
       const T best = group[position(group)];
       return best != best ? std::numeric_limits<T>::quiet_NaN() : best;

@@ -54,7 +54,8 @@ TEST_F(KernelCache, StaysUnderItsSizeAndSparesOtherFiles) {
   for (int k = 0; k < 20; ++k) {
     cache.store(std::to_string(k), std::string(1000, 'k'));
     // File times are too coarse to order entries that are written at once.
-    fs::last_write_time(folder / (std::to_string(k) + ".ibkernel"), fs::file_time_type::clock::now() - std::chrono::hours(30 - k));
+    fs::last_write_time(folder / (std::to_string(k) + ".ibkernel"),
+                        fs::file_time_type::clock::now() - std::chrono::hours(30 - k));
   }
   EXPECT_LE(std::distance(fs::directory_iterator(folder), {}), 5);
   EXPECT_EQ(cache.find("0"), std::nullopt);

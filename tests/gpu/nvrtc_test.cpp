@@ -38,7 +38,8 @@ class CompileOnlyDriver final : public gpu::Driver {
     return kernel;
   }
   gpu::KernelHandle load(const std::string&) override { return nullptr; }
-  void launch(gpu::KernelHandle, gpu::Grid, std::span<const MemoryHandle> buffers, std::span<const std::int64_t> words) override {
+  void launch(gpu::KernelHandle, gpu::Grid, std::span<const MemoryHandle> buffers,
+              std::span<const std::int64_t> words) override {
     EXPECT_LE(buffers.size_bytes() + words.size_bytes(), 1024U);
   }
   void finish() override {}
@@ -93,7 +94,9 @@ TEST_F(Nvrtc, CompilesEveryOperationOnEveryType) {
 TEST_F(Nvrtc, ArgumentsFitWithManyInputsOfEightAxes) {
   const Device device = compiler_for(90);
   Array total = zeros({}, DType::i32, device);
-  for (int k = 0; k < 7; ++k) total = total + transpose(eval(ones(Shape(8, 3), DType::i32, device)), {k, 7, (k + 1) % 7, (k + 3) % 7, (k + 5) % 7, (k + 2) % 7, (k + 4) % 7, (k + 6) % 7});
+  for (int k = 0; k < 7; ++k)
+    total = total + transpose(eval(ones(Shape(8, 3), DType::i32, device)),
+                              {k, 7, (k + 1) % 7, (k + 3) % 7, (k + 5) % 7, (k + 2) % 7, (k + 4) % 7, (k + 6) % 7});
   EXPECT_EQ(mean(total, {0, 2, 4, 6}).size(), 81);
 }
 

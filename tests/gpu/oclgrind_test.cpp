@@ -1,4 +1,5 @@
-// Small runs in a simulator that reports races and accesses out of bounds. It only logs them, so the log is the verdict.
+// Small runs in a simulator that reports races and accesses out of bounds. It only logs them, so the log is the
+// verdict.
 
 #include <filesystem>
 #include <fstream>
@@ -22,20 +23,24 @@ std::string new_reports() {
 }
 
 TEST(Oclgrind, KernelsHaveNoRacesAndStayInBounds) {
-  for (const auto& [tuning, length] : {std::pair("group=32", 8), {"group=16,lanes=4,splits=3,f32_sums=1", 76}, {"group=32,lanes=8,integer_path=1", 130}}) {
+  for (const auto& [tuning, length] : {std::pair("group=32", 8),
+                                       {"group=16,lanes=4,splits=3,f32_sums=1", 76},
+                                       {"group=32,lanes=8,integer_path=1", 130}}) {
     SCOPED_TRACE(tuning);
     const Device device = open_tuned("opencl", Tuning::parse(tuning));
     ASSERT_THAT(device.info().software, testing::HasSubstr("Oclgrind"));
     const std::vector<Array> results = run_kernel_families(device, length);
     const std::vector<Array> expected = run_kernel_families(Device::cpu(), length);
-    for (std::size_t k = 0; k < results.size(); ++k) EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
+    for (std::size_t k = 0; k < results.size(); ++k)
+      EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
     EXPECT_EQ(new_reports(), "");
   }
 }
 
 TEST(Oclgrind, WouldReportARace) {
   const auto driver = drivers::open_opencl(0);
-  const auto kernel = driver->compile("__kernel void ib_main(__global int* out, long unused) { *out = get_global_id(0); }");
+  const auto kernel =
+      driver->compile("__kernel void ib_main(__global int* out, long unused) { *out = get_global_id(0); }");
   MemoryHandle out = driver->allocate(4);
   driver->launch(kernel.handle, {.group = 4}, {&out, 1}, std::array<std::int64_t, 1>{});
   driver->finish();

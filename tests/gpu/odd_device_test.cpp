@@ -18,15 +18,20 @@ class AlteredDriver final : public gpu::Driver {
   MemoryHandle allocate(std::size_t bytes) override { return real_->allocate(bytes); }
   void release(MemoryHandle memory, std::size_t bytes) noexcept override { real_->release(memory, bytes); }
   std::byte* await_staging(int slot, std::size_t bytes) override { return real_->await_staging(slot, bytes); }
-  void write(int slot, MemoryHandle memory, std::size_t offset, std::size_t bytes) override { real_->write(slot, memory, offset, bytes); }
-  void read(int slot, MemoryHandle memory, std::size_t offset, std::size_t bytes) override { real_->read(slot, memory, offset, bytes); }
+  void write(int slot, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
+    real_->write(slot, memory, offset, bytes);
+  }
+  void read(int slot, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
+    real_->read(slot, memory, offset, bytes);
+  }
   gpu::CompiledKernel compile(const std::string& source) override {
     std::string altered = source;
     if (!replaced.empty()) altered.replace(altered.find(replaced), replaced.size(), replacement);
     return real_->compile(altered);
   }
   gpu::KernelHandle load(const std::string& binary) override { return real_->load(binary); }
-  void launch(gpu::KernelHandle kernel, gpu::Grid grid, std::span<const MemoryHandle> buffers, std::span<const std::int64_t> words) override {
+  void launch(gpu::KernelHandle kernel, gpu::Grid grid, std::span<const MemoryHandle> buffers,
+              std::span<const std::int64_t> words) override {
     real_->launch(kernel, grid, buffers, words);
   }
   void finish() override { real_->finish(); }
@@ -41,7 +46,9 @@ class AlteredDriver final : public gpu::Driver {
 
 using OddDevice = WithDriver;
 
-Device device_of(const std::shared_ptr<AlteredDriver>& driver) { return Device(gpu::make_backend(driver, {}, gpu::DiskCache(""))); }
+Device device_of(const std::shared_ptr<AlteredDriver>& driver) {
+  return Device(gpu::make_backend(driver, {}, gpu::DiskCache("")));
+}
 
 TEST_F(OddDevice, LooseArithmeticFailsTheKnownAnswers) {
   const auto check_with = [&](const std::string& replaced, const std::string& replacement) {
@@ -50,8 +57,10 @@ TEST_F(OddDevice, LooseArithmeticFailsTheKnownAnswers) {
     driver->replacement = replacement;
     check_known_answers(device_of(driver));
   };
-  EXPECT_ERROR(check_with("{ return a / b; }", "{ return a * (1 / b); }"), DeviceError, "correctly rounded division in float32");
-  EXPECT_ERROR(check_with("{ return a / b; }", "{ return a / b < 1e-38f ? 0 : a / b; }"), DeviceError, "a subnormal result");
+  EXPECT_ERROR(check_with("{ return a / b; }", "{ return a * (1 / b); }"), DeviceError,
+               "correctly rounded division in float32");
+  EXPECT_ERROR(check_with("{ return a / b; }", "{ return a / b < 1e-38f ? 0 : a / b; }"), DeviceError,
+               "a subnormal result");
 }
 
 TEST_F(OddDevice, ACompilerErrorIsReportedAndIsNotFinal) {

@@ -34,8 +34,9 @@ testing::AssertionResult has_bits(const Array& array, const std::vector<T>& expe
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (bits_of<T>(found[i]) == bits_of<T>(expected[i])) continue;
     return testing::AssertionFailure() << "element " << i << " of " << found.size() << " is " << +found[i] << " ("
-                                       << (testing::Message() << std::hex << bits_of<T>(found[i])) << "), not " << +expected[i]
-                                       << " (" << (testing::Message() << std::hex << bits_of<T>(expected[i])) << ")";
+                                       << (testing::Message() << std::hex << bits_of<T>(found[i])) << "), not "
+                                       << +expected[i] << " ("
+                                       << (testing::Message() << std::hex << bits_of<T>(expected[i])) << ")";
   }
   return testing::AssertionSuccess();
 }

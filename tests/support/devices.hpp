@@ -31,6 +31,6 @@ std::string test_name(const testing::TestParamInfo<std::string>& info);
 }  // namespace isobit::test
 
 /// Declares a suite whose TEST_P cases run on every device.
-#define IB_SUITE_ON_EVERY_DEVICE(Suite)          \
-  using Suite = ::isobit::test::OnEveryDevice;   \
+#define IB_SUITE_ON_EVERY_DEVICE(Suite)        \
+  using Suite = ::isobit::test::OnEveryDevice; \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::isobit::test::device_names()), ::isobit::test::test_name)

@@ -15,8 +15,16 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
   const Array a = from_host(narrow, {6, length}, device);
   const Array b = from_host(wide, {6, length}, device);
   const Array flipped = slice(b, {Slice{.step = -1}, Slice{.start = 1, .step = 2}});
-  return {eval(a * a + 1), eval(flipped % 3), sum(a, 1),    mean(a, 0),  sum(b),
-          vecdot(b, b),    mean(flipped),     argmax(a, 1), min(b, 0),   sum(a > 0),
+  return {eval(a * a + 1),
+          eval(flipped % 3),
+          sum(a, 1),
+          mean(a, 0),
+          sum(b),
+          vecdot(b, b),
+          mean(flipped),
+          argmax(a, 1),
+          min(b, 0),
+          sum(a > 0),
           mean(astype(a, DType::i64), 1)};
 }
 

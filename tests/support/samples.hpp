@@ -64,9 +64,11 @@ std::vector<T> edge_values(std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) values.push_back(i % 3 == 1);
   } else {
     values = {Limits::lowest(), Limits::max(), Limits::min(), static_cast<T>(Limits::max() - 1)};
-    for (const int small : {0, 1, -1, 2, 3, -3, 7, 8, 15, 16, 31, 32, 63, 64, -128, 255}) values.push_back(static_cast<T>(small));
+    for (const int small : {0, 1, -1, 2, 3, -3, 7, 8, 15, 16, 31, 32, 63, 64, -128, 255})
+      values.push_back(static_cast<T>(small));
     if constexpr (std::is_floating_point_v<T>) {
-      for (const double real : {-0.0, 0.1, 0.5, -0.5, 1.5, 2.5, -0.9, 127.9, 256.0, 0x1p31, -0x1p31, 3e9, 0x1p32, 0x1p63, -0x1p63, 0x1p64}) {
+      for (const double real : {-0.0, 0.1, 0.5, -0.5, 1.5, 2.5, -0.9, 127.9, 256.0, 0x1p31, -0x1p31, 3e9, 0x1p32,
+                                0x1p63, -0x1p63, 0x1p64}) {
         values.push_back(static_cast<T>(real));
       }
       values.insert(values.end(), {Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN(), Limits::denorm_min(),

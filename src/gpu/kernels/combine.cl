@@ -2,6 +2,7 @@
 
 IB_KERNEL ib_main(IB_GLOBAL const IbState* IB_RESTRICT parts, IB_GLOBAL IbResult* IB_RESTRICT results,
                   IB_GLOBAL i64* flag, IB_GLOBAL const i64* counts, const IbArgs args) {
+  IB_BEGIN();
   IB_SHARED IbState shared_states[IB_ALONE ? 1 : IB_GROUP];
   const IbSeat seat = ib_seat(args);
   const i64 output = IB_GROUP_X * args.width + seat.slot;

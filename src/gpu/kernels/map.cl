@@ -1,6 +1,7 @@
 // Stores the outputs of a program. An item is IB_VECTOR neighbouring elements.
 
 IB_KERNEL ib_main(IB_INPUTS IB_OUTPUTS const IbArgs args) {
+  IB_BEGIN();
   for (i64 tile = IB_GROUP_X; tile < args.tiles; tile += IB_GROUPS_X) {
     const i64 first = tile * (IB_GROUP * IB_DEPTH) + IB_THREAD;
     if (first + (IB_DEPTH - 1) * IB_GROUP < args.items) {

@@ -29,6 +29,7 @@ IB_FN void ib_redo_part(IB_INPUTS IbLimbs limbs, IbArgs args, i64 output, i64 st
 
 IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbResult* results, IB_GLOBAL const i64* flag, IB_GLOBAL const i64* counts,
                   IB_GLOBAL i64* parts, const IbArgs args) {
+  IB_BEGIN();
   // Limb-major, so that threads never share a bank whichever limbs they touch.
   IB_SHARED i64 limbs[IB_LIMBS * IB_GROUP];
   IB_SHARED i32 unsure[IB_GROUP];

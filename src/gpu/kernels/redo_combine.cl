@@ -4,6 +4,7 @@
 
 IB_KERNEL ib_main(IB_GLOBAL const i64* IB_RESTRICT parts, IB_GLOBAL IbResult* results, IB_GLOBAL const i64* flag,
                   IB_GLOBAL const i64* counts, const IbArgs args) {
+  IB_BEGIN();
   IB_SHARED i64 limbs[IB_TEAMS * IB_LIMBS];
   const i64 outputs = *flag == args.serial ? args.items : 0;
 

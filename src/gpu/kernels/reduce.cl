@@ -24,6 +24,7 @@ typedef IbResult IbStored;
 
 IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbStored* IB_RESTRICT out, IB_GLOBAL i64* flag, IB_GLOBAL const i64* counts,
                   const IbArgs args) {
+  IB_BEGIN();
   IB_SHARED IbState shared_states[IB_ALONE ? 1 : IB_GROUP];
   const IbSeat seat = ib_seat(args);
   const i64 lanes = IB_ALONE ? 1 : args.lanes;
@@ -51,9 +52,18 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbStored* IB_RESTRICT out, IB_GLOBAL i64* 
         for (i32 k = 0; k < IB_DEPTH; ++k) states = ib_absorb(states, args, loaded[k]);
       }
 #if IB_DEPTH > 1
-      IB_NO_UNROLL
-      for (; step < args.steps; step += stride) {
-        states = ib_absorb(states, args, ib_load(IB_PASS_INPUTS args, ib_locate_step(args, origin, step)));
+      if (step < args.steps) {
+        // Past the end, the first step is loaded again and left out.
+        IbLoaded loaded[IB_DEPTH - 1];
+        IB_UNROLL
+        for (i32 k = 0; k < IB_DEPTH - 1; ++k) {
+          const i64 at = step + k * stride;
+          loaded[k] = ib_load(IB_PASS_INPUTS args, ib_locate_step(args, origin, at < args.steps ? at : step));
+        }
+        IB_UNROLL
+        for (i32 k = 0; k < IB_DEPTH - 1; ++k) {
+          if (step + k * stride < args.steps) states = ib_absorb(states, args, loaded[k]);
+        }
       }
 #endif
     }

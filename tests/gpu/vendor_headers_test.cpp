@@ -1,0 +1,77 @@
+// We declare the vendors' functions and constants ourselves. These tests hold them against the real headers.
+
+#include <gtest/gtest.h>
+
+#include <type_traits>
+#include <vector>
+
+#include "vendor/cuda.hpp"
+#include "vendor/nvrtc.hpp"
+#include "vendor/opencl.hpp"
+
+#if __has_include(<nvrtc.h>) && __has_include(<cuda.h>)
+#include <cuda.h>
+#include <nvrtc.h>
+#define IB_HAS_CUDA_HEADERS
+#endif
+#if __has_include(<CL/cl_ext.h>)
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl_ext.h>
+#define IB_HAS_OPENCL_HEADERS
+#endif
+
+namespace isobit::vendor {
+namespace {
+
+/// What the calling convention sees of a type: its size, and for a pointer to a value, that value's size.
+template <class T>
+std::size_t shape_of() {
+  using Target = std::remove_pointer_t<T>;
+  if constexpr (!std::is_pointer_v<T>) {
+    return sizeof(T);
+  } else if constexpr (std::is_scalar_v<Target>) {
+    return 100 + sizeof(Target);
+  } else {
+    return 100;
+  }
+}
+
+template <class Result, class... Parameters>
+std::vector<std::size_t> signature(std::type_identity<Result (*)(Parameters...)>) {
+  return {shape_of<Result>(), shape_of<Parameters>()...};
+}
+
+#define IB_CHECK_FUNCTION(name, Result, ...)                          \
+  EXPECT_EQ(signature(std::type_identity<Result (*)(__VA_ARGS__)>()), \
+            signature(std::type_identity<decltype(&::name)>()))       \
+      << #name;
+#define IB_CHECK_CONSTANT(name, official, value) EXPECT_EQ(name, static_cast<int>(official));
+
+TEST(VendorHeaders, Cuda) {
+#ifdef IB_HAS_CUDA_HEADERS
+  IB_CUDA_FUNCTIONS(IB_CHECK_FUNCTION)
+  IB_NVRTC_FUNCTIONS(IB_CHECK_FUNCTION)
+  IB_CUDA_CONSTANTS(IB_CHECK_CONSTANT)
+#if CUDA_VERSION >= 12000
+  IB_CUDA_12_FUNCTIONS(IB_CHECK_FUNCTION)
+  EXPECT_EQ(sizeof(CuLaunchConfig), sizeof(CUlaunchConfig));
+  EXPECT_EQ(offsetof(CuLaunchConfig, attributes), offsetof(CUlaunchConfig, attrs));
+  EXPECT_EQ(sizeof(CuLaunchAttribute), sizeof(CUlaunchAttribute));
+  EXPECT_EQ(offsetof(CuLaunchAttribute, value), offsetof(CUlaunchAttribute, value));
+#endif
+#else
+  GTEST_SKIP() << "the CUDA toolkit is not installed";
+#endif
+}
+
+TEST(VendorHeaders, OpenCl) {
+#ifdef IB_HAS_OPENCL_HEADERS
+  IB_OPENCL_FUNCTIONS(IB_CHECK_FUNCTION)
+  IB_OPENCL_CONSTANTS(IB_CHECK_CONSTANT)
+#else
+  GTEST_SKIP() << "the OpenCL headers are not installed";
+#endif
+}
+
+}  // namespace
+}  // namespace isobit::vendor
