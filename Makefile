@@ -3,6 +3,8 @@
 BUILD_DIR ?= build
 CMAKE_ARGS ?=
 JOBS ?= $(shell nproc)
+BENCH_ARGS ?=
+PYTHON := $(shell command -v python3)
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
@@ -16,7 +18,7 @@ CONFIGURE = \
 	cmake -S . -B "$(BUILD_DIR)" --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(CMAKE_ARGS)
 BUILD = cmake --build "$(BUILD_DIR)" --parallel $(JOBS)
 
-.PHONY: all demo test lint format clean
+.PHONY: all demo test bench lint format clean
 .NOTPARALLEL:
 
 all:
@@ -35,6 +37,13 @@ test:
 	@$(CONFIGURE) $(EVERYTHING)
 	@$(BUILD)
 	ctest --test-dir "$(BUILD_DIR)" -j $(JOBS) --output-on-failure --no-tests=error
+
+# Uses the python3 that has PyTorch, CuPy or JAX, not the one that set-up makes for the tests.
+bench:
+	@scripts/setup.sh build
+	@$(CONFIGURE) -DISOBIT_BUILD_BENCH=ON
+	@$(BUILD) --target isobit_bench
+	"$(PYTHON)" bench/compare.py --library "$(BUILD_DIR)/bench/libisobit_bench.so" $(BENCH_ARGS)
 
 # clang-tidy needs the generated headers, hence the build.
 lint:

@@ -38,7 +38,7 @@ BufferPtr MemoryPool::allocate(std::size_t bytes) {
   };
   const auto lease = std::make_shared<Lease>();
   Buffer& buffer = lease->buffer;
-  buffer.capacity = size_class(bytes);
+  buffer.capacity = exact_sizes_ && bytes > 0 ? bytes : size_class(bytes);
 
   auto lock = lock_pools();
   if (const auto found = idle_.find(buffer.capacity); found != idle_.end()) {

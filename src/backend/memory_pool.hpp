@@ -40,6 +40,8 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   /// Throws `MemoryError` if the source refuses even after all idle blocks have gone back to it.
   BufferPtr allocate(std::size_t bytes);
   void release_idle() noexcept;
+  /// Stops rounding sizes up. Call it before the pool is shared.
+  void use_exact_sizes() { exact_sizes_ = true; }
 
   [[nodiscard]] std::uint64_t bytes_in_use() const;
   [[nodiscard]] std::uint64_t peak_bytes_in_use() const;
@@ -50,6 +52,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   std::shared_ptr<MemorySource> source_;
   std::string device_name_;
   std::uint64_t device_bytes_;
+  bool exact_sizes_ = false;
   std::multimap<std::size_t, MemoryHandle> idle_;
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t bytes_in_use_ = 0;

@@ -27,6 +27,9 @@ struct Tuning {
   /// GPU: 1 sums f32 in f32 as for a card with slow f64, and 2 sums it in f64.
   int f32_sums = 0;
 
+  /// 1: no padding after buffers, so that a bounds checker sees every overrun.
+  int exact_buffers = 0;
+
   /// Reads "group=64,integer_path=1". Throws `ValueError` for an unknown key or a bad value.
   static Tuning parse(std::string_view text);
 };

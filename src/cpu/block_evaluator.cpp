@@ -84,8 +84,9 @@ void BlockEvaluator::run(std::int64_t first, int count, std::span<void* const> d
   }
 }
 
-void BlockEvaluator::prefetch(std::int64_t first, int count) const {
-  for (const StreamReader& reader : readers_) reader.prefetch(first, count);
+const void* BlockEvaluator::upcoming(std::int64_t first) const {
+  const void* address = readers_.empty() ? nullptr : readers_.front().run_address(first);
+  return address != nullptr ? address : last_output();
 }
 
 }  // namespace isobit::cpu

@@ -19,7 +19,8 @@ class BlockEvaluator {
   /// Computes up to `block_size` elements, from `first` in row-major order. With `destinations`, each output is also
   /// left there.
   void run(std::int64_t first, int count, std::span<void* const> destinations = {});
-  void prefetch(std::int64_t first, int count) const;
+  /// Memory that a run from `first` will read, for prefetching: its first input's, or else the last output.
+  [[nodiscard]] const void* upcoming(std::int64_t first) const;
 
   /// The values of the last run. A reducer with one input ignores the second.
   [[nodiscard]] const void* first_output() const { return values_[program_.outputs.front()]; }

@@ -49,8 +49,8 @@ struct Goal {
 
 struct ReducerLoops {
   void (*start)(Lanes& state, int lanes);
-  /// Element `i` goes to lane `i % lanes`.
-  void (*accumulate)(Lanes& state, int lanes, const void* x, const void* y, int count);
+  /// Element `i` goes to lane `i % lanes`. Meanwhile it prefetches as many elements at `upcoming`.
+  void (*accumulate)(Lanes& state, int lanes, const void* x, const void* y, int count, const void* upcoming);
   /// Merges the lanes of `other` from `first` on into those of `state` from 0 on. The two ranges do not overlap.
   void (*merge)(Lanes& state, int lanes, const Lanes& other, int first);
   /// Returns whether any result is marked unsure.

@@ -18,6 +18,7 @@ struct Arrangement {
   std::int64_t outer;
   std::int64_t length;
   std::int64_t width;
+  std::int64_t elements;
   std::int64_t tiles;
   int tile_width;
   int rows_abreast = 1;
@@ -34,8 +35,11 @@ struct Arrangement {
 
     outer = original.count(0, kept_outside);
     width = original.count(kept_outside, original.kept_rank);
-    tiles = ceil_div(width, block_size);
-    tile_width = static_cast<int>(std::min<std::int64_t>(width, block_size));
+    elements = outer * length * width;
+    // A gather returns to the same cache lines for each row, so they must all fit in the first level.
+    const bool gathers = kept_outside < original.kept_rank && !original.runs_across_outputs();
+    tile_width = static_cast<int>(std::min<std::int64_t>(width, gathers ? 128 : block_size));
+    tiles = ceil_div(width, tile_width);
     while (tile_width * rows_abreast < 64 && std::int64_t{8} * rows_abreast <= length) rows_abreast *= 2;
   }
 
@@ -62,10 +66,12 @@ class Worker {
     loops_.start(*state_, lanes);
     for (std::int64_t row = first_row; row < end_row; row += rows_per_block) {
       const int count = static_cast<int>(std::min<std::int64_t>(rows_per_block, end_row - row)) * columns;
-      // The processor does not foresee the jump to the next row of a tile.
-      if (plan_.tiles > 1 && row + 2 < end_row) evaluator_.prefetch(base + (row + 2) * plan_.width, count);
-      evaluator_.run(base + row * plan_.width, count);
-      loops_.accumulate(*state_, lanes, evaluator_.first_output(), evaluator_.last_output(), count);
+      const std::int64_t first = base + row * plan_.width;
+      evaluator_.run(first, count);
+      // The processor foresees neither the jump to a tile's next row nor the next page.
+      const std::int64_t later = first + 2 * plan_.width * rows_per_block;
+      loops_.accumulate(*state_, lanes, evaluator_.first_output(), evaluator_.last_output(), count,
+                        evaluator_.upcoming(later < plan_.elements ? later : first));
     }
     for (int half = lanes / 2; half >= columns; half /= 2) loops_.merge(*state_, half, *state_, half);
     return *state_;

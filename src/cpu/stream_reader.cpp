@@ -82,11 +82,10 @@ const void* StreamReader::read(std::int64_t first, int count, void* spare) const
   }
 }
 
-void StreamReader::prefetch(std::int64_t first, int count) const {
-  if (data_ == nullptr || stream_.strides[layout_.rank - 1] != 1) return;
+const void* StreamReader::run_address(std::int64_t first) const {
+  if (data_ == nullptr || stream_.strides[layout_.rank - 1] != 1) return nullptr;
   PerAxis at;
-  const std::byte* from = data_ + locate(first, at) * stream_.item_bytes;
-  for (int byte = 0; byte < count * stream_.item_bytes; byte += 64) __builtin_prefetch(from + byte, 0, 2);
+  return data_ + locate(first, at) * stream_.item_bytes;
 }
 
 }  // namespace isobit::cpu

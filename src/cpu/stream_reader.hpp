@@ -17,8 +17,8 @@ class StreamReader {
   /// Elements `first` to `first + count`: in place if they lie side by side, else gathered into `spare`.
   const void* read(std::int64_t first, int count, void* spare) const;
 
-  /// Starts loading a range that a later `read` will ask for, if it lies side by side.
-  void prefetch(std::int64_t first, int count) const;
+  /// Where a run of neighbouring elements starts in memory; null if the stream has no such runs.
+  [[nodiscard]] const void* run_address(std::int64_t first) const;
 
  private:
   /// The offset of element `index`, and its coordinates.

@@ -48,15 +48,20 @@ DeviceName parse_name(std::string_view text) {
   throw ValueError(fmt::format("'{}' is not a device name: use cpu, cuda, cuda:N, opencl or opencl:N", text));
 }
 
-Device open_unchecked(const DeviceName& name, const Tuning& tuning) {
-  if (name.api == nullptr) return Device(cpu::make_backend(tuning));
+std::shared_ptr<Backend> make_backend(const DeviceName& name, const Tuning& tuning) {
+  if (name.api == nullptr) return cpu::make_backend(tuning);
   const std::size_t count = name.api->list().size();
   if (name.index >= count) {
     throw DeviceError(fmt::format("there {} only {} {} device{}", count == 1 ? "is" : "are", count, name.api->name,
                                   count == 1 ? "" : "s"));
   }
-  return Device(
-      gpu::make_backend(name.api->open(name.index), tuning, gpu::DiskCache(gpu::DiskCache::default_folder())));
+  return gpu::make_backend(name.api->open(name.index), tuning, gpu::DiskCache(gpu::DiskCache::default_folder()));
+}
+
+Device open_unchecked(const DeviceName& name, const Tuning& tuning) {
+  Device device(make_backend(name, tuning));
+  if (tuning.exact_buffers != 0) device.backend().pool().use_exact_sizes();
+  return device;
 }
 
 Device open_shared(const DeviceName& name) {

@@ -33,8 +33,8 @@ IB_FN IB_T IB(ib_make_odd_)(IB_T value, b8 rest_is_positive, b8 rest_is_negative
 
 // The rounding error of sum = a + b. Exact unless a step overflows, and then not finite.
 IB_FN IB_T IB(ib_sum_error_)(IB_T a, IB_T b, IB_T sum) {
-  const IB_T b_part = sum - a;
-  return (a - (sum - b_part)) + (b - b_part);
+  const IB_T b_part = IB_SPARE_SUBTRACT(sum, a);
+  return IB_SPARE_SUBTRACT(a, sum - b_part) + IB_SPARE_SUBTRACT(b, b_part);
 }
 
 // Exact, for exponents of normal numbers.

@@ -7,6 +7,13 @@
 #define IB_OF(prefix, type) IB_PASTE(prefix, type)
 #define IB(prefix) IB_PASTE(prefix, IB_T)
 
+// a - b in IB_T. Recent x86 cores have multiply-add units beside their adders, which a sum would leave idle.
+#if defined(__FMA__) && !defined(__OPENCL_VERSION__)
+#define IB_SPARE_SUBTRACT(a, b) IB(ib_fma_)(b, -1, a)
+#else
+#define IB_SPARE_SUBTRACT(a, b) ((a) - (b))
+#endif
+
 #define IB_WIDTH_b8 8
 #define IB_WIDTH_i8 8
 #define IB_WIDTH_i16 16

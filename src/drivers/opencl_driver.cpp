@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <utility>
 
 #include "base/float_mode.hpp"
@@ -49,16 +50,12 @@ class OpenClDriver final : public gpu::Driver {
 
   MemoryHandle allocate(std::size_t bytes) override {
     const DeviceInfo& info = traits().info;
-    void* commands = queue();
+    process_.check(info.name);
     // Drivers grant a buffer at once and find its memory at first use, when a failure could name no cause.
     if (allocated_ + bytes > info.memory_bytes || (!info.is_gpu && !host_has_room(bytes))) return nullptr;
     ClStatus status = 0;
     Owned buffer(api_.clCreateBuffer(context_.get(), cl_memory_read_write, bytes, nullptr, &status),
                  api_.clReleaseMemObject);
-    if (status == 0 && info.is_gpu) {
-      void* handle = buffer.get();
-      status = api_.clEnqueueMigrateMemObjects(commands, 1, &handle, cl_migrate_undefined, 0, nullptr, nullptr);
-    }
     if (means_no_memory(status)) return nullptr;
     check(status, "clCreateBuffer");
     allocated_ += bytes;
@@ -74,6 +71,7 @@ class OpenClDriver final : public gpu::Driver {
     void* commands = queue();
     Slot& slot = slots_.at(index);
     if (slot.memory == nullptr) {
+      const std::lock_guard lock(enqueue_mutex_);
       // Mapping a buffer of this kind is OpenCL's way to pinned memory.
       ClStatus status = 0;
       slot.buffer = {
@@ -136,6 +134,7 @@ class OpenClDriver final : public gpu::Driver {
   void launch(gpu::KernelHandle kernel, gpu::Grid grid, std::span<const MemoryHandle> buffers,
               std::span<const std::int64_t> words) override {
     void* commands = queue();
+    const std::lock_guard lock(enqueue_mutex_);
     unsigned index = 0;
     for (const MemoryHandle& buffer : buffers) {
       check(api_.clSetKernelArg(kernel, index++, sizeof(MemoryHandle), static_cast<const void*>(&buffer)),
@@ -178,6 +177,7 @@ class OpenClDriver final : public gpu::Driver {
   void transfer(Enqueue enqueue, std::string_view call, Slot& slot, MemoryHandle memory, std::size_t offset,
                 std::size_t bytes) {
     void* event = nullptr;
+    const std::lock_guard lock(enqueue_mutex_);
     check(enqueue(queue(), memory, 0, offset, bytes, slot.memory, 0, nullptr, &event), call);
     slot.transfer = {event, api_.clReleaseEvent};
     check(api_.clFlush(queue()), "clFlush");
@@ -197,6 +197,8 @@ class OpenClDriver final : public gpu::Driver {
   Owned queue_{nullptr, api_.clReleaseCommandQueue};
   std::array<Slot, gpu::staging_slots> slots_;
   std::vector<Owned> kernels_;
+  /// Queues are meant to be thread-safe, but NVIDIA's driver has crashed when threads fed one at once.
+  std::mutex enqueue_mutex_;
   std::atomic<std::uint64_t> allocated_ = 0;
   std::uint64_t launches_ = 0;
 };

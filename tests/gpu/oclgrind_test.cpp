@@ -27,7 +27,7 @@ TEST(Oclgrind, KernelsHaveNoRacesAndStayInBounds) {
                                        {"group=16,lanes=4,splits=3,f32_sums=1", 76},
                                        {"group=32,lanes=8,integer_path=1", 130}}) {
     SCOPED_TRACE(tuning);
-    const Device device = open_tuned("opencl", Tuning::parse(tuning));
+    const Device device = open_tuned("opencl", Tuning::parse(std::string("exact_buffers=1,") + tuning));
     ASSERT_THAT(device.info().software, testing::HasSubstr("Oclgrind"));
     const std::vector<Array> results = run_kernel_families(device, length);
     const std::vector<Array> expected = run_kernel_families(Device::cpu(), length);

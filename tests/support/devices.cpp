@@ -36,6 +36,7 @@ Device open_for_test(const std::string& name, const std::string& tuning) {
   static auto& opened = *new std::map<std::pair<std::string, std::string>, Device>;
   if (const auto found = opened.find({name, tuning}); found != opened.end()) return found->second;
   Tuning settings = Tuning::parse(tuning);
+  settings.exact_buffers = 1;
   const bool is_cpu = name.starts_with("cpu/");
   if (is_cpu) settings.isa = name.substr(4);
   return opened.emplace(std::pair(name, tuning), open_tuned(is_cpu ? "cpu" : name, settings)).first->second;

@@ -54,15 +54,26 @@ struct LaneLoops {
     for (int lane = 0; lane < lanes; ++lane) store(state, lane, R::ib_start());
   }
 
-  static void accumulate(Lanes& state, int lanes, const void* first, const void* second, int count) {
+  IB_FN void add_run(Lanes& state, int first, int count, const Input* x, const Input* y) {
+    IB_INDEPENDENT_ITERATIONS
+    for (int k = 0; k < count; ++k) store(state, first + k, R::ib_accumulate(load(state, first + k), x[k], y[k]));
+  }
+
+  static void accumulate(Lanes& state, int lanes, const void* first, const void* second, int count,
+                         const void* upcoming) {
     const auto* x = static_cast<const Input*>(first);
     const auto* y = static_cast<const Input*>(second);
-    for (; count > 0; count -= lanes, x += lanes, y += lanes) {
-      const int active = count < lanes ? count : lanes;
-      IB_INDEPENDENT_ITERATIONS
-      for (int lane = 0; lane < active; ++lane) {
-        store(state, lane, R::ib_accumulate(load(state, lane), x[lane], y[lane]));
+    // A few lines are asked for between short runs: a burst of prefetches would stall the arithmetic.
+    constexpr int run = 128 / sizeof(Input);
+    for (int row = 0; row < count; row += lanes) {
+      const int active = count - row < lanes ? count - row : lanes;
+      int lane = 0;
+      for (; lane + run <= active; lane += run) {
+        __builtin_prefetch(static_cast<const Input*>(upcoming) + row + lane);
+        __builtin_prefetch(static_cast<const Input*>(upcoming) + row + lane + run / 2);
+        add_run(state, lane, run, x + row + lane, y + row + lane);
       }
+      add_run(state, lane, active - lane, x + row + lane, y + row + lane);
     }
   }
 
