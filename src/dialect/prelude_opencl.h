@@ -13,7 +13,12 @@ typedef uint u32;
 typedef ulong u64;
 typedef float f32;
 
+// The Oclgrind test sets this: that simulator does not know an intrinsic which inlining leaves behind.
+#ifdef IB_NO_INLINE
+#define IB_FN static
+#else
 #define IB_FN static inline __attribute__((always_inline))
+#endif
 #define IB_COLD_FN static
 #define IB_TABLE __constant
 #define IB_UNROLL _Pragma("unroll")

@@ -148,7 +148,8 @@ class CudaDriver final : public gpu::Driver {
   void launch(gpu::KernelHandle kernel, gpu::Grid grid, std::span<const MemoryHandle> buffers,
               std::span<const std::int64_t> words) override {
     parameters_.clear();
-    for (const MemoryHandle& buffer : buffers) parameters_.push_back(const_cast<MemoryHandle*>(&buffer));
+    for (const MemoryHandle& buffer : buffers)
+      parameters_.push_back(static_cast<void*>(const_cast<MemoryHandle*>(&buffer)));
     parameters_.push_back(const_cast<std::int64_t*>(words.data()));
     const CurrentContext scope(*this);
     if (overlaps_launches_) {

@@ -57,6 +57,7 @@ class Grid {
   template <class Result = T>
   void expect(const std::string& name, const std::function<Result(T, T, T)>& reference) {
     std::vector<Result> expected;
+    expected.reserve(columns_[0].size());
     for (std::size_t i = 0; i < columns_[0].size(); ++i)
       expected.push_back(canonical(reference(columns_[0][i], columns_[1][i], columns_[2][i])));
     const int arity = std::ranges::find(elementwise_functions(), name, &ElementwiseFunction::name)->arity;
@@ -79,6 +80,7 @@ class Grid {
     expect<bool>("isfinite", [](T a, T, T) { return std::isfinite(a); });
     // Unlike the rest, `where` keeps a NaN's bits.
     std::vector<T> chosen;
+    chosen.reserve(columns_[0].size());
     for (std::size_t i = 0; i < columns_[0].size(); ++i) chosen.push_back(columns_[columns_[0][i] != 0 ? 1 : 2][i]);
     batch_.expect("where", where(operands_[0], operands_[1], operands_[2]), chosen);
     batch_.check();

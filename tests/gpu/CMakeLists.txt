@@ -14,6 +14,7 @@ if(ISOBIT_OCLGRIND_DRIVER)
   file(WRITE ${vendors}/oclgrind.icd "${ISOBIT_OCLGRIND_DRIVER}\n")
   isobit_add_tests(oclgrind 1 oclgrind_test.cpp)
   set_property(TEST oclgrind_1 APPEND PROPERTY ENVIRONMENT
+    "OCLGRIND_BUILD_OPTIONS=-DIB_NO_INLINE -cl-opt-disable"
     OCL_ICD_VENDORS=${vendors} OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=${CMAKE_CURRENT_BINARY_DIR}/oclgrind.log)
 else()
   message(WARNING "Oclgrind was not found, so kernels will not be checked for races and bounds")
