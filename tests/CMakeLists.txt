@@ -35,4 +35,5 @@ isobit_add_tests(core 7 ${core_sources})
 
 add_subdirectory(gpu)
 add_subdirectory(io)
+add_subdirectory(math)
 add_subdirectory(cli)

@@ -117,7 +117,7 @@ struct ElementwiseFunction {
   int arity = 0;
 };
 
-/// Every named function above but `astype`.
+/// Every named function above but `astype`, and those of math.hpp.
 std::span<const ElementwiseFunction> elementwise_functions();
 
 /// Calls one of `elementwise_functions()` by name.

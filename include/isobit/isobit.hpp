@@ -7,6 +7,7 @@
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "isobit/io.hpp"
+#include "isobit/math.hpp"
 #include "isobit/print.hpp"
 #include "isobit/reductions.hpp"
 #include "isobit/scalar.hpp"

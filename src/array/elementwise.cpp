@@ -9,6 +9,7 @@
 #include "array/promotion.hpp"
 #include "array/scalar_cast.hpp"
 #include "isobit/error.hpp"
+#include "isobit/math.hpp"
 
 namespace isobit {
 namespace {
@@ -67,7 +68,15 @@ Array classify(Op op, Operands operands) {
                        array == nullptr ? Shape{} : array->shape(), op == Op::isfinite ? 1 : 0);
 }
 
+void check_exponent(Operands operands) {
+  const Scalar* exponent = operands[1].scalar();
+  if (exponent == nullptr || is_float(common_type(operands)) || is_in_range(*exponent, DType::u64)) return;
+  throw ValueError(fmt::format("pow: integers cannot be raised to the negative power {}; make either operand a float",
+                               static_cast<std::int64_t>(exponent->bits())));
+}
+
 Array call(Op op, Operands operands) {
+  if (op == Op::pow) check_exponent(operands);
   if (op == Op::where) return choose(operands);
   if (op == Op::isnan || op == Op::isfinite) return classify(op, operands);
   if (op_info(op).result == ResultRule::boolean) return compare(op, operands);

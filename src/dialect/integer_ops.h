@@ -60,6 +60,21 @@ IB_FN IB_T IB(ib_floor_divide_)(IB_T a, IB_T b) { return (IB_T)(b == 0 ? 0 : a /
 IB_FN IB_T IB(ib_remainder_)(IB_T a, IB_T b) { return (IB_T)(b == 0 ? 0 : a % b); }
 #endif
 
+// Exact, and wraps. A negative exponent gives the true value truncated: 0, unless the base is 1 or -1.
+IB_FN IB_T IB(ib_pow_)(IB_T base, IB_T exponent) {
+#if IB(IB_SIGNED_)
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  if (exponent < 0) exponent = (IB_T)(exponent & 1);
+#endif
+  IB_WRAP result = 1;
+  IB_WRAP factor = (IB_WRAP)base;
+  for (IB_WRAP rest = (IB_WRAP)exponent; rest != 0; rest >>= 1) {
+    result *= (rest & 1) != 0 ? factor : 1;
+    factor *= factor;
+  }
+  return (IB_T)result;
+}
+
 // The larger key belongs to the value that argmax, or argmin, prefers.
 IB_FN u64 IB(ib_max_key_)(IB_T x) { return (u64)x - (u64)IB_LOWEST; }
 IB_FN u64 IB(ib_min_key_)(IB_T x) { return (u64)IB_HIGHEST - (u64)x; }

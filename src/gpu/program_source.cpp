@@ -20,6 +20,7 @@ class ProgramEmitter {
 
   void emit() {
     for (const Instruction& instruction : program_.instructions) source_.include_type(instruction.dtype);
+    for (const Instruction& instruction : program_.instructions) include_definition(instruction);
     source_.append("#line 1 \"program\"\n");
     emit_arguments(source_, words_.size());
     source_.define("IB_VECTOR", access_.vector);
@@ -33,6 +34,12 @@ class ProgramEmitter {
 
  private:
   static std::string word(int index) { return format("args.word[{}]", index); }
+
+  void include_definition(const Instruction& instruction) {
+    const std::string_view file = op_info(instruction.op).file;
+    const bool is_integer_power = instruction.op == Op::pow && is_integer(instruction.dtype);
+    if (!file.empty() && !is_integer_power) source_.include_for(file, instruction.dtype);
+  }
 
   void emit_declarations() {
     std::string parameters;

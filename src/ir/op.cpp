@@ -11,6 +11,7 @@ const OpInfo& op_info(Op op) {
       OpInfo{"scalar", 0, Domain::all, ResultRule::same, 0},
       OpInfo{"astype", 1, Domain::all, ResultRule::same, 2},
 #define IB_OP(name, arity, domain, result, cost) OpInfo{#name, arity, Domain::domain, ResultRule::result, cost},
+#define IB_MATH_OP(name, arity, domain, cost, file) OpInfo{#name, arity, Domain::domain, ResultRule::same, cost, file},
 #include "ir/ops.def"
   };
   return table[static_cast<std::size_t>(op)];

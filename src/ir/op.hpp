@@ -25,6 +25,8 @@ struct OpInfo {
   Domain domain;
   ResultRule result;
   int cost;
+  /// The generic dialect file that defines it, if the type's scalar operations do not.
+  std::string_view file{};
 };
 
 const OpInfo& op_info(Op op);

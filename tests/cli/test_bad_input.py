@@ -44,6 +44,7 @@ from driver import refused, run
         ("[" * 9 + "1" + "]" * 9, "8 axes"),
         ("array([300], dtype=int8)", "300 is out of range for int8"),
         ("arange(3) + 2**64", "does not fit in 64 bits"),
+        ("arange(3) ** -1", "negative power -1"),
         ("2**200", "128 bits"),
         ("1.2.3", "not a valid number"),
         ("1__0", "not a valid number"),

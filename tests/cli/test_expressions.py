@@ -111,3 +111,15 @@ def test_length_is_not_nesting():
 def test_a_file_may_take_the_name_of_a_constant_or_function():
     np.save("x", [1, 2])
     assert printed("sum(sum * e)", "sum=x.npy", "e=x.npy") == "5"
+
+
+@pytest.mark.parametrize("expression", cases("i ** 3 ; u ** u ; power(2, u) ; a ** 1 ; b ** 2 ; exp2(i) ; hypot(3, 4)"))
+def test_exact_powers_agree_with_numpy(expression):
+    assert_same_bits(computed(expression, *bind(expression)), eval(expression, {**vars(np), **ARRAYS}))
+
+
+@pytest.mark.parametrize("expression", cases("arcsin(a / 8) ; arccos(b / 8) ; arctan(i) ; arctan2(a, b) ; 2 ** a"))
+def test_maths_functions_are_close_to_numpy(expression):
+    actual, expected = computed(expression, *bind(expression)), eval(expression, {**vars(np), **ARRAYS})
+    assert actual.dtype == expected.dtype
+    np.testing.assert_array_max_ulp(actual, expected, 4)

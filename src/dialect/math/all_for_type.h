@@ -1,0 +1,25 @@
+// Every maths function for IB_T, each file after those it needs. For C++ only: see all.h.
+
+// clang-format off
+#include "pair.h"
+#include "exp_constants.h"
+#include "exp.h"
+#include "expm1_constants.h"
+#include "expm1.h"
+#include "hyperbolic_constants.h"
+#include "hyperbolic.h"
+#include "log_constants.h"
+#include "log.h"
+#include "pow_constants.h"
+#include "pow.h"
+#include "trig_constants.h"
+#include "trig.h"
+#include "turn_constants.h"
+#include "turn.h"
+#include "inverse_trig_constants.h"
+#include "inverse_trig.h"
+#include "erf_constants.h"
+#include "erf.h"
+#include "roots_constants.h"
+#include "roots.h"
+// clang-format on
