@@ -2,6 +2,7 @@
 
 #include "functions/registry.hpp"
 #include "isobit/elementwise.hpp"
+#include "isobit/statistics.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -24,6 +25,14 @@ Function typed_reduction(const std::string& name, Reduce reduce) {
           }};
 }
 
+Function spread(const std::string& name, Array (*reduce)(const Array&, const Axes&, std::int64_t, bool)) {
+  return {name + "(a, axis=None, *, ddof=0, keepdims=False)", [reduce](const Arguments& args) {
+            return reduce(args.array("a"), args.axes("axis"), args.integer("ddof"), args.boolean("keepdims"));
+          }};
+}
+
+Array call_norm(const Arguments& args) { return norm(args.array("x"), args.axes("axis"), args.boolean("keepdims")); }
+
 Array call_vecdot(const Arguments& args) {
   const int axis = args.is_none("axis") ? -1 : args.axis("axis");
   return vecdot(args.array("x1"), args.array("x2"), axis, args.boolean("keepdims"));
@@ -41,6 +50,16 @@ std::vector<Function> reduction_table() {
       reduction("argmax", argmax),
       reduction("any", any),
       reduction("all", all),
+      spread("var", var),
+      spread("std", stddev),
+      // NumPy's second parameter is the order of the norm.
+      {"norm(x, *, axis=None, keepdims=False)", call_norm},
+      typed_reduction("nansum", nansum),
+      typed_reduction("nanmean", nanmean),
+      spread("nanvar", nanvar),
+      spread("nanstd", nanstd),
+      reduction("nanmin", nanmin),
+      reduction("nanmax", nanmax),
       {"vecdot(x1, x2, *, axis=None, keepdims=False)", call_vecdot},
       {"dot(a, b)", [](const Arguments& args) { return dot(args.array("a"), args.array("b")); }},
   };

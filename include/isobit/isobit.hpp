@@ -11,4 +11,5 @@
 #include "isobit/print.hpp"
 #include "isobit/reductions.hpp"
 #include "isobit/scalar.hpp"
+#include "isobit/statistics.hpp"
 #include "isobit/views.hpp"

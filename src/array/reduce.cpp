@@ -74,6 +74,19 @@ Array reduce(std::span<const Array> values, const ReducedAxes& axes, const Reduc
   return make_array(device, dtype, axes.result_shape(), std::move(result));
 }
 
+Array fold(const Array& array, const ReducedAxes& axes, ReducerKind kind) {
+  return reduce({&array, 1}, axes, {.kind = kind, .dtype = array.dtype()});
+}
+
+ReducedAxes nonempty_axes(std::string_view caller, const Array& array, const Axes& axes, bool keepdims) {
+  ReducedAxes reduced(caller, array.shape(), axes, keepdims);
+  if (element_count(reduced.reduced_shape()) == 0) {
+    throw ValueError(fmt::format("{}: an array of shape {} has no elements along the reduced axes", caller,
+                                 shape_text(array.shape())));
+  }
+  return reduced;
+}
+
 Array reduce_exactly(const Array& array, const ReducedAxes& axes, Statistic statistic, const Divisor& divisor) {
   Reducer reducer{.dtype = is_float(array.dtype()) ? array.dtype() : DType::f64, .statistic = statistic};
   std::vector<Array> terms;

@@ -42,6 +42,12 @@ struct Divisor {
 Array reduce(std::span<const Array> values, const ReducedAxes& axes, const Reducer& reducer,
              const Divisor& divisor = {});
 
+/// A reduction that is not an exact one, in the array's own type.
+Array fold(const Array& array, const ReducedAxes& axes, ReducerKind kind);
+
+/// For reductions that have no value over no elements: throws `ValueError` if the reduced axes are empty.
+ReducedAxes nonempty_axes(std::string_view caller, const Array& array, const Axes& axes, bool keepdims);
+
 /// A statistic of the array's true values, whatever its type, rounded once. Integers and booleans give f64.
 Array reduce_exactly(const Array& array, const ReducedAxes& axes, Statistic statistic, const Divisor& divisor = {});
 

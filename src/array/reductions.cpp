@@ -16,19 +16,6 @@ namespace {
 
 DType integer_sum_type(DType dtype) { return is_unsigned_integer(dtype) ? DType::u64 : DType::i64; }
 
-Array fold(const Array& array, const ReducedAxes& axes, ReducerKind kind) {
-  return reduce({&array, 1}, axes, {.kind = kind, .dtype = array.dtype()});
-}
-
-ReducedAxes nonempty_axes(std::string_view caller, const Array& array, const Axes& axes, bool keepdims) {
-  ReducedAxes reduced(caller, array.shape(), axes, keepdims);
-  if (element_count(reduced.reduced_shape()) == 0) {
-    throw ValueError(fmt::format("{}: an array of shape {} has no elements along the reduced axes", caller,
-                                 shape_text(array.shape())));
-  }
-  return reduced;
-}
-
 Array find_position(std::string_view caller, Op key, const Array& array, const Axes& axes, bool keepdims) {
   const ReducedAxes reduced = nonempty_axes(caller, array, axes, keepdims);
   const std::array values{apply_typed(caller, key, {&array, 1}),

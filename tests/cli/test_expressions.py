@@ -69,6 +69,9 @@ def test_numbers_agree_with_python(expression):
     ("expression", "text"),
     [
         ("1 / 0", "inf"),
+        ("var([1e9, 1e9 + 1, 1e9 + 2]), std([1, 3, 5], ddof=1)", "0.6666666666666666\n2.0"),
+        ("norm([[3, 4]], axis=1, keepdims=True), nansum([nan, 2]), nanmean([1, nan, 2])", "[[5.0]]\n2.0\n1.5"),
+        ("nanvar([1, nan, 5]), nanstd([1, nan, 5]), nanmin([nan, 2]), nanmax([nan])", "4.0\n2.0\n2.0\nnan"),
         ("1 // 0, 1 % 0, 1 << -1", "0\n0\n0"),
         ("sum([1e300, 1, -1e300])", "1.0"),
         ("mean(float32([3e38, 3e38]))", "3e+38"),

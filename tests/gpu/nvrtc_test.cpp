@@ -91,6 +91,15 @@ TEST_F(Nvrtc, CompilesEveryOperationOnEveryType) {
   }
 }
 
+TEST_F(Nvrtc, CompilesTheStatistics) {
+  for (const auto& [architecture, dtype] : {std::pair(90, DType::f32), {86, DType::f32}, {90, DType::i64}}) {
+    const Device device = compiler_for(architecture);
+    const Array x = eval(ones({1000, 4}, dtype, device));
+    const std::vector results{nanstd(x, 0), norm(x)};
+    EXPECT_GT(device.counters().kernels_compiled, results.size());
+  }
+}
+
 TEST_F(Nvrtc, ArgumentsFitWithManyInputsOfEightAxes) {
   const Device device = compiler_for(90);
   Array total = zeros({}, DType::i32, device);

@@ -1,0 +1,1 @@
+isobit_add_tests(statistics 1 statistics_test.cpp)
