@@ -5,6 +5,7 @@
 #include <array>
 #include <limits>
 
+#include "isobit/creation.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 
@@ -96,6 +97,9 @@ class ListReader {
       append(number.to_double());
     } else if (dtype == DType::f32) {
       append(number.to_float());
+    } else if (is_floating(dtype) && number.is_integer() && number.fits_scalar()) {
+      // Through f64, an integer of over 53 bits would round twice.
+      append_array(bytes, full({}, number.to_scalar(), dtype, Device::cpu()), dtype);
     } else if (number.is_real() || is_floating(dtype) || dtype == DType::boolean) {
       append_array(bytes, from_host(std::array{number.to_double()}, Device::cpu()), dtype);
     } else {

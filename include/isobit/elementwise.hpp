@@ -17,7 +17,7 @@ class Operand {
  public:
   Operand(Array array) : value_(std::move(array)) {}
   Operand(Scalar scalar) : value_(scalar) {}
-  template <Element T>
+  template <Arithmetic T>
   Operand(T number) : value_(Scalar(number)) {}
 
   /// The array, or null for a number.

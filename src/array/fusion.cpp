@@ -101,7 +101,9 @@ class Lowering {
   std::uint16_t visible(std::uint16_t value) {
     const Instruction source = pass_.program.instructions[value];
     const bool is_copy = is_leaf(source.op) || source.op == Op::where;
-    return is_float(source.dtype) && !is_copy ? append({Op::canonical, source.dtype, {value}}) : value;
+    // Casts to the half types give the canonical NaN by themselves.
+    return is_float(source.dtype) && !is_half(source.dtype) && !is_copy ? append({Op::canonical, source.dtype, {value}})
+                                                                        : value;
   }
 
   std::uint16_t add_stream(const Node& node) {

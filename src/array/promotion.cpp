@@ -18,7 +18,7 @@ int kind_rank(DType dtype) { return is_float(dtype) ? 2 : int{is_integer(dtype)}
 DType working_type(Op op, DType common) {
   const OpInfo& info = op_info(op);
   if (in_domain(info.domain, common)) return common;
-  if (info.domain == Domain::floats) return op == Op::divide ? DType::f64 : promote_types(common, DType::f32);
+  if (info.domain == Domain::floats) return op == Op::divide ? DType::f64 : promote_types(common, DType::f16);
   if (is_float(common)) {
     throw ValueError(
         fmt::format("{}: takes integers or booleans, but its operands promote to {}", info.name, dtype_name(common)));
@@ -28,6 +28,15 @@ DType working_type(Op op, DType common) {
                                  op == Op::subtract ? "logical_xor" : "logical_not"));
   }
   return DType::i8;
+}
+
+/// f32 has over twice the bits of a half type, so for + - * / and sqrt the two roundings give what one would.
+Array apply_through_f32(std::string_view caller, Op op, std::span<const Array> operands) {
+  std::vector<Array> widened;
+  widened.reserve(operands.size());
+  for (const Array& operand : operands) widened.push_back(astype(operand, DType::f32));
+  const Array result = apply_typed(caller, op == Op::fma ? Op::fma_to_odd : op, widened);
+  return astype(result, result_type(op, operands.back().dtype()));
 }
 
 }  // namespace
@@ -62,6 +71,7 @@ Device common_device(std::string_view caller, std::span<const Operand> operands)
 }
 
 Array apply_typed(std::string_view caller, Op op, std::span<const Array> operands) {
+  if (is_half(operands.back().dtype()) && op != Op::where) return apply_through_f32(caller, op, operands);
   Shape shape = operands[0].shape();
   for (const Array& operand : operands.subspan(1)) {
     if (operand.shape() != shape) shape = broadcast_shapes(caller, shape, operand.shape());
@@ -80,7 +90,9 @@ Array apply_promoted(Op op, std::span<const Operand> operands) {
 }
 
 Array astype(const Array& array, DType dtype) {
-  return array.dtype() == dtype ? array : make_operation(Op::cast, dtype, array.shape(), {&array, 1});
+  if (array.dtype() == dtype) return array;
+  if (is_half(array.dtype()) && dtype != DType::f32) return astype(astype(array, DType::f32), dtype);
+  return make_operation(Op::cast, dtype, array.shape(), {&array, 1});
 }
 
 }  // namespace isobit

@@ -12,6 +12,20 @@
 #include "isobit/views.hpp"
 
 namespace isobit {
+namespace {
+
+/// An f32 result that is rounded to odd leaves the only rounding that counts to the last cast.
+Array reduce_through_f32(std::span<const Array> values, const ReducedAxes& axes, Reducer reducer,
+                         const Divisor& divisor) {
+  std::vector<Array> widened;
+  widened.reserve(values.size());
+  for (const Array& value : values) widened.push_back(astype(value, DType::f32));
+  const DType dtype = std::exchange(reducer.dtype, DType::f32);
+  reducer.to_odd = reducer.kind == ReducerKind::exact;
+  return astype(reduce(widened, axes, reducer, divisor), dtype);
+}
+
+}  // namespace
 
 ReducedAxes::ReducedAxes(std::string_view caller, Shape shape, const Axes& axes, bool keepdims)
     : shape_(std::move(shape)), keepdims_(keepdims) {
@@ -49,6 +63,7 @@ Shape ReducedAxes::result_shape() const {
 }
 
 Array reduce(std::span<const Array> values, const ReducedAxes& axes, const Reducer& reducer, const Divisor& divisor) {
+  if (is_half(reducer.dtype)) return reduce_through_f32(values, axes, reducer, divisor);
   const Device& device = values[0].device();
   const DType dtype = reducer.result_type();
   const Shape kept_shape = axes.kept_shape();

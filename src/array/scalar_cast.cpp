@@ -39,6 +39,8 @@ std::uint64_t convert(DType from, std::uint64_t bits, DType to) {
     case DType::u16: return bits_of(IB_CONVERT(u16));
     case DType::u32: return bits_of(IB_CONVERT(u32));
     case DType::u64: return bits_of(IB_CONVERT(u64));
+    case DType::f16: return bits_of(IB_CONVERT(f16));
+    case DType::bf16: return bits_of(IB_CONVERT(bf16));
     case DType::f32: return bits_of(ib_canonical_f32(IB_CONVERT(f32)));
     case DType::f64: break;
   }

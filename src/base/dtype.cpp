@@ -25,6 +25,8 @@ constexpr std::array<Description, all_dtypes.size()> descriptions{{
     {"uint64", "u64", 8},
     {"float32", "f32", 4},
     {"float64", "f64", 8},
+    {"float16", "f16", 2},
+    {"bfloat16", "bf16", 2},
 }};
 
 const Description& describe(DType dtype) { return descriptions.at(static_cast<std::size_t>(dtype)); }
@@ -50,7 +52,7 @@ std::optional<DType> dtype_from_name(std::string_view name) {
 DType promote_types(DType a, DType b) {
   if (holds_all_of(a, b)) return a;
   if (holds_all_of(b, a)) return b;
-  for (const DType wider : {DType::i16, DType::i32, DType::i64}) {
+  for (const DType wider : {DType::i16, DType::i32, DType::i64, DType::f32}) {
     if (holds_all_of(wider, a) && holds_all_of(wider, b)) return wider;
   }
   return DType::f64;

@@ -9,10 +9,13 @@
 
 namespace isobit {
 
-inline constexpr std::array all_dtypes{DType::boolean, DType::i8,  DType::i16, DType::i32, DType::i64, DType::u8,
-                                       DType::u16,     DType::u32, DType::u64, DType::f32, DType::f64};
+inline constexpr std::array all_dtypes{DType::boolean, DType::i8,  DType::i16, DType::i32, DType::i64,
+                                       DType::u8,      DType::u16, DType::u32, DType::u64, DType::f32,
+                                       DType::f64,     DType::f16, DType::bf16};
 
-constexpr bool is_float(DType dtype) { return dtype == DType::f32 || dtype == DType::f64; }
+/// Programs only load, store, select and cast these. The array layer does the rest in f32.
+constexpr bool is_half(DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; }
+constexpr bool is_float(DType dtype) { return dtype == DType::f32 || dtype == DType::f64 || is_half(dtype); }
 constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::i64; }
 constexpr bool is_unsigned_integer(DType dtype) { return dtype >= DType::u8 && dtype <= DType::u64; }
 constexpr bool is_integer(DType dtype) { return is_signed_integer(dtype) || is_unsigned_integer(dtype); }
@@ -34,6 +37,8 @@ decltype(auto) visit_dtype(DType dtype, Visitor visitor) {
     case DType::u32: return visitor(std::uint32_t{});
     case DType::u64: return visitor(std::uint64_t{});
     case DType::f32: return visitor(float{});
+    case DType::f16: return visitor(Float16{});
+    case DType::bf16: return visitor(BFloat16{});
     case DType::f64: break;
   }
   return visitor(double{});

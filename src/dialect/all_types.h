@@ -61,3 +61,5 @@
 #include "dialect/float_ops.h"
 #include "dialect/ball.h"
 #undef IB_T
+
+#include "dialect/half_ops.h"

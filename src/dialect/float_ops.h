@@ -31,6 +31,16 @@ IB_FN IB_T IB(ib_make_odd_)(IB_T value, b8 rest_is_positive, b8 rest_is_negative
   return IB(ib_from_bits_)((rest_is_positive | rest_is_negative) != 0 ? (bits - toward_zero) | 1 : bits);
 }
 
+// a * b + c rounded to odd, for operands that were widened from a half type. Their product has so few bits that the
+// larger term less the result is exact, even where the product itself would overflow. One that underflows is too small
+// to reach a tie of either half type.
+IB_FN IB_T IB(ib_fma_to_odd_)(IB_T a, IB_T b, IB_T c) {
+  const IB_T nearest = IB(ib_fma_)(a, b, c);
+  const IB_T rest =
+      IB(ib_abs_)(a * b) > IB(ib_abs_)(c) ? IB(ib_fma_)(a, b, -nearest) + c : IB(ib_fma_)(a, b, c - nearest);
+  return IB(ib_make_odd_)(nearest, (b8)(rest > 0), (b8)(rest < 0));
+}
+
 // The rounding error of sum = a + b. Exact unless a step overflows, and then not finite.
 IB_FN IB_T IB(ib_sum_error_)(IB_T a, IB_T b, IB_T sum) {
   const IB_T b_part = IB_SPARE_SUBTRACT(sum, a);

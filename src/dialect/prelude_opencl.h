@@ -49,6 +49,8 @@ typedef float f32;
 #define IB_PACK_u16(n) ushort##n
 #define IB_PACK_u32(n) uint##n
 #define IB_PACK_u64(n) ulong##n
+#define IB_PACK_f16(n) ushort##n
+#define IB_PACK_bf16(n) ushort##n
 #define IB_PACK_f32(n) float##n
 #define IB_PACK_f64(n) double##n
 #define IB_LANE(pack, k) (pack).s##k

@@ -14,6 +14,10 @@
 #define IB_SPARE_SUBTRACT(a, b) ((a) - (b))
 #endif
 
+// The half types are held as their bits.
+typedef u16 f16;
+typedef u16 bf16;
+
 #define IB_WIDTH_b8 8
 #define IB_WIDTH_i8 8
 #define IB_WIDTH_i16 16
@@ -23,6 +27,8 @@
 #define IB_WIDTH_u16 16
 #define IB_WIDTH_u32 32
 #define IB_WIDTH_u64 64
+#define IB_WIDTH_f16 16
+#define IB_WIDTH_bf16 16
 #define IB_WIDTH_f32 32
 #define IB_WIDTH_f64 64
 

@@ -48,6 +48,11 @@ void SourceBuilder::include_type(DType dtype) {
     throw DeviceError(fmt::format("{} ({}) has no float64 arithmetic; use float32, or another device",
                                   traits_.info.name, traits_.info.model));
   }
+  if (is_half(dtype)) {
+    include_type(DType::f32);
+    include("dialect/half_ops.h");
+    return;
+  }
   include_for("dialect/common_ops.h", dtype);
   include_for(is_float(dtype)     ? "dialect/float_ops.h"
               : is_integer(dtype) ? "dialect/integer_ops.h"

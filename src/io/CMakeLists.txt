@@ -9,6 +9,7 @@ target_sources(isobit PRIVATE
   print.cpp
   printable.cpp
   save.cpp
+  shortest_decimal.cpp
   zip_directory.cpp
   zip_member.cpp)
 target_link_libraries(isobit PRIVATE ZLIB::ZLIB)

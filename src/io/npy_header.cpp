@@ -29,6 +29,7 @@ constexpr auto type_codes = std::to_array<TypeCode>({
     {"u2", DType::u16},
     {"u4", DType::u32},
     {"u8", DType::u64},
+    {"f2", DType::f16},
     {"f4", DType::f32},
     {"f8", DType::f64},
 });
@@ -39,7 +40,6 @@ struct Refusal {
 };
 
 constexpr auto refusals = std::to_array<Refusal>({
-    {"f2", "float16 arrays are not supported; save it as float32"},
     {"f1", "long double arrays are not supported; save it as float64"},
     {"c", "complex arrays are not supported; save the real and imaginary parts separately"},
     {"O", "object arrays are not supported; save it with a numeric type"},

@@ -8,6 +8,9 @@ namespace isobit {
 
 void save(const std::filesystem::path& path, const Array& array, const Progress& progress) {
   naming_errors(path.native(), [&] {
+    if (array.dtype() == DType::bf16) {
+      throw IoError(".npy has no bfloat16 type; cast the array with astype to float32, which keeps every value");
+    }
     const std::string header = format_npy_header(array.dtype(), array.shape());
     OutputFile file(path, header.size() + byte_count(array.shape(), array.dtype()));
     file.write(std::as_bytes(std::span(header)));

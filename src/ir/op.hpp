@@ -47,12 +47,15 @@ constexpr bool in_domain(Domain domain, DType dtype) {
 /// The type of `op` on operands of type `operand`. Not for casts.
 DType result_type(Op op, DType operand);
 
-/// The dialect casts from a few types only: ib_from_W_T takes any type that widens to W without loss.
+/// The dialect casts from a few types only: ib_from_W_T takes any type that widens to W without loss. The half types
+/// cast to f32 alone.
 constexpr DType cast_source(DType dtype) {
   switch (dtype) {
     case DType::u32: return DType::i64;
     case DType::i64:
     case DType::u64:
+    case DType::f16:
+    case DType::bf16:
     case DType::f32:
     case DType::f64: return dtype;
     default: return DType::i32;

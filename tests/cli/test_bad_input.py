@@ -89,7 +89,6 @@ def test_names_are_checked_before_files_are_opened():
         (np.array([1j]), "complex"),
         (np.zeros(2, dtype="i4,f8"), "structured"),
         (np.array(["text"]), "string"),
-        (np.zeros(2, dtype=np.float16), "float16"),
         (np.zeros(2, dtype="datetime64[s]"), "datetime"),
     ],
 )

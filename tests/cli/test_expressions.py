@@ -126,3 +126,22 @@ def test_maths_functions_are_close_to_numpy(expression):
     actual, expected = computed(expression, *bind(expression)), eval(expression, {**vars(np), **ARRAYS})
     assert actual.dtype == expected.dtype
     np.testing.assert_array_max_ulp(actual, expected, 4)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    cases("float16(a) * 0.1 ; float16(a) + u ; float16(a) / i ; sqrt(u) ; float16(a) // 3 ; sum(float16(b))"),
+)
+def test_float16_agrees_with_numpy(expression):
+    with np.errstate(divide="ignore"):
+        assert_same_bits(computed(expression, *bind(expression)), eval(expression, {**vars(np), **ARRAYS}))
+
+
+def test_float16_prints_the_digits_that_numpy_does():
+    values = np.arange(0x7C00, dtype=np.uint16).view(np.float16)
+    np.save("x", values)
+    assert ast.literal_eval(printed("x", "x=x.npy", "--full")) == [float(str(value)) for value in values]
+
+
+def test_an_integer_is_rounded_once_to_bfloat16():
+    assert printed("int64(bfloat16(2**60 + 2**52 + 1))") == str(2**60 + 2**53)

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from driver import BINARY, assert_same_bits, computed, printed, refused, succeed
 
-CODES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
+CODES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 
 
 def random_bits(code, shape):

@@ -33,7 +33,7 @@ def test_loads_as_in_numpy_with_one_digest_on_every_device(path, member):
     binding = f"a={path}" if member is None else f"a={path}:{member}"
     loaded = np.load(path, max_header_size=1 << 20)
     expected = loaded if member is None else loaded[member]
-    if expected.dtype.kind not in "biuf" or expected.dtype.name == "float16":
+    if expected.dtype.kind not in "biuf":
         assert "not supported" in refused("eval", "a", binding)
         return
 

@@ -82,5 +82,13 @@ TEST_F(OddDevice, WithoutF64SumsOfF32StillWork) {
   EXPECT_ERROR(sum(ones({2}, DType::f64, device)), DeviceError, "has no float64");
 }
 
+TEST_F(OddDevice, HalfTypesNeedNoF64) {
+  const auto driver = std::make_shared<AlteredDriver>(open_driver());
+  driver->claimed.info.has_f64 = false;
+  const Array x = astype(from_host(std::vector<std::int64_t>{16, 1, 0}, device_of(driver)), DType::bf16);
+  // 257 is a tie, which the small terms break.
+  EXPECT_BITS(astype(sum(fma(x, x, 0x1p-60)), DType::f32), float, 258);
+}
+
 }  // namespace
 }  // namespace isobit::test

@@ -8,15 +8,15 @@ consteval void add_casts_from(MapLoops& loops) {
   MapLoop* row = loops.cast[static_cast<int>(From)];
 #define IB_CAST(source, type, dtype) row[static_cast<int>(DType::dtype)] = Loop<ib_from_##source##_##type>::run<Stored>;
   if constexpr (cast_source(From) == DType::i32) {
-    IB_FOR_all(IB_CAST, i32);
+    IB_FOR_stored(IB_CAST, i32);
   } else if constexpr (cast_source(From) == DType::i64) {
-    IB_FOR_all(IB_CAST, i64);
+    IB_FOR_stored(IB_CAST, i64);
   } else if constexpr (cast_source(From) == DType::u64) {
-    IB_FOR_all(IB_CAST, u64);
+    IB_FOR_stored(IB_CAST, u64);
   } else if constexpr (cast_source(From) == DType::f32) {
-    IB_FOR_all(IB_CAST, f32);
+    IB_FOR_stored(IB_CAST, f32);
   } else {
-    IB_FOR_all(IB_CAST, f64);
+    IB_FOR_stored(IB_CAST, f64);
   }
 }
 
@@ -31,6 +31,10 @@ consteval MapLoops make_loops() {
 #include "ir/ops.def"
 #define IB_CASTS(unused, type, dtype) add_casts_from<DType::dtype, type>(loops);
   IB_FOR_all(IB_CASTS, );
+#define IB_WIDEN(unused, type, dtype) \
+  loops.cast[static_cast<int>(DType::dtype)][static_cast<int>(DType::f32)] = Loop<ib_from_##type##_f32>::run;
+  IB_FOR_halves(IB_WIDEN, );
+  IB_FOR_halves(IB_LOOP, where);
   return loops;
 }
 
