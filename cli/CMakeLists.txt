@@ -17,6 +17,7 @@ add_executable(isobit_cli
   expression/value.cpp
   functions/creation.cpp
   functions/elementwise.cpp
+  functions/random.cpp
   functions/reductions.cpp
   functions/registry.cpp
   functions/views.cpp

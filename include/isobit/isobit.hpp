@@ -9,6 +9,7 @@
 #include "isobit/io.hpp"
 #include "isobit/math.hpp"
 #include "isobit/print.hpp"
+#include "isobit/random.hpp"
 #include "isobit/reductions.hpp"
 #include "isobit/scalar.hpp"
 #include "isobit/statistics.hpp"

@@ -12,6 +12,8 @@ const OpInfo& op_info(Op op) {
       OpInfo{"astype", 1, Domain::all, ResultRule::same, 2},
 #define IB_OP(name, arity, domain, result, cost) OpInfo{#name, arity, Domain::domain, ResultRule::result, cost},
 #define IB_MATH_OP(name, arity, domain, cost, file) OpInfo{#name, arity, Domain::domain, ResultRule::same, cost, file},
+#define IB_RANDOM_OP(name, arity, domain, cost, file) \
+  OpInfo{#name, arity, Domain::domain, ResultRule::chosen, cost, file},
 #include "ir/ops.def"
   };
   return table[static_cast<std::size_t>(op)];
@@ -21,6 +23,7 @@ DType result_type(Op op, DType operand) {
   switch (op_info(op).result) {
     case ResultRule::boolean: return DType::boolean;
     case ResultRule::u64: return DType::u64;
+    case ResultRule::chosen:
     case ResultRule::same: break;
   }
   return operand;

@@ -16,8 +16,10 @@ enum class Op : std::uint8_t {
 #include "ir/ops.def"
 };
 
-enum class Domain : std::uint8_t { all, numbers, floats, integers, bits };
-enum class ResultRule : std::uint8_t { same, boolean, u64 };
+/// `words` are u32 and u64.
+enum class Domain : std::uint8_t { all, numbers, floats, integers, bits, words };
+/// A `chosen` type is any of the domain, whatever the operands' types.
+enum class ResultRule : std::uint8_t { same, boolean, u64, chosen };
 
 struct OpInfo {
   std::string_view name;
@@ -39,12 +41,13 @@ constexpr bool in_domain(Domain domain, DType dtype) {
     case Domain::floats: return is_float(dtype);
     case Domain::integers: return is_integer(dtype);
     case Domain::bits: return !is_float(dtype);
+    case Domain::words: return dtype == DType::u32 || dtype == DType::u64;
     case Domain::all: break;
   }
   return true;
 }
 
-/// The type of `op` on operands of type `operand`. Not for casts.
+/// The type of `op` on operands of type `operand`. Not for casts, or other results that are chosen.
 DType result_type(Op op, DType operand);
 
 /// The dialect casts from a few types only: ib_from_W_T takes any type that widens to W without loss. The half types

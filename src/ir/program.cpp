@@ -3,7 +3,9 @@
 namespace isobit {
 
 DType Program::operand_type(const Instruction& instruction) const {
-  return instructions[instruction.operands[op_info(instruction.op).arity - 1]].dtype;
+  const OpInfo& info = op_info(instruction.op);
+  return info.result == ResultRule::chosen ? instruction.dtype
+                                           : instructions[instruction.operands[info.arity - 1]].dtype;
 }
 
 int Program::cost() const {

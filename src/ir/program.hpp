@@ -23,7 +23,7 @@ struct Program {
   std::vector<Instruction> instructions;
   std::vector<std::uint16_t> outputs;
 
-  /// The type that a non-leaf instruction works on: that of its last operand.
+  /// The type that a non-leaf instruction works on: that of its last operand, or its own if that is chosen.
   [[nodiscard]] DType operand_type(const Instruction& instruction) const;
   [[nodiscard]] DType output_type(std::size_t output) const { return instructions[outputs[output]].dtype; }
   [[nodiscard]] int cost() const;

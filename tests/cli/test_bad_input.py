@@ -45,6 +45,8 @@ from driver import refused, run
         ("array([300], dtype=int8)", "300 is out of range for int8"),
         ("arange(3) + 2**64", "does not fit in 64 bits"),
         ("arange(3) ** -1", "negative power -1"),
+        ("normal(-1, 3)", "'key' must be an integer from 0"),
+        ("normal(1, 3, scale=-2)", "must not be negative"),
         ("2**200", "128 bits"),
         ("1.2.3", "not a valid number"),
         ("1__0", "not a valid number"),

@@ -145,3 +145,16 @@ def test_float16_prints_the_digits_that_numpy_does():
 
 def test_an_integer_is_rounded_once_to_bfloat16():
     assert printed("int64(bfloat16(2**60 + 2**52 + 1))") == str(2**60 + 2**53)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    cases("""
+        normal(42, (9, 3), dtype=float32).ravel() == normal(42, 27, dtype=float32) ; normal(1, 9, 5, scale=0) == 5
+        floor(uniform(1, 99, 3, 4)) == 3 ; exponential(1, 9, 2) == 2 * exponential(1, 9) ; bernoulli(1, 9, p=1)
+        integers(1, 99, 6) + 1 == integers(1, 99, 1, 7, dtype=uint8) ; random_bits(0, ()) == 0x6627e8d5
+        uniform(child_key(1, 0), 9) != uniform(child_key(1, 1), 9) ; random_key() != random_key()
+    """),
+)
+def test_random_functions(claim):
+    assert printed(f"all({claim})") == "True"

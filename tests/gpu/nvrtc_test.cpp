@@ -100,6 +100,19 @@ TEST_F(Nvrtc, CompilesTheStatistics) {
   }
 }
 
+TEST_F(Nvrtc, CompilesEveryDistribution) {
+  const Device device = compiler_for(90);
+  const Key key(1);
+  Array total = integers(key, {8}, 0, 6, DType::i64, device) + integers(key, {8}, 0, 1L << 40, DType::i64, device);
+  total += bernoulli(key, {8}, 0.5, device) + random_bits(key, {8}, DType::u32, device);
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    total += uniform(key, {8}, dtype, {}, device) + normal(key, {8}, dtype, {}, device) +
+             exponential(key, {8}, dtype, 1, device);
+  }
+  eval(total);
+  EXPECT_EQ(device.counters().kernels_compiled, 1U);
+}
+
 TEST_F(Nvrtc, ArgumentsFitWithManyInputsOfEightAxes) {
   const Device device = compiler_for(90);
   Array total = zeros({}, DType::i32, device);

@@ -40,13 +40,15 @@ struct Loop<Function> {
 template <Op Operation, class T>
 void separate_loop(void* out, const void* a, const void* b, const void* c, int count);
 
-#define IB_SEPARATE_LOOP(name, type) \
-  template <>                        \
-  void separate_loop<Op::name, type>(void* out, const void* a, const void* b, const void* c, int count)
+#define IB_SEPARATE_LOOP(name, type)                                                                          \
+  template <>                                                                                                 \
+  void separate_loop<Op::name, type>(void* out, const void* a, const void* b, [[maybe_unused]] const void* c, \
+                                     int count)
 
 #define IB_DECLARE_LOOP(name, type, dtype) IB_SEPARATE_LOOP(name, type);
 #define IB_OP(...)
 #define IB_MATH_OP(name, arity, domain, ...) IB_FOR_##domain(IB_DECLARE_LOOP, name)
+#define IB_RANDOM_OP IB_MATH_OP
 #include "ir/ops.def"
 
 }  // namespace isobit::cpu::IB_ISA

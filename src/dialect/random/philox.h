@@ -1,0 +1,47 @@
+// Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011).
+
+// Generic files name this one once for each of their types.
+#ifndef IB_PHILOX_H
+#define IB_PHILOX_H
+
+// The last word of the counter. Each use of a key has its own, so that no two see the same bits.
+#define IB_PURPOSE_BITS 0
+#define IB_PURPOSE_UNIFORM 1
+#define IB_PURPOSE_NORMAL 2
+#define IB_PURPOSE_EXPONENTIAL 3
+#define IB_PURPOSE_INTEGERS 4
+#define IB_PURPOSE_SPLIT 5
+
+typedef struct {
+  u32 word0;
+  u32 word1;
+  u32 word2;
+  u32 word3;
+} IbBlock;
+
+// The block whose counter is (low half of number, high half, attempt, purpose).
+IB_FN IbBlock ib_philox(u64 key, u64 number, u32 attempt, u32 purpose) {
+  IbBlock block = {(u32)number, (u32)(number >> 32), attempt, purpose};
+  IB_UNROLL
+  for (u32 step = 0; step < 10; ++step) {
+    const u64 first = (u64)block.word0 * 0xd2511f53U;
+    const u64 second = (u64)block.word2 * 0xcd9e8d57U;
+    block.word0 = (u32)(second >> 32) ^ block.word1 ^ ((u32)key + step * 0x9e3779b9U);
+    block.word1 = (u32)second;
+    block.word2 = (u32)(first >> 32) ^ block.word3 ^ ((u32)(key >> 32) + step * 0xbb67ae85U);
+    block.word3 = (u32)first;
+  }
+  return block;
+}
+
+IB_FN u32 ib_block_word_u32(IbBlock block, u32 lane) {
+  const u32 low = (lane & 1) != 0 ? block.word1 : block.word0;
+  const u32 high = (lane & 1) != 0 ? block.word3 : block.word2;
+  return (lane & 2) != 0 ? high : low;
+}
+
+IB_FN u64 ib_block_word_u64(IbBlock block, u32 lane) {
+  return (u64)(lane != 0 ? block.word3 : block.word1) << 32 | (lane != 0 ? block.word2 : block.word0);
+}
+
+#endif
