@@ -3,7 +3,9 @@ add_executable(isobit_cli
   commands/bench.cpp
   commands/bench_cases.cpp
   commands/devices.cpp
+  commands/diff.cpp
   commands/eval.cpp
+  commands/verify.cpp
   expression/convert.cpp
   expression/error.cpp
   expression/evaluate.cpp
@@ -18,6 +20,7 @@ add_executable(isobit_cli
   functions/creation.cpp
   functions/elementwise.cpp
   functions/random.cpp
+  functions/rearranging.cpp
   functions/reductions.cpp
   functions/registry.cpp
   functions/views.cpp

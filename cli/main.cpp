@@ -22,7 +22,8 @@ void report(std::string_view message) {
 ExitCode run(int argc, char** argv) {
   try {
     const ExitCode code =
-        run_command_line({eval_command(), devices_command(), bench_command()}, {argv + 1, argv + argc});
+        run_command_line({eval_command(), devices_command(), verify_command(), diff_command(), bench_command()},
+                         {argv + 1, argv + argc});
     if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
     return code;
   } catch (const UsageError& error) {

@@ -25,6 +25,7 @@ LAYERS: dict[str, set[str]] = {
     "table": {"array", "dialect"},
     "image": {"array", "dialect"},
     "distributed": {"array", "dialect"},
+    "verify": {"ir"},
     "diagnose": {"vendor"},
 }
 

@@ -33,6 +33,8 @@ endfunction()
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 isobit_add_tests(core 7 ${core_sources})
 
+add_subdirectory(arrays)
+add_subdirectory(verify)
 add_subdirectory(gpu)
 add_subdirectory(io)
 add_subdirectory(math)

@@ -18,7 +18,10 @@ Function::Function(std::string signature, Body body) : signature_(std::move(sign
   for (std::size_t i = 2; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
     const std::string_view previous = tokens[i - 1].text;
-    if (previous == "=") {
+    if (token.text == "-") continue;
+    if (previous == "-") {
+      parameters_.back().fallback = Value{Number::parse(token.text).negated()};
+    } else if (previous == "=") {
       std::optional<Value> constant = find_constant(token.text);
       parameters_.back().fallback = constant ? std::move(*constant) : Value{Number::parse(token.text)};
     } else if (token.kind == Token::Kind::name) {

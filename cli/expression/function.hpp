@@ -19,8 +19,8 @@ class Function {
  public:
   using Body = std::function<Value(const Arguments&)>;
 
-  /// `signature` is spelled as in Python: "sum(a, axis=None, *, keepdims=False)". A default is a constant's name or an
-  /// unsigned number. After a "*", parameters are passed by keyword only. A `*name` gathers the remaining positional
+  /// `signature` is spelled as in Python: "sum(a, axis=None, *, keepdims=False)". A default is a constant's name or a
+  /// number. After a "*", parameters are passed by keyword only. A `*name` gathers the remaining positional
   /// arguments, so that `a.reshape(2, 3)` means `a.reshape((2, 3))`.
   Function(std::string signature, Body body);
 

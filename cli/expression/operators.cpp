@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "expression/convert.hpp"
 #include "expression/number_arithmetic.hpp"
 #include "functions/registry.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/error.hpp"
+#include "isobit/indexing.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -57,15 +59,39 @@ Value join_tuples(std::string_view symbol, const Value& a, const Value& b) {
   return {std::move(joined)};
 }
 
+bool is_index_array(const Value& value) {
+  const auto* array = value.as<Array>();
+  return value.is<Sequence>() || (array != nullptr && array->ndim() > 0);
+}
+
+[[noreturn]] void throw_misplaced_index_array() {
+  throw ValueError("an index array is supported only among slices, as in a[:, [0, 2]]; use take() or put()");
+}
+
 Index to_index(const Value& value) {
   if (const auto* range = value.as<Slice>()) return *range;
   if (value.is<Ellipsis>()) return Ellipsis{};
   if (value.is<None>()) return NewAxis{};
-  const auto* array = value.as<Array>();
-  if (value.is<Sequence>() || (array != nullptr && array->ndim() > 0)) {
-    throw ValueError("indexing by an array, a list or a mask is not supported; use integers, slices or where()");
-  }
+  if (is_index_array(value)) throw_misplaced_index_array();
   return to_integer(value, "an index");
+}
+
+std::vector<Value> index_items(const Value& index) {
+  return index.is_tuple() ? std::get<Sequence>(index.content).items : std::vector{index};
+}
+
+/// With one index array among slices, NumPy's indexing is a `take` from what the slices select.
+Array take_among_slices(const Array& array, std::vector<Value> items, std::size_t place, const Device& device) {
+  const Array chosen = to_index_array(std::exchange(items[place], Value{Slice{}}), device);
+  std::vector<Index> indices;
+  int axis = static_cast<int>(place);
+  for (const Value& item : items) {
+    // Beside an integer or a second array, NumPy would move axes.
+    if (!item.is<Slice>() && !item.is<Ellipsis>() && !item.is<None>()) throw_misplaced_index_array();
+    if (item.is<Ellipsis>() && indices.size() < place) axis = static_cast<int>(place) - static_cast<int>(items.size());
+    indices.push_back(to_index(item));
+  }
+  return take(slice(array, indices), chosen, axis);
 }
 
 Value index_tuple(const Sequence& tuple, const Value& index) {
@@ -125,15 +151,26 @@ Value make_slice(std::span<const Value> bounds) {
   return {Slice{.start = bound(bounds[0]), .stop = bound(bounds[1]), .step = bound(bounds[2]).value_or(1)}};
 }
 
+std::vector<Index> to_indices(const Value& index) {
+  std::vector<Index> indices;
+  for (const Value& item : index_items(index)) indices.push_back(to_index(item));
+  return indices;
+}
+
+Array to_index_array(const Value& value, const Device& device) {
+  Array indices = to_array(value, "an index", device);
+  if (indices.dtype() == DType::boolean) throw ValueError("indexing by a mask is not supported; use where()");
+  // An empty list has no type of its own.
+  return value.is<Sequence>() && indices.size() == 0 ? zeros(indices.shape(), DType::i64, device) : indices;
+}
+
 Value apply_index(const Value& subject, const Value& index, const Device& device) {
   if (subject.is_tuple()) return index_tuple(std::get<Sequence>(subject.content), index);
-  std::vector<Index> indices;
-  if (index.is_tuple()) {
-    for (const Value& item : std::get<Sequence>(index.content).items) indices.push_back(to_index(item));
-  } else {
-    indices.push_back(to_index(index));
-  }
-  return {slice(to_array(subject, "what is indexed", device), indices)};
+  const Array array = to_array(subject, "what is indexed", device);
+  const std::vector<Value> items = index_items(index);
+  const auto found = std::ranges::find_if(items, is_index_array);
+  if (found == items.end()) return {slice(array, to_indices(index))};
+  return {take_among_slices(array, items, found - items.begin(), device)};
 }
 
 }  // namespace isobit::cli

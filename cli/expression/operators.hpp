@@ -28,4 +28,10 @@ Value make_slice(std::span<const Value> bounds);
 /// `subject[index]`.
 Value apply_index(const Value& subject, const Value& index, const Device& device);
 
+/// One integer, slice, `...` or None, or a tuple of them.
+std::vector<Index> to_indices(const Value& index);
+
+/// An array, a list or a number that holds positions.
+Array to_index_array(const Value& value, const Device& device);
+
 }  // namespace isobit::cli

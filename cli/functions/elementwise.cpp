@@ -54,10 +54,21 @@ Array call_astype(const Arguments& args) {
   return is_floating(dtype) ? args.array("x", dtype) : astype(args.array("x"), dtype);
 }
 
+Array call_clip(const Arguments& args) {
+  const Array array = args.array("a");
+  const auto bound = [&](std::string_view name) -> std::optional<Operand> {
+    if (args.is_none(name)) return std::nullopt;
+    const auto* number = args.value(name).as<Number>();
+    if (number == nullptr) return args.array(name);
+    return number->fits_scalar() || !is_floating(array.dtype()) ? number->to_scalar() : Scalar(number->to_double());
+  };
+  return clip(array, bound("min"), bound("max"));
+}
+
 }  // namespace
 
 std::vector<Function> elementwise_table() {
-  std::vector<Function> table{{"astype(x, dtype)", call_astype}};
+  std::vector<Function> table{{"astype(x, dtype)", call_astype}, {"clip(a, min=None, max=None)", call_clip}};
   for (const ElementwiseFunction& function : elementwise_functions()) {
     table.emplace_back(signature_of(function),
                        [name = function.name](const Arguments& args) { return call_by_name(name, args); });

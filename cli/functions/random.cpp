@@ -52,6 +52,11 @@ Array call_random_bits(const Arguments& args) {
   return random_bits(key_of(args), args.shape("shape"), dtype_or(args, DType::u32), args.device());
 }
 
+Array call_permutation(const Arguments& args) {
+  const Array x = args.array("x");
+  return x.ndim() == 0 ? permutation(key_of(args), args.integer("x"), args.device()) : permutation(key_of(args), x);
+}
+
 }  // namespace
 
 std::vector<Function> random_table() {
@@ -62,6 +67,7 @@ std::vector<Function> random_table() {
       {"integers(key, shape, low, high=None, *, dtype=None)", call_integers},
       {"bernoulli(key, shape, p=0.5)", call_bernoulli},
       {"random_bits(key, shape, *, dtype=None)", call_random_bits},
+      {"permutation(key, x)", call_permutation},
       {"random_key()", [](const Arguments& /*args*/) { return value_of(Key::from_entropy()); }},
       {"child_key(key, index)",
        [](const Arguments& args) { return value_of(key_of(args).child(unsigned_word(args, "index"))); }},

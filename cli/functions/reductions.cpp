@@ -2,6 +2,8 @@
 
 #include "functions/registry.hpp"
 #include "isobit/elementwise.hpp"
+#include "isobit/softmax.hpp"
+#include "isobit/sorting.hpp"
 #include "isobit/statistics.hpp"
 
 namespace isobit::cli {
@@ -44,6 +46,10 @@ std::vector<Function> reduction_table() {
   return {
       typed_reduction("sum", sum),
       typed_reduction("mean", mean),
+      typed_reduction("prod", prod),
+      reduction("median", median),
+      reduction("logsumexp", logsumexp),
+      {"softmax(x, axis=None)", [](const Arguments& args) { return softmax(args.array("x"), args.axes("axis")); }},
       reduction("min", min),
       reduction("max", max),
       reduction("argmin", argmin),

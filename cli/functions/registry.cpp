@@ -10,7 +10,8 @@ using Registry = std::map<std::string, Function, std::less<>>;
 const Registry& registry() {
   static const Registry functions = [] {
     Registry all;
-    for (const auto table : {creation_table, elementwise_table, random_table, reduction_table, view_table}) {
+    for (const auto table :
+         {creation_table, elementwise_table, random_table, rearranging_table, reduction_table, view_table}) {
       for (const Function& function : table()) all.emplace(function.name(), function);
     }
     return all;
@@ -34,6 +35,7 @@ std::string_view library_name(std::string_view name) {
       {"bitwise_not", "invert"},
       {"bitwise_right_shift", "right_shift"},
       {"bool_", "bool"},
+      {"concat", "concatenate"},
       {"double", "float64"},
       {"flatten", "ravel"},
       {"mod", "remainder"},

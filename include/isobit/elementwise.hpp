@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -54,6 +55,9 @@ Array round(const Operand& x);
 /// NaN if either is NaN; -0 is below +0.
 Array minimum(const Operand& a, const Operand& b);
 Array maximum(const Operand& a, const Operand& b);
+
+/// `minimum(maximum(x, low), high)`. Either bound may be absent, or a number beyond that end of an integer type.
+Array clip(const Array& x, const std::optional<Operand>& low, const std::optional<Operand>& high);
 
 Array equal(const Operand& a, const Operand& b);
 Array not_equal(const Operand& a, const Operand& b);
@@ -117,7 +121,7 @@ struct ElementwiseFunction {
   int arity = 0;
 };
 
-/// Every named function above but `astype`, and those of math.hpp.
+/// Every named function above but `astype` and `clip`, and those of math.hpp.
 std::span<const ElementwiseFunction> elementwise_functions();
 
 /// Calls one of `elementwise_functions()` by name.

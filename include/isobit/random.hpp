@@ -71,6 +71,12 @@ Array integers(Key key, const Shape& shape, Scalar low, Scalar high, DType dtype
 /// Booleans that are true with the given probability, to within 2^-64.
 Array bernoulli(Key key, const Shape& shape, double probability = 0.5, const Device& device = Device::preferred());
 
+/// The i64 values from 0 to `count - 1` in random order: `argsort` of `random_bits` as u64. Unlike the arrays above, it
+/// is computed at once and as a whole.
+Array permutation(Key key, std::int64_t count, const Device& device = Device::preferred());
+/// The array with its first axis in that order.
+Array permutation(Key key, const Array& array);
+
 /// The generator's own words, as `u32` or `u64`.
 Array random_bits(Key key, const Shape& shape, DType dtype = DType::u32, const Device& device = Device::preferred());
 

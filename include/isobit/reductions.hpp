@@ -35,6 +35,10 @@ class Axes {
 /// The true sum, rounded once. Integers and booleans sum in 64 bits, and wrap.
 Array sum(const Array& array, const Axes& axes = all_axes, bool keepdims = false);
 
+/// Multiplies neighbours in row-major order, then neighbouring products, and so on, rounding each time. Half types
+/// multiply in f32. Integers and booleans multiply in 64 bits, and wrap. 1 over no elements.
+Array prod(const Array& array, const Axes& axes = all_axes, bool keepdims = false);
+
 /// The true mean, rounded once; f64 for integers and booleans. NaN over no elements.
 Array mean(const Array& array, const Axes& axes = all_axes, bool keepdims = false);
 

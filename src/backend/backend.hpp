@@ -13,6 +13,8 @@
 
 namespace isobit {
 
+struct ItemJob;
+
 /// A program with everything that one run of it needs. Its layout is collapsed, and has at least one output.
 struct Pass {
   Program program;
@@ -45,6 +47,9 @@ class Backend {
   /// Fills the first `bytes` of a new buffer. `writer` has been called for the last time when this returns.
   virtual void upload(const Buffer& buffer, std::size_t bytes, const ChunkWriter& writer) = 0;
   virtual void download(const Buffer& buffer, std::size_t offset, std::size_t bytes, const ChunkReader& reader) = 0;
+
+  /// Calls an item kernel once for each of at least one item.
+  virtual void run(const ItemJob& job) = 0;
 
   /// Writes each of the program's outputs to its buffer.
   virtual void map(const Pass& pass, std::span<const BufferPtr> outputs) = 0;

@@ -12,6 +12,7 @@
 #include "base/host_memory.hpp"
 #include "base/thread_pool.hpp"
 #include "cpu/block_evaluator.hpp"
+#include "cpu/items.hpp"
 #include "cpu/reduce.hpp"
 #include "isobit/error.hpp"
 
@@ -78,6 +79,8 @@ class CpuBackend final : public Backend {
       reader({static_cast<const std::byte*>(buffer.handle) + offset + at, std::min(chunk_bytes, bytes - at)});
     }
   }
+
+  void run(const ItemJob& job) override { run_items(job, isa_.name, tuning_.threads); }
 
   void map(const Pass& pass, std::span<const BufferPtr> outputs) override {
     ++passes_;

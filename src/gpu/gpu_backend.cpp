@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "gpu/items.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "gpu/launch_plan.hpp"
 #include "gpu/program_source.hpp"
@@ -89,6 +90,13 @@ class GpuBackend final : public Backend {
       request(at + chunk_bytes);
       reader({driver_->await_staging(slot_of(at), chunk_bytes), std::min(chunk_bytes, bytes - at)});
     }
+  }
+
+  void run(const ItemJob& job) override {
+    const ItemLaunch items(job, driver_->traits(), tuning_);
+    const Launch launch{kernels_.get(items.key(), [&] { return items.source(); }), items.grid(), items.buffers(),
+                        items.words()};
+    submit({&launch, 1});
   }
 
   void map(const Pass& pass, std::span<const BufferPtr> outputs) override {

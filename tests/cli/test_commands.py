@@ -24,7 +24,7 @@ def test_no_arguments_is_wrong_usage():
     assert b"Examples:" in result.stderr
 
 
-@pytest.mark.parametrize("command", ["eval", "devices", "bench"])
+@pytest.mark.parametrize("command", ["eval", "devices", "verify", "diff", "bench"])
 def test_help_has_examples(command):
     assert f"\n  isobit {command}" in succeed("--help").decode()
     assert f"\n  isobit {command}" in succeed(command, "--help").decode()

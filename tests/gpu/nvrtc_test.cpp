@@ -31,7 +31,10 @@ class CompileOnlyDriver final : public gpu::Driver {
     return staging_.data();
   }
   void write(int, MemoryHandle, std::size_t, std::size_t) override {}
-  void read(int, MemoryHandle, std::size_t, std::size_t) override {}
+  /// Every word reads as a huge position, so that index checks find no fault.
+  void read(int, MemoryHandle, std::size_t, std::size_t bytes) override {
+    std::fill_n(staging_.begin(), bytes, std::byte{0x7f});
+  }
   gpu::CompiledKernel compile(const std::string& source) override {
     gpu::CompiledKernel kernel{this, nvrtc_.compile(source)};
     EXPECT_THAT(kernel.binary, testing::HasSubstr("ib_main"));

@@ -63,6 +63,25 @@ TEST_F(OddDevice, LooseArithmeticFailsTheKnownAnswers) {
                "a subnormal result");
 }
 
+TEST_F(OddDevice, VerifyCatchesABuildWithContraction) {
+  const auto driver = std::make_shared<AlteredDriver>(open_driver());
+  if (driver->claimed.info.software.find("Portable Computing Language") == std::string::npos) {
+    GTEST_SKIP() << "needs PoCL, whose compiler takes Clang's pragmas";
+  }
+  // Like -ffp-contract=fast and --fmad=true, and unlike OpenCL's own pragma, this fuses across inlined functions.
+  driver->replaced = "#pragma OPENCL FP_CONTRACT OFF";
+  driver->replacement = "#pragma clang fp contract(fast)";
+  const std::vector<CheckResult> checks = verify(device_of(driver), {.areas = {"fusion"}});
+  ASSERT_EQ(checks.size(), 4U);
+  for (const CheckResult& check : checks) {
+    SCOPED_TRACE(check.name);
+    EXPECT_FALSE(check.passed());
+    ASSERT_TRUE(check.first_difference);
+    EXPECT_NE(check.first_difference->a_bits, check.first_difference->b_bits);
+  }
+  for (const CheckResult& check : verify(Device::cpu(), {.areas = {"fusion"}})) EXPECT_TRUE(check.passed());
+}
+
 TEST_F(OddDevice, ACompilerErrorIsReportedAndIsNotFinal) {
   const auto driver = std::make_shared<AlteredDriver>(open_driver());
   driver->replaced = "return a + b;";

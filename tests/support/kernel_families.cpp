@@ -15,7 +15,14 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
   const Array a = from_host(narrow, {6, length}, device);
   const Array b = from_host(wide, {6, length}, device);
   const Array flipped = slice(b, {Slice{.step = -1}, Slice{.start = 1, .step = 2}});
+  const Array rows = from_host(std::vector<std::int64_t>{5, 0, -1}, device);
   return {eval(a * a + 1),
+          sort(a),
+          prod(a, 1),
+          prod(b, 0),
+          prod(rows),
+          put(a, rows, 1, 0),
+          roll(flipped, 1, 0),
           eval(flipped % 3),
           sum(a, 1),
           mean(a, 0),

@@ -1,0 +1,99 @@
+#include <iostream>
+
+#include "command.hpp"
+#include "element_report.hpp"
+#include "expression/convert.hpp"
+#include "inputs.hpp"
+#include "isobit/print.hpp"
+#include "progress_line.hpp"
+
+namespace isobit::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Report {
+  Array a;
+  Array b;
+  /// Absent if the types or shapes differ.
+  std::optional<Comparison> elements = std::nullopt;
+
+  [[nodiscard]] bool identical() const { return elements && elements->differing == 0; }
+};
+
+Report compare_files(const std::string& a_name, const std::string& b_name) {
+  ProgressLine progress("reading");
+  const auto read = [&](const std::string& name) {
+    progress.set_activity("reading " + printable(name));
+    return load_input(locate_input(name), Device::cpu(), progress.callback());
+  };
+  Report report{.a = read(a_name), .b = read(b_name)};
+  progress.set_activity("comparing");
+  if (report.a.dtype() == report.b.dtype() && report.a.shape() == report.b.shape()) {
+    report.elements = compare_bits(report.a, report.b);
+  }
+  return report;
+}
+
+void print_json(const Report& report) {
+  const auto header = [](const Array& array) {
+    return Json{{"dtype", dtype_name(array.dtype())}, {"shape", array.shape()}};
+  };
+  const std::optional<Comparison>& elements = report.elements;
+  const Json json{{"identical", report.identical()},
+                  {"a", header(report.a)},
+                  {"b", header(report.b)},
+                  {"differing", elements ? Json(elements->differing) : Json()},
+                  {"nan_mismatches", elements ? Json(elements->nan_mismatches) : Json()},
+                  {"max_ulps", elements ? Json(elements->max_ulps) : Json()},
+                  {"first_difference", elements ? element_json(elements->first, "a", "b") : Json()}};
+  std::cout << json.dump(2) << '\n';
+}
+
+std::string description(const Array& array) {
+  return fmt::format("{} of shape ({}{})", dtype_name(array.dtype()), fmt::join(array.shape(), ", "),
+                     array.ndim() == 1 ? "," : "");
+}
+
+void print_text(const Report& report) {
+  if (!report.elements) {
+    std::cout << fmt::format("not comparable: A is {}, and B is {}\n", description(report.a), description(report.b));
+    return;
+  }
+  const Comparison& elements = *report.elements;
+  if (!elements.first) {
+    std::cout << fmt::format("identical: {}\n", description(report.a));
+    return;
+  }
+  std::cout << fmt::format("differing elements: {} of {}\n", elements.differing, report.a.size());
+  if (elements.nan_mismatches > 0) std::cout << fmt::format("NaN in one only: {}\n", elements.nan_mismatches);
+  if (elements.nan_mismatches < elements.differing) {
+    std::cout << fmt::format("largest distance: {}{}{}\n", elements.max_ulps,
+                             is_floating(report.a.dtype()) ? " ULP" : "",
+                             elements.max_ulps == 0 ? " (only signs of zeros, or bits of NaNs, differ)" : "");
+  }
+  std::cout << fmt::format("first at {}\n", element_text(*elements.first, "in A", "in B"));
+}
+
+ExitCode run_diff(const Invocation& invocation) {
+  const Report report = compare_files(invocation.value("A"), invocation.value("B"));
+  (invocation.has("--json") ? print_json : print_text)(report);
+  return report.identical() ? ExitCode::success : ExitCode::failure;
+}
+
+}  // namespace
+
+Command diff_command() {
+  return {
+      .name = "diff",
+      .summary = "Compare the bits of two arrays",
+      .options = {{Option::Kind::positional, "A", "A .npy file, or FILE:MEMBER of a .npz archive"},
+                  {Option::Kind::positional, "B", "The array to compare it with"},
+                  json_option()},
+      .examples = {"isobit diff cpu.npy gpu.npy", "isobit diff run1.npz:state run2.npz:state --json"},
+      .notes = "The exit status is 0 if type, shape and every bit agree, and 1 otherwise.",
+      .run = run_diff,
+  };
+}
+
+}  // namespace isobit::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "isobit/elementwise.hpp"
+#include "isobit/views.hpp"
+
+// These copy, and keep every bit. Index arrays have any integer type, and negative indices count from the end. An index
+// out of range throws `IndexError` for the lowest such position in row-major order, so the call waits for the device.
+
+namespace isobit {
+
+/// The elements at `indices` along `axis`, whose place the axes of `indices` take. With no axis, of the flattened
+/// array.
+Array take(const Array& array, const Array& indices, std::optional<int> axis = std::nullopt);
+
+/// A copy in which the elements that `take` would select are `values`, cast to the array's type and broadcast to the
+/// shape of that selection. Of equal indices, the last in row-major order wins.
+Array put(const Array& array, const Array& indices, const Operand& values, std::optional<int> axis = std::nullopt);
+
+/// A copy in which `slice(array, indices)` is `values`, cast to the array's type and broadcast.
+Array put_slice(const Array& array, const std::vector<Index>& indices, const Operand& values);
+
+}  // namespace isobit

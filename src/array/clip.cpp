@@ -1,0 +1,30 @@
+#include <vector>
+
+#include "array/promotion.hpp"
+#include "array/scalar_cast.hpp"
+#include "isobit/elementwise.hpp"
+
+namespace isobit {
+
+Array clip(const Array& x, const std::optional<Operand>& low, const std::optional<Operand>& high) {
+  // As in NumPy, -1 is a harmless lower bound for unsigned elements, and not a number that their type must hold.
+  const auto applies = [&](const std::optional<Operand>& bound, bool is_lower) {
+    if (!bound) return false;
+    const Scalar* number = bound->scalar();
+    return number == nullptr || is_in_range(*number, x.dtype()) || (to_double(*number) < 0) != is_lower;
+  };
+  const bool has_low = applies(low, true);
+  const bool has_high = applies(high, false);
+  std::vector<Operand> operands{x};
+  if (has_low) operands.push_back(*low);
+  if (has_high) operands.push_back(*high);
+  common_device("clip", operands);
+  const DType dtype = common_type(operands);
+
+  Array result = x;
+  if (has_low) result = maximum(result, as_array("clip", *low, dtype, x.device()));
+  if (has_high) result = minimum(result, as_array("clip", *high, dtype, x.device()));
+  return result;
+}
+
+}  // namespace isobit

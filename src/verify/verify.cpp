@@ -1,0 +1,85 @@
+#include "isobit/verify.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "isobit/error.hpp"
+#include "verify/checks.hpp"
+
+namespace isobit {
+namespace {
+
+using checks::Batch;
+using checks::Check;
+
+std::vector<Batch> all_batches() {
+  std::vector<Batch> batches = checks::elementwise_batches();
+  for (Batch& batch : checks::array_batches()) batches.push_back(std::move(batch));
+  return batches;
+}
+
+std::string recorded_digest(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> digests{
+#include "verify/digests.inc"
+  };
+  const auto found = digests.find(name);
+  return found == digests.end() ? "" : std::string(found->second);
+}
+
+bool contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::vector<Batch> chosen_batches(const Device& device, const std::vector<std::string>& areas) {
+  const std::vector<std::string> known = verify_areas();
+  for (const std::string& area : areas) {
+    if (contains(known, area)) continue;
+    throw ValueError(fmt::format("verify: there is no area '{}'; the areas are {}", area, fmt::join(known, ", ")));
+  }
+  std::vector<Batch> batches = all_batches();
+  std::erase_if(batches, [&](const Batch& batch) {
+    return (batch.needs_f64 && !device.info().has_f64) || (!areas.empty() && !contains(areas, batch.area));
+  });
+  return batches;
+}
+
+void run_batch(const Batch& batch, const Device& device, const Device& reference, std::vector<CheckResult>& results) {
+  std::vector<Check> repeated;
+  for (const Check& check : batch.run(device)) {
+    CheckResult& result = results.emplace_back();
+    result.area = batch.area;
+    result.name = check.name;
+    result.digest = digest(check.result);
+    result.expected = recorded_digest(check.name);
+    if (result.passed() || device == reference || (batch.needs_f64 && !reference.info().has_f64)) continue;
+    if (repeated.empty()) repeated = batch.run(reference);
+    const auto twin = std::ranges::find(repeated, check.name, &Check::name);
+    if (twin != repeated.end()) result.first_difference = compare_bits(check.result, twin->result).first;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> verify_areas() {
+  std::vector<std::string> areas;
+  for (const Batch& batch : all_batches()) {
+    if (!contains(areas, batch.area)) areas.push_back(batch.area);
+  }
+  return areas;
+}
+
+std::vector<CheckResult> verify(const Device& device, const VerifyOptions& options) {
+  const std::vector<Batch> batches = chosen_batches(device, options.areas);
+  const Device reference = options.reference.value_or(Device::cpu());
+  std::vector<CheckResult> results;
+  for (std::size_t k = 0; k < batches.size(); ++k) {
+    run_batch(batches[k], device, reference, results);
+    if (options.progress) options.progress(k + 1, batches.size());
+  }
+  return results;
+}
+
+}  // namespace isobit
