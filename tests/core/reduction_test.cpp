@@ -47,6 +47,7 @@ Array random_view(Random& random, const Array& flat) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, random);
   std::vector<Index> steps;
+  steps.reserve(shape.size());
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
     steps.emplace_back(Slice{.step = std::array{1, 1, 1, -1, 2, -3}.at(random() % 6)});
   view = slice(transpose(view, order), steps);
