@@ -30,7 +30,7 @@ std::size_t shape_of() {
   if constexpr (!std::is_pointer_v<T>) {
     return sizeof(T);
   } else if constexpr (std::is_scalar_v<Target>) {
-    return 100 + sizeof(Target);
+    return 100 + sizeof(Target);  // NOLINT(bugprone-sizeof-expression): a handle is a pointer.
   } else {
     return 100;
   }
