@@ -29,7 +29,7 @@ long double value_of(std::uint64_t bits, DType dtype) {
   });
 }
 
-/// Sorts along the middle axis of `shape`, and compares with std::stable_sort.
+/// Sorts along the middle axis of `shape`, and compares with a host sort by value, then position.
 void check_sort(const Device& device, DType dtype, const Shape& shape) {
   SCOPED_TRACE(std::string(dtype_name(dtype)) + shape_text(shape));
   // Drawn from a small pool, so that ties are common, with both zeros and with NaNs of either sign.
@@ -51,7 +51,7 @@ void check_sort(const Device& device, DType dtype, const Shape& shape) {
     }
     Integers order(shape[1]);
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) { return keys[a] < keys[b]; });
+    std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(keys[k], k); });
     for (std::int64_t k = 0; k < shape[1]; ++k) {
       positions[at(k)] = order[k];
       sorted[at(k)] = values[at(order[k])];
@@ -104,7 +104,7 @@ TEST_P(Sorting, APermutationSortsRandomWords) {
   const Bits words = random_bits(key, {1001}, DType::u64, Device::cpu()).to_vector<std::uint64_t>();
   Integers order(words.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) { return words[a] < words[b]; });
+  std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(words[k], k); });
   EXPECT_TRUE(has_bits(permutation(key, 1001, device()), order));
 
   const Bits rows = random_elements(DType::f16, 2002);
