@@ -20,6 +20,7 @@ add_executable(isobit_cli
   functions/random.cpp
   functions/reductions.cpp
   functions/registry.cpp
+  functions/scan_scatter.cpp
   functions/views.cpp
   inputs.cpp
   interrupt.cpp

@@ -17,6 +17,7 @@ std::vector<Function> creation_table();
 std::vector<Function> elementwise_table();
 std::vector<Function> random_table();
 std::vector<Function> reduction_table();
+std::vector<Function> scan_scatter_table();
 std::vector<Function> view_table();
 
 }  // namespace isobit::cli

@@ -12,5 +12,7 @@
 #include "isobit/random.hpp"
 #include "isobit/reductions.hpp"
 #include "isobit/scalar.hpp"
+#include "isobit/scan.hpp"
+#include "isobit/scatter.hpp"
 #include "isobit/statistics.hpp"
 #include "isobit/views.hpp"

@@ -30,6 +30,24 @@ struct Reduction {
   BufferPtr counts;
 };
 
+/// Prefix sums of a program's output, which is f32, f64 or a 64-bit integer. The kept axes number the lines, and each
+/// line runs over the other axes in row-major order.
+struct Scan {
+  /// Whether the results lie step by step with the lines side by side, rather than line by line.
+  bool across = false;
+  /// Round to odd, for results on their way to a narrower type.
+  bool to_odd = false;
+};
+
+/// Sums of a program's first output, which is f32, f64 or a 64-bit integer, in the bins that its second output names.
+struct Scatter {
+  std::int64_t bins = 0;
+  bool to_odd = false;
+  /// If null, the second output is an i64 bin number. If set, it is a key (f32, f64, i64 or u64) to look up among
+  /// these `bins + 1` rising edges of the same type, and values with a key outside them are left out.
+  BufferPtr edges;
+};
+
 /// One in-order queue on one device. Every member may be called from several threads.
 class Backend {
  public:
@@ -49,6 +67,10 @@ class Backend {
   /// Writes each of the program's outputs to its buffer.
   virtual void map(const Pass& pass, std::span<const BufferPtr> outputs) = 0;
   virtual void reduce(const Pass& pass, const Reduction& reduction, const Buffer& output) = 0;
+
+  virtual void scan(const Pass& pass, const Scan& scan, const Buffer& output) = 0;
+  /// Returns whether every bin number was in range. If not, the output's content is unspecified.
+  [[nodiscard]] virtual bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& output) = 0;
 
   virtual void finish() = 0;
 

@@ -20,11 +20,17 @@ struct Setting {
 };
 
 constexpr std::array settings{
-    Setting{"threads", &Tuning::threads, 1024, false}, Setting{"group", &Tuning::group, 1024, true},
-    Setting{"vector", &Tuning::vector, 16, true},      Setting{"unroll", &Tuning::unroll, 16, false},
-    Setting{"lanes", &Tuning::lanes, 1024, true},      Setting{"groups_per_unit", &Tuning::groups_per_unit, 256, false},
-    Setting{"splits", &Tuning::splits, 65535, false},  Setting{"integer_path", &Tuning::integer_path, 1, false},
-    Setting{"f32_sums", &Tuning::f32_sums, 2, false},  Setting{"exact_buffers", &Tuning::exact_buffers, 1, false},
+    Setting{"threads", &Tuning::threads, 1024, false},
+    Setting{"group", &Tuning::group, 1024, true},
+    Setting{"vector", &Tuning::vector, 16, true},
+    Setting{"unroll", &Tuning::unroll, 16, false},
+    Setting{"lanes", &Tuning::lanes, 1024, true},
+    Setting{"groups_per_unit", &Tuning::groups_per_unit, 256, false},
+    Setting{"splits", &Tuning::splits, 65535, false},
+    Setting{"integer_path", &Tuning::integer_path, 1, false},
+    Setting{"f32_sums", &Tuning::f32_sums, 2, false},
+    Setting{"exact_buffers", &Tuning::exact_buffers, 1, false},
+    Setting{"scatter_kib", &Tuning::scatter_kib, 1U << 24, false},
 };
 
 void apply_setting(std::string_view entry, Tuning& tuning) {

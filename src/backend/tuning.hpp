@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,12 @@ struct Tuning {
   int integer_path = 0;
   /// GPU: 1 sums f32 in f32 as for a card with slow f64, and 2 sums it in f64.
   int f32_sums = 0;
+  /// The most scratch memory that a scatter may take, in KiB.
+  int scatter_kib = 0;
+
+  [[nodiscard]] std::int64_t scatter_bytes() const {
+    return scatter_kib > 0 ? std::int64_t{scatter_kib} << 10 : 256 << 20;
+  }
 
   /// 1: no padding after buffers, so that a bounds checker sees every overrun.
   int exact_buffers = 0;

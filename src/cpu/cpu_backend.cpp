@@ -13,6 +13,8 @@
 #include "base/thread_pool.hpp"
 #include "cpu/block_evaluator.hpp"
 #include "cpu/reduce.hpp"
+#include "cpu/scan.hpp"
+#include "cpu/scatter.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit::cpu {
@@ -106,6 +108,17 @@ class CpuBackend final : public Backend {
     const ReduceJob job{
         pass, reduction, isa_.map, isa_.find(reduction.reducer), tuning_, static_cast<std::byte*>(output.handle)};
     if (reduce_in_lanes(job)) reduce_in_fixed_point(job);
+  }
+
+  void scan(const Pass& pass, const Scan& scan, const Buffer& output) override {
+    ++passes_;
+    const StandardFloatMode mode;
+    run_scan(pass, scan, isa_.map, tuning_, output);
+  }
+
+  bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& output) override {
+    ++passes_;
+    return run_scatter(pass, scatter, isa_.map, tuning_, pool(), output);
   }
 
   void finish() override {}

@@ -39,6 +39,11 @@ typedef double f64;
 #define IB_BARRIER() __syncthreads()
 #define IB_GLOBAL_BARRIER() __syncthreads()
 
+// Atomic updates of an i32 or an i64. Each gives the old value.
+#define IB_FETCH_OR_32(at, x) atomicOr(at, x)
+#define IB_FETCH_ADD_32(at, x) atomicAdd(at, x)
+#define IB_FETCH_ADD_64(at, x) ((i64)atomicAdd((u64*)(at), (u64)(x)))
+
 // N neighbouring values that move in one instruction.
 template <class T, int N>
 struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) IbPack {

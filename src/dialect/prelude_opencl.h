@@ -38,6 +38,14 @@ typedef float f32;
 #define IB_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define IB_GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
+// Atomic updates of an i32 or an i64. Each gives the old value.
+#define IB_FETCH_OR_32(at, x) atomic_or(at, x)
+#define IB_FETCH_ADD_32(at, x) atomic_add(at, x)
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+#define IB_FETCH_ADD_64(at, x) atom_add(at, x)
+
 // N neighbouring values that move in one instruction.
 #define IB_PACK(type, n) IB_PACK_##type(n)
 #define IB_PACK_b8(n) uchar##n

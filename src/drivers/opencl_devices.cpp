@@ -74,6 +74,7 @@ OpenClDevice describe_device(void* platform, void* id) {
   traits.max_group = static_cast<int>(device_number<std::size_t>(id, cl_info_max_group));
   traits.local_bytes = device_number<std::uint64_t>(id, cl_info_local_memory);
   traits.fast_f64 = has_fast_f64(id, traits.info);
+  traits.has_int64_atomics = device_text(id, cl_info_extensions).find("cl_khr_int64_base_atomics") != std::string::npos;
   return device;
 }
 

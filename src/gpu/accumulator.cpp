@@ -2,13 +2,13 @@
 
 namespace isobit::gpu {
 
-Accumulator::Accumulator(const Reduction& reduction, const Traits& traits, const Tuning& tuning)
+Accumulator::Accumulator(const Reduction& reduction, const Traits& traits, const Tuning& tuning, int least_levels)
     : reducer_(reduction.reducer), counted_(reduction.counts != nullptr), distrust_(tuning.integer_path != 0) {
   if (reducer_.dtype != DType::f32) return;
   const bool widen = traits.info.has_f64 && (tuning.f32_sums == 0 ? traits.fast_f64 : tuning.f32_sums == 2);
   real_ = widen ? DType::f64 : DType::f32;
   // Three f32 levels hold 72 bits, enough never to widen. A variance cancels, and so needs more than one f64 holds.
-  levels_ = !widen ? 3 : reducer_.has_moments() ? 2 : 1;
+  levels_ = !widen ? 3 : reducer_.has_moments() ? 2 : least_levels;
 }
 
 std::int64_t Accumulator::state_bytes() const {

@@ -11,7 +11,8 @@ namespace isobit::gpu {
 /// A reducer as one device runs it.
 class Accumulator {
  public:
-  Accumulator(const Reduction& reduction, const Traits& traits, const Tuning& tuning);
+  /// `least_levels` asks for more exactness than one sum needs, for work that certifies very many.
+  Accumulator(const Reduction& reduction, const Traits& traits, const Tuning& tuning, int least_levels = 1);
 
   [[nodiscard]] bool is_exact() const { return reducer_.kind == ReducerKind::exact; }
   [[nodiscard]] bool works_in_f32() const { return is_exact() && real_ == DType::f32; }

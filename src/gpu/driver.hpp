@@ -21,6 +21,7 @@ struct Traits {
   std::size_t local_bytes = 0;
   /// Whether f64 runs at a quarter of the f32 rate or better.
   bool fast_f64 = false;
+  bool has_int64_atomics = true;
 };
 
 /// Valid for as long as its driver lives.

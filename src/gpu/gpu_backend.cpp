@@ -8,6 +8,8 @@
 #include "gpu/kernel_cache.hpp"
 #include "gpu/launch_plan.hpp"
 #include "gpu/program_source.hpp"
+#include "gpu/scan.hpp"
+#include "gpu/scatter.hpp"
 
 namespace isobit::gpu {
 namespace {
@@ -135,6 +137,26 @@ class GpuBackend final : public Backend {
       }
     }
     submit(launches);
+  }
+
+  void scan(const Pass& pass, const Scan& scan, const Buffer& output) override {
+    ++passes_;
+    Pipeline pipeline(*driver_, kernels_, pool(), tuning_, ++serial_);
+    add_scan(pipeline, pass, scan, *flag_, output);
+    pipeline.submit(launch_mutex_);
+  }
+
+  bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& output) override {
+    ++passes_;
+    Pipeline pipeline(*driver_, kernels_, pool(), tuning_, ++serial_);
+    const BufferPtr fault = pool().allocate(sizeof(std::int64_t));
+    add_scatter(pipeline, pass, scatter, *fault, output);
+    pipeline.submit(launch_mutex_);
+    if (scatter.edges) return true;
+    std::int64_t mark = 0;
+    download(*fault, 0, sizeof mark,
+             [&](std::span<const std::byte> word) { std::memcpy(&mark, word.data(), sizeof mark); });
+    return mark != pipeline.serial();
   }
 
   void finish() override { driver_->finish(); }

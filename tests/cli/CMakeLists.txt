@@ -8,7 +8,7 @@ if(failed)
   message(WARNING "The command's tests will fail without NumPy and pytest. Run scripts/setup.sh test, then CMake again.")
 endif()
 
-foreach(topic bad_input commands expressions files public_files random)
+foreach(topic bad_input commands expressions files public_files random scan_scatter)
   add_test(NAME cli_${topic}
     COMMAND ${ISOBIT_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set_tests_properties(cli_${topic} PROPERTIES ENVIRONMENT ISOBIT_CLI=$<TARGET_FILE:isobit_cli>)

@@ -82,6 +82,13 @@ TEST_F(OddDevice, WithoutF64SumsOfF32StillWork) {
   EXPECT_ERROR(sum(ones({2}, DType::f64, device)), DeviceError, "has no float64");
 }
 
+TEST_F(OddDevice, ScatterNamesTheAtomicsThatItLacks) {
+  const auto driver = std::make_shared<AlteredDriver>(open_driver());
+  driver->claimed.has_int64_atomics = false;
+  const Array x = ones({2}, DType::i32, device_of(driver));
+  EXPECT_ERROR(scatter_add(x, x, 2), DeviceError, "lacks cl_khr_int64_base_atomics");
+}
+
 TEST_F(OddDevice, HalfTypesNeedNoF64) {
   const auto driver = std::make_shared<AlteredDriver>(open_driver());
   driver->claimed.info.has_f64 = false;

@@ -15,6 +15,7 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
   const Array a = from_host(narrow, {6, length}, device);
   const Array b = from_host(wide, {6, length}, device);
   const Array flipped = slice(b, {Slice{.step = -1}, Slice{.start = 1, .step = 2}});
+  const Array index = arange(length, DType::i32, device);
   return {eval(a * a + 1),
           eval(flipped % 3),
           sum(a, 1),
@@ -25,7 +26,13 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
           argmax(a, 1),
           min(b, 0),
           sum(a > 0),
-          mean(astype(a, DType::i64), 1)};
+          mean(astype(a, DType::i64), 1),
+          cumsum(a),
+          cumsum(transpose(b), 1),
+          scatter_add(slice(a, {2}), index % 2 - 1, 2),
+          scatter_add(transpose(b), index % 20, 20),
+          scatter_add(slice(a, {0}), index, length),
+          histogram(a, 3, Interval{-1, 1}).counts};
 }
 
 }  // namespace isobit::test

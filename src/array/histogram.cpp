@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "array/evaluate.hpp"
+#include "array/promotion.hpp"
+#include "array/scatter.hpp"
+#include "array/sum_types.hpp"
+#include "base/float_mode.hpp"
+#include "isobit/creation.hpp"
+#include "isobit/elementwise.hpp"
+#include "isobit/error.hpp"
+#include "isobit/reductions.hpp"
+#include "isobit/scatter.hpp"
+#include "isobit/views.hpp"
+
+namespace isobit {
+namespace {
+
+void check_weights(const Array& array, const std::optional<Array>& weights) {
+  if (!weights) return;
+  check_same_device("histogram", array, *weights);
+  if (weights->shape() != array.shape()) {
+    throw ShapeError(fmt::format("histogram: the weights have shape {}, but the array has shape {}",
+                                 shape_text(weights->shape()), shape_text(array.shape())));
+  }
+}
+
+/// Through the CPU, because the array's own device may have no f64.
+double to_double(const Array& value) { return astype(value.to(Device::cpu()), DType::f64).item<double>(); }
+
+Interval outer_edges(const Array& array, std::optional<Interval> range) {
+  Interval outer = range.value_or(Interval{});
+  if (!range && array.size() > 0) outer = {to_double(min(array)), to_double(max(array))};
+  const StandardFloatMode mode;
+  if (!std::isfinite(outer.low) || !std::isfinite(outer.high)) {
+    throw ValueError(fmt::format("histogram: the {} [{}, {}] is not finite{}", range ? "range" : "data's range",
+                                 outer.low, outer.high, range ? "" : "; give a range"));
+  }
+  if (outer.low > outer.high) {
+    throw ValueError(fmt::format("histogram: the range [{}, {}] ends before it starts", outer.low, outer.high));
+  }
+  return outer.low == outer.high ? Interval{outer.low - 0.5, outer.high + 0.5} : outer;
+}
+
+Array lower_edges(const Array& edges) { return slice(edges, {Slice{.stop = -1}}); }
+Array upper_edges(const Array& edges) { return slice(edges, {Slice{.start = 1}}); }
+
+Histogram count_between(const Array& array, const Array& edges, const std::optional<Array>& weights) {
+  const Device& device = array.device();
+  const Shape shape{edges.size() - 1};
+  const Array values = weights ? *weights : make_constant(device, DType::i64, array.shape(), 1);
+  std::optional<Array> counts;
+  if (array.size() > 0) {
+    const DType key = working_type(promote_types(array.dtype(), edges.dtype()));
+    counts = sum_into_bins(values, astype(array, key), shape, dense_buffer(astype(edges, key)));
+  }
+  return {counts ? *counts : make_constant(device, sum_type(values.dtype()), shape, 0), edges};
+}
+
+}  // namespace
+
+Histogram histogram(const Array& array, std::int64_t bins, std::optional<Interval> range,
+                    const std::optional<Array>& weights) {
+  if (bins < 1) throw ValueError(fmt::format("histogram: the number of bins must be positive, not {}", bins));
+  check_shape("histogram", {bins});
+  check_weights(array, weights);
+  const Interval outer = outer_edges(array, range);
+  const DType dtype = is_float(array.dtype()) ? array.dtype() : DType::f64;
+  const Array edges = eval(linspace(outer.low, outer.high, bins + 1, true, dtype, Device::cpu()));
+  if (!all(lower_edges(edges) < upper_edges(edges)).item<bool>() || !all(isfinite(edges)).item<bool>()) {
+    throw ValueError(fmt::format("histogram: {} has no {} bins of finite, nonzero width in the range [{}, {}]",
+                                 dtype_name(dtype), bins, outer.low, outer.high));
+  }
+  return count_between(array, edges.to(array.device()), weights);
+}
+
+Histogram histogram(const Array& array, const Array& edges, const std::optional<Array>& weights) {
+  check_same_device("histogram", array, edges);
+  check_weights(array, weights);
+  if (edges.ndim() != 1 || edges.size() < 2) {
+    throw ShapeError(fmt::format("histogram: the edges must be a vector of two or more, but their shape is {}",
+                                 shape_text(edges.shape())));
+  }
+  const Array on_host = edges.to(Device::cpu());
+  const Array out_of_order = !(lower_edges(on_host) <= upper_edges(on_host));
+  if (any(out_of_order).item<bool>()) {
+    const auto position = argmax(out_of_order).item<std::int64_t>();
+    throw ValueError(fmt::format("histogram: the edges must not fall or be NaN, but those at positions {} and {} do",
+                                 position, position + 1));
+  }
+  return count_between(array, edges, weights);
+}
+
+}  // namespace isobit

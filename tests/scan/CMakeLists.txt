@@ -1,0 +1,1 @@
+isobit_add_tests(scan 1 scan_test.cpp scatter_test.cpp)
