@@ -12,12 +12,28 @@ namespace {
 
 namespace ib = isobit;
 
-using Operation = std::function<ib::Array(const ib::Array&, const ib::Array&, const ib::Axes&)>;
+/// What a workload hands to its operation. `size` is the length of a result that the inputs do not imply.
+struct Call {
+  const ib::Device& device;
+  const ib::Array* a;
+  const ib::Array* b;
+  ib::Axes axes;
+  std::int64_t size;
+};
+
+using Operation = std::function<ib::Array(const Call&)>;
+
+ib::Array expression(const ib::Array& a, const ib::Array& b) { return a * b + ib::exp(-a * a) * ib::sin(b); }
 
 const std::map<std::string, Operation> operations{
-    {"sum", [](const auto& a, const auto&, const auto& axes) { return ib::sum(a, axes); }},
-    {"dot", [](const auto& a, const auto& b, const auto&) { return ib::dot(a, b); }},
-    {"add", [](const auto& a, const auto&, const auto&) { return a + a; }},
+    {"sum", [](const Call& call) { return ib::sum(*call.a, call.axes); }},
+    {"dot", [](const Call& call) { return ib::dot(*call.a, *call.b); }},
+    {"add", [](const Call& call) { return *call.a + *call.a; }},
+    {"expression", [](const Call& call) { return expression(*call.a, *call.b); }},
+    {"var", [](const Call& call) { return ib::var(*call.a, call.axes); }},
+    {"normal", [](const Call& call) { return ib::normal(ib::Key(42), {call.size}, ib::DType::f32, {}, call.device); }},
+    {"cumsum", [](const Call& call) { return ib::cumsum(*call.a); }},
+    {"scatter", [](const Call& call) { return ib::scatter_add(*call.a, *call.b, call.size); }},
 };
 
 thread_local std::string last_error;
@@ -56,12 +72,13 @@ void* ib_upload(const ib::Device* device, const std::byte* data, std::size_t byt
 void ib_free(const ib::Array* array) { delete array; }
 
 /// Runs the operation `calls` times and waits. A negative axis stands for all. Returns the last result.
-void* ib_run(const char* name, const ib::Array* a, const ib::Array* b, int axis, int calls) {
+void* ib_run(const char* name, const ib::Device* device, const ib::Array* a, const ib::Array* b, int axis,
+             std::int64_t size, int calls) {
   return guarded([&] {
     const Operation& operation = operations.at(name);
-    const ib::Axes axes = axis < 0 ? ib::Axes(ib::all_axes) : ib::Axes(axis);
-    for (int call = 1; call < calls; ++call) ib::eval(operation(*a, *b, axes));
-    ib::Array result = ib::eval(operation(*a, *b, axes));
+    const Call arguments{*device, a, b, axis < 0 ? ib::Axes(ib::all_axes) : ib::Axes(axis), size};
+    for (int call = 1; call < calls; ++call) ib::eval(operation(arguments));
+    ib::Array result = ib::eval(operation(arguments));
     result.device().finish();
     return result;
   });

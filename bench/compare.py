@@ -11,11 +11,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import oracle
 from bridge import Device, Job, load_library
 from peers import Peer, installed_peers
-from workloads import Floats, Workload, cancelling_data, normal_data, spoil, workloads
+from workloads import Input, Workload, cancelling_data, normal_data, spoil, usual_inputs, workloads
 
 BATCHES = 15
 SECONDS_PER_MEASUREMENT = 0.6
@@ -35,11 +34,10 @@ def seconds_per_call(run: Callable[[int], object], calls: int = 10) -> float:
     return statistics.median(batch(calls) for _ in range(max(5, min(BATCHES, affordable))))
 
 
-def time_checked(device: Device, work: Workload, inputs: list[Floats], expected: Floats) -> float:
+def time_checked(device: Device, work: Workload, inputs: list[Input], check: oracle.Check) -> float:
     job = Job(device, work, inputs)
-    found = job.result().reshape(-1)[oracle.sample_outputs(work)]
-    if not np.array_equal(found, expected, equal_nan=True):
-        sys.exit(f"wrong result for {work.name}, {work.dtype}, on {device.model}: {found} is not {expected}")
+    if fault := check(job.result().reshape(-1)):
+        sys.exit(f"wrong result for {work.name}, {work.dtype}, on {device.model}: {fault}")
     return seconds_per_call(job.run)
 
 
@@ -72,23 +70,23 @@ class Comparison:
 
     def measure(self, work: Workload) -> tuple[str, str]:
         """A row of each table."""
-        inputs = [normal_data(work, seed) for seed in range(work.inputs)]
-        expected = oracle.expected(work, inputs)
+        inputs = usual_inputs(work)
+        check = oracle.check_for(work, inputs)
         theirs = [seconds_per_call(peer.prepare(work, inputs)) for peer in self.peers]
-        ours = time_checked(self.device, work, inputs, expected)
+        ours = time_checked(self.device, work, inputs, check)
         label = [work.name, work.dtype.replace("float", "f")]
         times = [f"{1e3 * seconds:.4g}" for seconds in [*theirs, ours]]
         usual = [*label, *times, f"{min(theirs) / ours:.2f}", f"{work.bytes_moved / ours / self.copy_rate:.0%}"]
 
         variants = ["", "", "", ""]
-        if self.slow_f64 and work.is_reduction and work.dtype == "float32":
-            variants[0] = f"{min(theirs) / time_checked(self.slow_f64, work, inputs, expected):.2f}"
+        if self.slow_f64 and (work.is_reduction or work.operation == "cumsum") and work.dtype == "float32":
+            variants[0] = f"{min(theirs) / time_checked(self.slow_f64, work, inputs, check):.2f}"
         if self.second:
-            variants[1] = f"{ours / time_checked(self.second, work, inputs, expected):.2f}"
+            variants[1] = f"{ours / time_checked(self.second, work, inputs, check):.2f}"
         if self.hard_data and work.operation == "sum":
             spoiled = [spoil(inputs.pop())]
-            variants[2] = f"{time_checked(self.device, work, spoiled, oracle.expected(work, spoiled)) / ours:.2f}"
-            survivors = oracle.expected_when_cancelling(work)
+            variants[2] = f"{time_checked(self.device, work, spoiled, oracle.check_for(work, spoiled)) / ours:.2f}"
+            survivors = oracle.equals(work, oracle.expected_when_cancelling(work))
             variants[3] = f"{time_checked(self.device, work, [cancelling_data(work)], survivors) / ours:.1f}"
         return row(usual), row(label + variants)
 
@@ -97,7 +95,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda", help="cpu, cuda[:N] or opencl[:N] (default: cuda)")
     parser.add_argument("--second-device", help="also time this one against the first, such as opencl")
-    parser.add_argument("--only", default="", help="only the workloads whose name holds this text")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="only the workloads whose name holds one of these texts"
+    )
     parser.add_argument("--shrink", type=int, default=1, help="divide the sizes by this, for a small machine")
     parser.add_argument("--usual-data-only", action="store_true", help="skip the NaN and cancelling inputs")
     default_library = Path(__file__).parent.parent / "build/bench/libisobit_bench.so"
@@ -119,7 +119,7 @@ def main() -> None:
     print(heading(["Work", "Type", *(peer.name for peer in comparison.peers), "Isobit", "Ratio", "Share of copy"]))
     variant_rows = []
     for work in workloads(options.shrink):
-        if options.only in work.name:
+        if any(text in work.name for text in options.only):
             usual, variants = comparison.measure(work)
             print(usual, flush=True)
             variant_rows.append(variants)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+Input = NDArray[Any]
 CHUNK = 1 << 20
 
 
@@ -22,17 +23,20 @@ class Workload:
     dtype: str
     shape: tuple[int, ...]
     axis: int | None = None
+    bins: int = 0
 
     @property
     def inputs(self) -> int:
-        return 2 if self.operation == "dot" else 1
+        return {"normal": 0, "dot": 2, "expression": 2, "scatter": 2}.get(self.operation, 1)
 
     @property
     def is_reduction(self) -> bool:
-        return self.operation != "add"
+        return self.operation in ("sum", "dot", "var")
 
     @property
     def result_shape(self) -> tuple[int, ...]:
+        if self.operation == "scatter":
+            return (self.bins,)
         if not self.is_reduction:
             return self.shape
         return () if self.axis is None else self.shape[: self.axis] + self.shape[self.axis + 1 :]
@@ -59,6 +63,12 @@ def workloads(shrink: int) -> list[Workload]:
         *found,
         Workload("dot", "dot", "float32", ((1 << 27) // shrink,)),
         Workload("x + x, 1,024 values", "add", "float32", (1024,)),
+        Workload("a*b + exp(-a*a)*sin(b)", "expression", "float32", ((1 << 27) // shrink,)),
+        Workload("var", "var", "float32", ((1 << 27) // shrink,)),
+        Workload("normal draws", "normal", "float32", ((1 << 28) // shrink,)),
+        Workload("cumsum", "cumsum", "float32", ((1 << 27) // shrink,)),
+        Workload("scatter-add, 1,000 bins", "scatter", "float32", ((1 << 26) // shrink,), bins=1000),
+        Workload("scatter-add, 2^20 bins", "scatter", "float32", ((1 << 26) // shrink,), bins=1 << 20),
     ]
 
 
@@ -79,6 +89,12 @@ def normal_data(work: Workload, seed: int) -> Floats:
         chunk[:] = random.standard_normal(chunk.size)
 
     return in_chunks(np.empty(work.shape, work.dtype), seed, fill)
+
+
+def usual_inputs(work: Workload) -> list[Input]:
+    if work.operation == "scatter":
+        return [normal_data(work, 0), np.random.default_rng(1).integers(work.bins, size=work.shape, dtype=np.int32)]
+    return [normal_data(work, seed) for seed in range(work.inputs)]
 
 
 def spoil(values: Floats) -> Floats:
