@@ -14,11 +14,16 @@ namespace {
 
 using std::int64_t;
 
+/// With more bins than this, most additions miss the cache.
+constexpr int64_t cached_bins = 1 << 15;
+constexpr int prefetch_distance = 24;
+
 // A bin is `limbs` words, `stride` apart. Its `copies` lie `limbs * stride` apart.
 
 struct WrappingBin {
   using Value = std::uint64_t;
   static constexpr int limbs = 1;
+  static int first_limb(Value /*x*/) { return 0; }
   static void add(int64_t* bin, int64_t /*stride*/, Value x) { *bin = static_cast<int64_t>(*bin + x); }
   static Value finish(const int64_t* bin, int64_t stride, int64_t copies, bool /*to_odd*/) {
     Value sum = 0;
@@ -32,6 +37,8 @@ struct ExactBin {
   using Value = typename Sums::Input;
   static constexpr int limbs = Sums::IB_LIMBS;
   static constexpr int mark_limb = Sums::IB_MARK_LIMB;
+
+  static int first_limb(Value x) { return Sums::ib_addend(x).limb; }
 
   static void add_to_limb(int64_t* bin, int64_t stride, int limb, int64_t amount) {
     for (; amount != 0; limb += 2) {
@@ -118,6 +125,8 @@ class Scatterer {
     const int64_t slice = task % slices_;
     const int64_t lowest = first_bin + width * slice / slices_;
     const int64_t beyond = first_bin + width * (slice + 1) / slices_;
+    const auto is_own = [&](int64_t bin) { return bin >= lowest && bin < beyond; };
+    const bool prefetches = width > cached_bins;
     const int64_t part = ceil_div(values_, copies_);
     const int64_t end = std::min(values_, (copy + 1) * part);
     const int64_t stride = window_;
@@ -137,7 +146,10 @@ class Scatterer {
         return;
       }
       for (int k = 0; k < count; ++k) {
-        if (bins[k] >= lowest && bins[k] < beyond) Bin::add(own + (bins[k] - first_bin), stride, values[k]);
+        if (const int ahead = k + prefetch_distance; prefetches && ahead < count && is_own(bins[ahead])) {
+          __builtin_prefetch(own + (bins[ahead] - first_bin) + Bin::first_limb(values[ahead]) * stride, 1);
+        }
+        if (is_own(bins[k])) Bin::add(own + (bins[k] - first_bin), stride, values[k]);
       }
     }
   }
