@@ -1,6 +1,6 @@
 #include "isobit/statistics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include "io/shortest_decimal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>
