@@ -18,6 +18,7 @@ std::vector<Function> elementwise_table();
 std::vector<Function> random_table();
 std::vector<Function> rearranging_table();
 std::vector<Function> reduction_table();
+std::vector<Function> scan_scatter_table();
 std::vector<Function> view_table();
 
 }  // namespace isobit::cli

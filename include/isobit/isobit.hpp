@@ -15,6 +15,8 @@
 #include "isobit/random.hpp"
 #include "isobit/reductions.hpp"
 #include "isobit/scalar.hpp"
+#include "isobit/scan.hpp"
+#include "isobit/scatter.hpp"
 #include "isobit/softmax.hpp"
 #include "isobit/sorting.hpp"
 #include "isobit/statistics.hpp"

@@ -87,6 +87,16 @@ Checks statistics(const Device& device) {
 
 Checks statistics_f64(const Device& device) { return {{"var/float64", var(hard_rows(device, DType::f64), 1)}}; }
 
+Checks scans(const Device& device) {
+  const Array a = hard_rows(device, DType::f32);
+  const Array values = moderate_values(device, DType::f32, {length}, -60, 60);
+  return {
+      {"cumsum/float32", cumsum(a, 1)},
+      {"scatter_add/float32", scatter_add(values, index_values(device, {length}, -37, 37), 37)},
+      {"histogram/float32", histogram(values, from_host(std::vector<float>{-1e9F, -1, 0, 0.5F, 1e9F}, device)).counts},
+  };
+}
+
 Checks float_draws(const Device& device, DType dtype) {
   const Key key = Key(seed).child(1);
   return {
@@ -161,6 +171,7 @@ std::vector<Batch> array_batches() {
       {"reductions", true, reductions_f64},
       {"statistics", false, statistics},
       {"statistics", true, statistics_f64},
+      {"scans", false, scans},
       {"random", false, draws},
       {"random", true, draws_f64},
       {"rearranging", false, rearranging},

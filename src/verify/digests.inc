@@ -733,3 +733,6 @@
 {"multiply_then_subtract/float32", "9073588ee2843808d9b900ea807a2a0e"},
 {"multiply_then_add/float64", "89831c68501db2ce80693f63a3f21288"},
 {"multiply_then_subtract/float64", "2d8a5e864c5e7719d79fa5a4dd76e001"},
+{"cumsum/float32", "64eef7250f16363b7347a9a95ef9b356"},
+{"scatter_add/float32", "1a09a165a8ffaa1fef585f0ffbd7b5f0"},
+{"histogram/float32", "97e6396b64b0dd73db0d5ed23e241f9b"},
