@@ -11,7 +11,7 @@
 
 enum {
   IB_SUM_FIELDS = IB_LEVELS + 1,
-  IB_SPECIAL_FIELD = IB_WIDENED ? 0 : IB_SUM_FIELDS * (1 + IB_MOMENTS),
+  IB_SPECIAL_FIELD = IB_SUM_FIELDS * (IB_WIDENED ? IB_MOMENTS : 1 + IB_MOMENTS),
   IB_FIELDS = IB_SUM_FIELDS * (1 + IB_MOMENTS) + (IB_WIDENED ? 0 : 1)
 };
 
@@ -61,7 +61,8 @@ IB_FN IbState ib_accumulate(IbState state, IB_INPUT first, IB_INPUT second) {
   }
   // Scaled so that no number of finite values overflows. Pairs come from integers, which are finite.
   if (!IB_WIDENED) state.field[IB_SPECIAL_FIELD] += x * IB_R(ib_power_of_two_)(-64);
-  state = ib_cascade(state, 0, 0, x);
+  // Beside their squares, widened values need only the last level: it is exact wherever a variance cancels.
+  state = ib_cascade(state, 0, IB_WIDENED && IB_MOMENTS ? IB_LEVELS - 1 : 0, x);
   if (IB_TERMS == IB_TERMS_PAIR) state = ib_cascade(state, 0, 0, y);
 #if IB_MOMENTS
   state = ib_cascade_product(state, IB_SUM_FIELDS, x, x);
