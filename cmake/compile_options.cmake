@@ -5,5 +5,7 @@ function(isobit_compile_options target)
   target_compile_options(${target} PRIVATE
     -fno-fast-math -ffp-contract=off
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
-    $<$<BOOL:${ISOBIT_WARNINGS_AS_ERRORS}>:-Werror>)
+    $<$<BOOL:${ISOBIT_WARNINGS_AS_ERRORS}>:-Werror>
+    # Clang warns about a call inside libstdc++ 12's own stable_partition.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
