@@ -3,7 +3,7 @@
 #include "isobit/elementwise.hpp"
 
 // Elementwise, with the same bits on every device. Each is within 1 ULP over the whole range and has C99's special
-// values; docs/math.md gives the measured errors. Integers are cast to a float type first, as in NumPy.
+// values; docs/numerics.md gives the measured errors. Integers are cast to a float type first, as in NumPy.
 
 namespace isobit {
 
