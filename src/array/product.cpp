@@ -2,6 +2,7 @@
 
 #include "array/evaluate.hpp"
 #include "array/reduced_lines.hpp"
+#include "array/sum_types.hpp"
 #include "backend/item_job.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/elementwise.hpp"
@@ -12,18 +13,13 @@ namespace {
 /// As in dialect/items/multiply_runs.h. Any power of two gives the same tree.
 constexpr std::int64_t run_length = 16;
 
-DType working_type(DType dtype) {
-  if (is_float(dtype)) return is_half(dtype) ? DType::f32 : dtype;
-  return is_unsigned_integer(dtype) ? DType::u64 : DType::i64;
-}
-
 }  // namespace
 
 Array prod(const Array& array, const Axes& axes, bool keepdims) {
   const ReducedAxes reduced("prod", array.shape(), axes, keepdims);
   const Device& device = array.device();
   const DType working = working_type(array.dtype());
-  const DType result_type = is_half(array.dtype()) ? array.dtype() : working;
+  const DType result_type = sum_type(array.dtype());
   if (array.size() == 0) return ones(reduced.result_shape(), result_type, device);
 
   const Array lines = reduced_lines(astype(array, working), reduced);

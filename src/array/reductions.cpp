@@ -8,13 +8,12 @@
 #include "array/node.hpp"
 #include "array/promotion.hpp"
 #include "array/reduce.hpp"
+#include "array/sum_types.hpp"
 #include "isobit/error.hpp"
 #include "isobit/views.hpp"
 
 namespace isobit {
 namespace {
-
-DType integer_sum_type(DType dtype) { return is_unsigned_integer(dtype) ? DType::u64 : DType::i64; }
 
 Array find_position(std::string_view caller, Op key, const Array& array, const Axes& axes, bool keepdims) {
   const ReducedAxes reduced = nonempty_axes(caller, array, axes, keepdims);
@@ -44,8 +43,7 @@ Array sum_of_products(std::string_view caller, const Array& a, const Array& b, i
                                  shape_text(b.shape()), axis));
   }
   const ReducedAxes axes(caller, broadcast_shapes(caller, x.shape(), y.shape()), -1, keepdims);
-  const DType common = promote_types(a.dtype(), b.dtype());
-  const DType dtype = is_float(common) ? common : integer_sum_type(common);
+  const DType dtype = sum_type(promote_types(a.dtype(), b.dtype()));
   const std::array factors{astype(x, dtype), astype(y, dtype)};
   const Array result = is_float(dtype) ? reduce(factors, axes, {.dtype = dtype, .terms = Terms::product})
                                        : fold(factors[0] * factors[1], axes, ReducerKind::wrapping_sum);
@@ -57,7 +55,7 @@ Array sum_of_products(std::string_view caller, const Array& a, const Array& b, i
 Array sum(const Array& array, const Axes& axes, bool keepdims) {
   const ReducedAxes reduced("sum", array.shape(), axes, keepdims);
   if (is_float(array.dtype())) return reduce_exactly(array, reduced, Statistic::sum);
-  return fold(astype(array, integer_sum_type(array.dtype())), reduced, ReducerKind::wrapping_sum);
+  return fold(astype(array, sum_type(array.dtype())), reduced, ReducerKind::wrapping_sum);
 }
 
 Array mean(const Array& array, const Axes& axes, bool keepdims) {
