@@ -1,34 +1,5 @@
-add_executable(isobit_cli
-  command_line.cpp
-  commands/bench.cpp
-  commands/bench_cases.cpp
-  commands/devices.cpp
-  commands/diff.cpp
-  commands/eval.cpp
-  commands/verify.cpp
-  expression/convert.cpp
-  expression/error.cpp
-  expression/evaluate.cpp
-  expression/function.cpp
-  expression/lexer.cpp
-  expression/names.cpp
-  expression/number.cpp
-  expression/number_arithmetic.cpp
-  expression/operators.cpp
-  expression/parser.cpp
-  expression/value.cpp
-  functions/creation.cpp
-  functions/elementwise.cpp
-  functions/random.cpp
-  functions/rearranging.cpp
-  functions/reductions.cpp
-  functions/registry.cpp
-  functions/scan_scatter.cpp
-  functions/views.cpp
-  inputs.cpp
-  interrupt.cpp
-  main.cpp
-  progress_line.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp commands/*.cpp expression/*.cpp functions/*.cpp)
+add_executable(isobit_cli ${cli_sources})
 isobit_compile_options(isobit_cli)
 target_include_directories(isobit_cli PRIVATE .)
 target_link_libraries(isobit_cli PRIVATE

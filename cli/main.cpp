@@ -19,11 +19,21 @@ void report(std::string_view message) {
   }
 }
 
+std::vector<Command> all_commands() {
+  return {
+      // Arrays
+      eval_command(),
+      diff_command(),
+      // Devices
+      devices_command(),
+      verify_command(),
+      bench_command(),
+  };
+}
+
 ExitCode run(int argc, char** argv) {
   try {
-    const ExitCode code =
-        run_command_line({eval_command(), devices_command(), verify_command(), diff_command(), bench_command()},
-                         {argv + 1, argv + argc});
+    const ExitCode code = run_command_line(all_commands(), {argv + 1, argv + argc});
     if (!std::cout.flush()) throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
     return code;
   } catch (const UsageError& error) {

@@ -43,8 +43,8 @@ class Tidy:
         # The compile commands may be g++'s.
         lenient = ["-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-error"]
         self.command = [tool, "--quiet", "-p", str(build_dir), *(f"--extra-arg={flag}" for flag in lenient)]
-        self.passed = build_dir / "tidy-passed"
-        self.passed.mkdir(exist_ok=True)
+        self.passed = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "isobit-tidy-passed"
+        self.passed.mkdir(parents=True, exist_ok=True)
         configs = b"".join((ROOT / name).read_bytes() for name in project_files(["*.clang-tidy"]))
         self.settings = output_of([tool, "--version"]) + repr(self.command).encode() + configs
         self.entries: dict[Path, list[dict[str, str]]] = {}
@@ -52,15 +52,16 @@ class Tidy:
             self.entries.setdefault(Path(entry["file"]).resolve(), []).append(entry)
 
     def fingerprint(self, file: Path) -> str:
-        digest = hashlib.sha256(self.settings)
+        parts = [self.settings]
         for entry in self.entries[file]:
             command = shlex.split(entry["command"])
             del command[command.index("-o") : command.index("-o") + 2]
-            digest.update(entry["command"].encode())
+            parts.append(entry["command"].encode())
             # Comments stay in, since NOLINT is one. If this fails, so will clang-tidy, which says why.
             command += ["-E", "-C", "-dD", "-dI"]
-            digest.update(subprocess.run(command, cwd=entry["directory"], capture_output=True, check=False).stdout)
-        return digest.hexdigest()
+            parts.append(subprocess.run(command, cwd=entry["directory"], capture_output=True, check=False).stdout)
+        # Without the checkout's path, so that clones share what has passed.
+        return hashlib.sha256(b"".join(parts).replace(bytes(ROOT), b"")).hexdigest()
 
     def check(self, file: Path) -> bool:
         marker = self.passed / self.fingerprint(file)

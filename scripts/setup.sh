@@ -26,6 +26,8 @@ test  opencl-c-headers   optional CL/cl.h
 test  ocl-icd-libopencl1 optional -
 test  pocl-opencl-icd    optional -
 test  oclgrind           optional oclgrind
+test  clang-19           optional clang++-19
+test  libclang-rt-19-dev optional -
 test  python3            required python3
 test  python3-venv       required -
 lint  clang-format-19    required clang-format-19

@@ -8,9 +8,11 @@ if(failed)
   message(WARNING "The command's tests will fail without NumPy and pytest. Run scripts/setup.sh test, then CMake again.")
 endif()
 
-foreach(topic arrays bad_input commands expressions files public_files random scan_scatter verify_and_diff)
+file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS test_files)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" topic ${file})
   add_test(NAME cli_${topic}
-    COMMAND ${ISOBIT_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
+    COMMAND ${ISOBIT_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
   set_tests_properties(cli_${topic} PROPERTIES ENVIRONMENT ISOBIT_CLI=$<TARGET_FILE:isobit_cli>)
 endforeach()
 set_tests_properties(cli_public_files PROPERTIES SKIP_REGULAR_EXPRESSION "ISOBIT_TEST_DATA is not set")
