@@ -38,3 +38,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 add_subdirectory(io)
+# Built only for the programs that link it.
+add_subdirectory(diagnose EXCLUDE_FROM_ALL)

@@ -1,0 +1,9 @@
+# A library of its own, so that a program which only computes does not carry it.
+file(GLOB_RECURSE diagnose_sources CONFIGURE_DEPENDS *.cpp)
+add_library(isobit_diagnose ${diagnose_sources})
+add_library(isobit::diagnose ALIAS isobit_diagnose)
+isobit_compile_options(isobit_diagnose)
+target_include_directories(isobit_diagnose PRIVATE ..)
+target_link_libraries(isobit_diagnose
+  PUBLIC isobit::isobit
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
