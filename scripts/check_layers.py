@@ -19,6 +19,7 @@ LAYERS: dict[str, set[str]] = {
     "devices": {"cpu", "drivers", "array"},
     "array": {"backend"},
     "io": {"array"},
+    "csv": {"io"},
     "linalg": {"array", "dialect"},
     "integrate": {"array", "dialect"},
     "random": {"array", "dialect"},

@@ -3,6 +3,7 @@
 #include "isobit/array.hpp"
 #include "isobit/compare.hpp"
 #include "isobit/creation.hpp"
+#include "isobit/csv.hpp"
 #include "isobit/device.hpp"
 #include "isobit/dtype.hpp"
 #include "isobit/elementwise.hpp"

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "isobit/io.hpp"
+
+// Reads CSV and TSV files as people save them, on all cores and in bounded memory. The path "-" is standard input, and
+// gzip is recognised by content. A file that is unreadable, malformed or ambiguous gives an `IoError` that names the
+// line and the option that settles it.
+
+namespace isobit {
+
+/// Integers are int64, floats are float64, dates are days since 1970-01-01, and text is UTF-8.
+enum class ColumnType : std::uint8_t { integer, floating, date, text };
+
+/// "integer", "float", "date" or "text".
+std::string_view column_type_name(ColumnType type);
+
+/// The type with that name, if there is one.
+std::optional<ColumnType> column_type_from_name(std::string_view name);
+
+/// How to read a date such as 01/02/2024.
+enum class DateOrder : std::uint8_t { day_first, month_first };
+
+inline constexpr std::size_t max_csv_columns = 16384;
+inline constexpr std::size_t max_csv_field_bytes = std::size_t{1} << 20;
+inline constexpr std::size_t max_csv_row_bytes = std::size_t{16} << 20;
+
+/// Whatever is left unset is worked out from the file.
+struct CsvOptions {
+  /// A space stands for any run of spaces and tabs.
+  std::optional<char> delimiter = {};
+  /// '.' or ','. The other one may then group thousands.
+  std::optional<char> decimal = {};
+  /// Whether the table's first row names the columns. Without a header they are column1, column2 and so on.
+  std::optional<bool> header = {};
+  /// How many lines stand above the table.
+  std::optional<std::int64_t> skip_lines = {};
+  /// A name that iconv knows, such as "utf-8", "utf-16le" or "windows-1250".
+  std::optional<std::string> encoding = {};
+  std::optional<DateOrder> date_order = {};
+  /// Types by column name. A value that does not fit is an error.
+  std::map<std::string, ColumnType> types = {};
+  /// More spellings of a missing value, for columns of every type.
+  std::vector<std::string> missing = {};
+  /// If false, '"' is an ordinary character.
+  bool quotes = true;
+  /// Reads a blank row as a row of missing values, instead of skipping it.
+  bool keep_blank_rows = false;
+  /// Told, on the calling thread, of each decision that might surprise: a title that was skipped, or a column of
+  /// numbers that one value turned into text.
+  std::function<void(std::string_view)> on_note = {};
+};
+
+struct CsvColumn {
+  std::string name;
+  ColumnType type = ColumnType::text;
+  std::int64_t missing = 0;
+};
+
+struct CsvSchema {
+  /// Names are distinct and not empty.
+  std::vector<CsvColumn> columns;
+  std::int64_t rows = 0;
+};
+
+/// Reads the whole file, since its last value can decide a column's type.
+CsvSchema csv_schema(const std::filesystem::path& path, const CsvOptions& options = {}, const Progress& progress = {});
+
+/// An integer or a float, as the column is.
+using ColumnValue = std::variant<std::int64_t, double>;
+
+/// Each float is the true value for the column's int64 or float64 numbers, rounded once.
+struct ColumnStats {
+  std::string name;
+  ColumnType type = ColumnType::floating;
+  /// The values that are present.
+  std::int64_t count = 0;
+  std::int64_t missing = 0;
+  double sum = 0;
+  /// For a column of integers, every digit of the sum, which may not fit in 64 bits. Otherwise empty.
+  std::string integer_sum;
+  /// NaN if `count` is 0.
+  double mean = 0;
+  /// With n - 1 in the denominator. NaN if `count` is below 2.
+  double std = 0;
+  /// Unset if `count` is 0.
+  std::optional<ColumnValue> min;
+  std::optional<ColumnValue> max;
+  /// How many finite values lie in each of some equal bins, from the least to the greatest of them.
+  std::vector<std::int64_t> histogram;
+};
+
+struct CsvStats {
+  std::int64_t rows = 0;
+  /// The integer and float columns, in the file's order.
+  std::vector<ColumnStats> columns;
+};
+
+/// Histograms, if `histogram_bins` is not 0, take one more pass over the file.
+CsvStats csv_stats(const std::filesystem::path& path, const CsvOptions& options = {}, int histogram_bins = 0,
+                   const Progress& progress = {});
+
+/// A file of numbers as a matrix of rows by columns. `dtype` may be `i64`, `f32` or `f64`, and each number is rounded
+/// once from its text. By default it is `i64` if every value is an integer and none is missing, and otherwise `f64`.
+/// A missing value becomes NaN.
+Array load_csv(const std::filesystem::path& path, const CsvOptions& options = {}, std::optional<DType> dtype = {},
+               const Device& device = Device::preferred(), const Progress& progress = {});
+
+/// One column of numbers as a vector, by the rules of `load_csv`. The other columns may be of any type.
+Array load_csv_column(const std::filesystem::path& path, std::string_view column, const CsvOptions& options = {},
+                      std::optional<DType> dtype = {}, const Device& device = Device::preferred(),
+                      const Progress& progress = {});
+
+}  // namespace isobit

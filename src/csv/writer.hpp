@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace isobit::csv {
+
+struct WriterOptions {
+  /// Puts an apostrophe before text that a spreadsheet would run as a formula. Such text then reads back with it.
+  bool guard_formulas = false;
+};
+
+/// Builds comma-separated UTF-8 in memory, a field at a time. The caller drains `buffer()` between rows, and may fill
+/// several writers at once and join their buffers.
+///
+/// `Reader` finds the same names, values, types and nulls in the result, as far as CSV can hold them: NaN and empty
+/// text read back as missing, and a column needs `CsvOptions::types` if it has no values, or is text that consists
+/// wholly of numbers or of dates.
+class Writer {
+ public:
+  explicit Writer(WriterOptions options = {}) : options_(options) {}
+
+  /// A field of the header.
+  void name(std::string_view text);
+  void null();
+  void integer(std::int64_t value);
+  void floating(double value);
+  void date(std::int64_t days);
+  void text(std::string_view text);
+  void end_row();
+
+  [[nodiscard]] std::string& buffer() { return buffer_; }
+
+ private:
+  void begin_field();
+  void write_text(std::string_view text, bool always_quote);
+
+  WriterOptions options_;
+  std::string buffer_;
+  std::size_t fields_in_row_ = 0;
+  bool row_has_value_ = false;
+};
+
+/// The fewest digits that read back exactly, and never an integer's spelling: 3.0, 1e+16, -0.0, inf, nan.
+std::string float_text(double value);
+
+/// YYYY-MM-DD, for days since 1970-01-01.
+std::string date_text(std::int64_t days);
+
+}  // namespace isobit::csv
