@@ -23,7 +23,7 @@ LAYERS: dict[str, set[str]] = {
     "linalg": {"array", "dialect"},
     "integrate": {"array", "dialect"},
     "random": {"array", "dialect"},
-    "table": {"array", "dialect"},
+    "table": {"csv", "dialect"},
     "image": {"array", "dialect"},
     "distributed": {"array", "dialect"},
     "verify": {"ir"},

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isobit/csv.hpp"
+#include "isobit/scalar.hpp"
+
+// Compressed tables that a device queries without unpacking them. docs/tables.md gives the SQL, and docs/ibt_format.md
+// the file. A damaged file gives an `IoError` that names the block, and a query that is refused a `ValueError`.
+
+namespace isobit {
+
+namespace table {
+class Store;
+}
+
+/// A column in host memory. The vector for its type has an entry for each row, and the other two are empty.
+struct Column {
+  std::string name;
+  ColumnType type = ColumnType::integer;
+  /// Integers, or dates as days since 1970-01-01.
+  std::vector<std::int64_t> integers = {};
+  std::vector<double> floats = {};
+  std::vector<std::string> texts = {};
+  /// 1 where the value is null, and is given as 0 or empty text. A result has an entry for each row; input without
+  /// nulls may leave this empty.
+  std::vector<std::uint8_t> missing = {};
+
+  [[nodiscard]] std::int64_t size() const;
+};
+
+struct QueryResult {
+  std::int64_t rows = 0;
+  std::vector<Column> columns;
+};
+
+struct TableColumn {
+  std::string name;
+  ColumnType type = ColumnType::integer;
+  std::int64_t missing = 0;
+  /// What the column takes in the file, with its dictionaries.
+  std::uint64_t bytes = 0;
+  /// Those that its blocks use, of "huffman", "dictionary", "packed" and "raw".
+  std::vector<std::string> encodings = {};
+};
+
+struct NamedArray {
+  std::string name;
+  Array values;
+  /// Booleans, true where the value is null.
+  std::optional<Array> missing = {};
+};
+
+struct TableOptions {
+  /// The most device memory for the table and the groups of a query. What does not fit streams through the device on
+  /// each query. 0 means half of the device's memory.
+  std::uint64_t memory_bytes = 0;
+  /// Follows the reading of a file.
+  Progress progress = {};
+};
+
+/// An immutable table. A column goes to the device, still compressed, when it is first used, and stays there. Cheap to
+/// copy, and safe to use from several threads.
+class Table {
+ public:
+  /// Opens a .ibt file, checks all of it, and keeps it open.
+  static Table open(const std::filesystem::path& path, const Device& device = Device::preferred(),
+                    const TableOptions& options = {});
+
+  /// Packs a CSV file into host memory.
+  static Table from_csv(const std::filesystem::path& path, const CsvOptions& csv_options = {},
+                        const Device& device = Device::preferred(), const TableOptions& options = {});
+
+  /// The columns must be equally long and have distinct names. Dates must lie in the years 0 to 9999.
+  static Table from_columns(const std::vector<Column>& columns, const Device& device = Device::preferred(),
+                            const TableOptions& options = {});
+
+  /// A table on the device of the first array. Each has one axis. Integers and booleans make integer columns, and
+  /// floats are widened to float64. A NaN is a value, not a null.
+  static Table from_arrays(const std::vector<NamedArray>& columns, const TableOptions& options = {});
+
+  /// For the library's own use.
+  explicit Table(std::shared_ptr<table::Store> store);
+
+  [[nodiscard]] const Device& device() const;
+  [[nodiscard]] std::int64_t rows() const;
+  [[nodiscard]] const std::vector<TableColumn>& columns() const;
+  [[nodiscard]] std::int64_t blocks() const;
+  /// The size of the table as a file.
+  [[nodiscard]] std::uint64_t bytes() const;
+  /// The device memory that its columns hold now.
+  [[nodiscard]] std::uint64_t resident_bytes() const;
+
+  /// Runs one SELECT statement, in which any name after FROM means this table.
+  [[nodiscard]] QueryResult query(std::string_view sql) const;
+
+  /// Decodes a column on the device: floats as `f64`, and integers, days and positions in `dictionary(name)` as `i64`.
+  /// A null becomes `fill`. Without one it is NaN among floats, -1 among texts, and an error among integers and dates.
+  [[nodiscard]] Array column(std::string_view name, const std::optional<Scalar>& fill = {}) const;
+  /// Booleans, true where the column is null.
+  [[nodiscard]] Array missing(std::string_view name) const;
+  /// The distinct values of a text column, in the order of their bytes.
+  [[nodiscard]] std::vector<std::string> dictionary(std::string_view name) const;
+
+  /// The bits per row that an ideal code for each block of the column would take, without its dictionary.
+  [[nodiscard]] double entropy(std::string_view name) const;
+
+  /// Writes a .ibt file, which appears whole or not at all.
+  void save(const std::filesystem::path& path, const Progress& progress = {}) const;
+  /// Writes every row as CSV, in the same way and in bounded memory.
+  void save_csv(const std::filesystem::path& path, const Progress& progress = {}) const;
+
+ private:
+  std::shared_ptr<table::Store> store_;
+};
+
+/// Converts a CSV file to a .ibt file in bounded memory. The output appears whole or not at all.
+void pack(const std::filesystem::path& csv, const std::filesystem::path& output, const CsvOptions& options = {},
+          const Progress& progress = {});
+
+/// Whether `path` is a regular file that starts as a .ibt file does.
+bool is_table_file(const std::filesystem::path& path);
+
+/// A value as CSV spells it, without quotes: "-3", "1.0", "2024-02-29". A null gives empty text.
+std::string cell_text(const Column& column, std::int64_t row);
+
+/// The result as CSV with a header. `guard_formulas` puts an apostrophe before text that a spreadsheet would run.
+std::string to_csv(const QueryResult& result, bool guard_formulas = true);
+
+}  // namespace isobit
