@@ -6,4 +6,4 @@ isobit_compile_options(isobit_diagnose)
 target_include_directories(isobit_diagnose PRIVATE ..)
 target_link_libraries(isobit_diagnose
   PUBLIC isobit::isobit
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})

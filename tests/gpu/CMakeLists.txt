@@ -6,6 +6,12 @@ isobit_add_tests(vendor 1 vendor_headers_test.cpp)
 if(ISOBIT_CUDA_INCLUDE_DIR)
   target_include_directories(isobit_vendor_tests SYSTEM PRIVATE ${ISOBIT_CUDA_INCLUDE_DIR})
 endif()
+file(GLOB wheel_folders ${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia/cu13)
+find_path(ISOBIT_NVML_INCLUDE_DIR nvml.h
+  PATHS ${wheel_folders} ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
+if(ISOBIT_NVML_INCLUDE_DIR)
+  target_include_directories(isobit_vendor_tests SYSTEM PRIVATE ${ISOBIT_NVML_INCLUDE_DIR})
+endif()
 
 # The library opens OpenCL at run time, which bypasses the oclgrind wrapper, so the simulator is selected as a driver.
 find_library(ISOBIT_OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)

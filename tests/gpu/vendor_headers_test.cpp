@@ -5,7 +5,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "vendor/compression.hpp"
 #include "vendor/cuda.hpp"
+#include "vendor/nvml.hpp"
 #include "vendor/nvrtc.hpp"
 #include "vendor/opencl.hpp"
 
@@ -13,6 +15,16 @@
 #include <cuda.h>
 #include <nvrtc.h>
 #define IB_HAS_CUDA_HEADERS
+#endif
+#if __has_include(<nvml.h>)
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <nvml.h>
+#define IB_HAS_NVML_HEADER
+#endif
+#if __has_include(<zstd.h>) && __has_include(<lz4.h>)
+#include <lz4.h>
+#include <zstd.h>
+#define IB_HAS_COMPRESSION_HEADERS
 #endif
 #if __has_include(<CL/cl_ext.h>)
 #define CL_TARGET_OPENCL_VERSION 120
@@ -61,6 +73,46 @@ TEST(VendorHeaders, Cuda) {
 #endif
 #else
   GTEST_SKIP() << "the CUDA toolkit is not installed";
+#endif
+}
+
+#define IB_CHECK_FIELD(Ours, field, Theirs, their_field) \
+  EXPECT_EQ(sizeof(Ours), sizeof(Theirs));               \
+  EXPECT_EQ(offsetof(Ours, field), offsetof(Theirs, their_field));
+
+TEST(VendorHeaders, Nvml) {
+#ifdef IB_HAS_NVML_HEADER
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  IB_NVML_FUNCTIONS(IB_CHECK_FUNCTION)
+  IB_NVML_QUERIES(IB_CHECK_FUNCTION)
+#pragma GCC diagnostic pop
+  IB_NVML_CONSTANTS(IB_CHECK_CONSTANT)
+  IB_CHECK_FIELD(NvmlPciInfo, device, nvmlPciInfo_t, device)
+  IB_CHECK_FIELD(NvmlPciInfo, bus_id, nvmlPciInfo_t, busId)
+  IB_CHECK_FIELD(NvmlUtilization, memory, nvmlUtilization_t, memory)
+  IB_CHECK_FIELD(NvmlMemory, used, nvmlMemory_t, used)
+  IB_CHECK_FIELD(NvmlMemoryV2, total, nvmlMemory_v2_t, total)
+  IB_CHECK_FIELD(NvmlMemoryV2, used, nvmlMemory_v2_t, used)
+  IB_CHECK_FIELD(NvmlProcess, memory_bytes, nvmlProcessInfo_v2_t, usedGpuMemory)
+  IB_CHECK_FIELD(NvmlProcessLoad, time, nvmlProcessUtilizationSample_t, timeStamp)
+  IB_CHECK_FIELD(NvmlProcessLoad, sm, nvmlProcessUtilizationSample_t, smUtil)
+  IB_CHECK_FIELD(NvmlFabricInfo, status, nvmlGpuFabricInfo_t, status)
+  IB_CHECK_FIELD(NvmlFabricInfo, state, nvmlGpuFabricInfo_t, state)
+  EXPECT_EQ(NvmlMemoryV2().version, nvmlMemory_v2);
+#else
+  GTEST_SKIP() << "nvml.h is not installed";
+#endif
+}
+
+TEST(VendorHeaders, Compression) {
+#ifdef IB_HAS_COMPRESSION_HEADERS
+  IB_ZSTD_FUNCTIONS(IB_CHECK_FUNCTION)
+  IB_LZ4_FUNCTIONS(IB_CHECK_FUNCTION)
+  IB_CHECK_FIELD(ZstdBuffer, position, ZSTD_inBuffer, pos)
+  IB_CHECK_FIELD(ZstdBuffer, position, ZSTD_outBuffer, pos)
+#else
+  GTEST_SKIP() << "zstd.h or lz4.h is not installed";
 #endif
 }
 
