@@ -40,3 +40,4 @@ endif()
 add_subdirectory(io)
 # Built only for the programs that link it.
 add_subdirectory(diagnose EXCLUDE_FROM_ALL)
+add_subdirectory(csv)

@@ -20,20 +20,31 @@ struct ReadRequest {
   Progress progress = {};
 };
 
+/// What messages call the file.
+std::string file_label(const std::filesystem::path& path);
+
+/// How the work is divided, which changes no result.
+struct Division {
+  /// 0 is every core, or as ISOBIT_TUNING says.
+  int threads = 0;
+  std::size_t chunk_bytes = std::size_t{1} << 20;
+};
+
 /// A CSV file whose schema is final, and whose rows can be read any number of times. Memory does not grow with the
 /// file: a pipe is kept in a nameless file in TMPDIR. The reader's errors name the file; those of a callback pass
 /// through unchanged.
 class Reader {
  public:
   /// Reads the whole file once, on all cores, to settle the schema and to find any malformed row.
-  explicit Reader(const std::filesystem::path& path, const CsvOptions& options = {}, const Progress& progress = {});
+  explicit Reader(const std::filesystem::path& path, const CsvOptions& options = {}, const Progress& progress = {},
+                  Division division = {});
   Reader(Reader&&) noexcept;
   Reader& operator=(Reader&&) noexcept;
   ~Reader();
 
   [[nodiscard]] const CsvSchema& schema() const;
 
-  /// The position of the column with this name. The error lists the names that there are.
+  /// The position of the column with this name, in any case if that is clear. The error lists the names that there are.
   [[nodiscard]] std::size_t find_column(std::string_view name) const;
 
   /// Why a column is text, such as "line 7 holds 'abc'". Empty for the other types.

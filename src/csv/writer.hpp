@@ -38,6 +38,7 @@ class Writer {
 
   WriterOptions options_;
   std::string buffer_;
+  std::size_t row_start_ = 0;
   std::size_t fields_in_row_ = 0;
   bool row_has_value_ = false;
 };

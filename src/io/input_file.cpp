@@ -11,7 +11,6 @@
 #include "io/file_error.hpp"
 
 namespace isobit {
-namespace {
 
 Descriptor open_nameless_file() {
   const char* chosen = std::getenv("TMPDIR");
@@ -23,8 +22,6 @@ Descriptor open_nameless_file() {
   ::unlink(name.c_str());
   return file;
 }
-
-}  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path, const SignatureCheck& check)
     : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)) {

@@ -8,6 +8,9 @@
 
 namespace isobit {
 
+/// An empty file in TMPDIR that vanishes when closed, to hold a copy of a pipe.
+Descriptor open_nameless_file();
+
 /// A file of known size that can be read at any position.
 class InputFile final : public ByteSource {
  public:

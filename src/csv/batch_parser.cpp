@@ -1,0 +1,125 @@
+#include "csv/batch_parser.hpp"
+
+#include <array>
+
+#include "csv/dates.hpp"
+
+namespace isobit::csv {
+namespace {
+
+/// Those that a double holds exactly, up to the digits of a uint64.
+constexpr std::array<double, 20> powers_of_ten{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                               1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+
+/// Stores fields in one column of a batch. Each function returns false for text that is not of its type.
+class ColumnFiller {
+ public:
+  ColumnFiller(const BatchRecipe& recipe, std::size_t source, std::size_t rows, ColumnBatch& column)
+      : field(source), plan_(recipe.plans[source]), single_precision_(recipe.single_precision), column_(column) {
+    const ColumnType type = column.type = plan_.column.type;
+    column.nulls.assign(rows, 0);
+    column.integers.assign(type == ColumnType::integer || type == ColumnType::date ? rows : 0, 0);
+    column.floats.assign(type == ColumnType::floating ? rows : 0, 0);
+    column.text_ends.resize(type == ColumnType::text ? rows : 0);
+    column.characters.clear();
+  }
+
+  void store_null(std::size_t row) {
+    column_.nulls[row] = 1;
+    if (column_.type == ColumnType::text) end_text(row);
+  }
+
+  bool store(std::size_t row, const Field& value) {
+    bool stored = true;
+    switch (column_.type) {
+      case ColumnType::floating: stored = store_float(row, value.text); break;
+      case ColumnType::integer: stored = store_integer(row, value.text); break;
+      case ColumnType::date: stored = store_date(row, value.text); break;
+      case ColumnType::text:
+        value.append_to(column_.characters);
+        end_text(row);
+    }
+    if (stored) return true;
+    store_null(row);
+    return marker_traits(value.text) != 0;
+  }
+
+  std::size_t field;
+
+ private:
+  void end_text(std::size_t row) { column_.text_ends[row] = static_cast<std::uint32_t>(column_.characters.size()); }
+
+  bool store_integer(std::size_t row, std::string_view text) {
+    if (SimpleNumber number; scan_simple_number(text, number) && number.mark == 0 && number.whole_digits <= 18) {
+      const auto magnitude = static_cast<std::int64_t>(number.digits);
+      column_.integers[row] = number.negative ? -magnitude : magnitude;
+      return true;
+    }
+    const auto value = respell_number(text, plan_.decimal, plain_) ? integer_from_plain(plain_) : std::nullopt;
+    column_.integers[row] = value.value_or(0);
+    return value.has_value();
+  }
+
+  bool store_float(std::size_t row, std::string_view text) {
+    if (SimpleNumber number; !single_precision_ && scan_simple_number(text, number) &&
+                             (number.mark == plan_.decimal || number.mark == 0) &&
+                             number.whole_digits + number.fraction_digits < powers_of_ten.size() &&
+                             number.digits <= std::uint64_t{1} << 53) {
+      // Both operands are exact, so the division is the only rounding.
+      const double magnitude = static_cast<double>(static_cast<std::int64_t>(number.digits)) / powers_of_ten[number.fraction_digits];
+      column_.floats[row] = number.negative ? -magnitude : magnitude;
+      return true;
+    }
+    if (!respell_number(text, plan_.decimal, plain_)) return false;
+    column_.floats[row] = single_precision_ ? float_from_plain(plain_) : double_from_plain(plain_);
+    return true;
+  }
+
+  bool store_date(std::size_t row, std::string_view text) {
+    const DateReadings date = read_date(text);
+    const auto days = plan_.date_order == DateOrder::day_first ? date.day_first : date.month_first;
+    column_.integers[row] = days.value_or(0);
+    return days.has_value();
+  }
+
+  const ColumnPlan& plan_;
+  bool single_precision_;
+  ColumnBatch& column_;
+  std::string plain_;
+};
+
+}  // namespace
+
+bool parse_batch(std::string_view text, const BatchRecipe& recipe, Batch& batch) {
+  batch.columns.resize(recipe.columns.size());
+  std::vector<ColumnFiller> fillers;
+  fillers.reserve(batch.columns.size());
+  for (std::size_t i = 0; i < batch.columns.size(); ++i) {
+    fillers.emplace_back(recipe, recipe.columns[i], batch.rows, batch.columns[i]);
+  }
+
+  const Classifier classifier(recipe.options.missing);
+  RowScanner scanner(text, recipe.layout.syntax);
+  std::size_t row = 0;
+  try {
+    while (scanner.next()) {
+      const bool blank = scanner.is_blank();
+      if (blank && !recipe.options.keep_blank_rows) continue;
+      const std::span<const Field> fields = scanner.fields();
+      if (row == batch.rows || (!blank && fields.size() != recipe.layout.width)) return false;
+      for (ColumnFiller& filler : fillers) {
+        if (blank || classifier.is_empty(fields[filler.field].text)) {
+          filler.store_null(row);
+        } else if (!filler.store(row, fields[filler.field])) {
+          return false;
+        }
+      }
+      ++row;
+    }
+  } catch (const RowError&) {
+    return false;
+  }
+  return row == batch.rows;
+}
+
+}  // namespace isobit::csv

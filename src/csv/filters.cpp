@@ -1,0 +1,164 @@
+#include "csv/filters.hpp"
+
+#include <fmt/format.h>
+#include <iconv.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <vector>
+
+#include "io/printable.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit::csv {
+namespace {
+
+constexpr std::size_t buffer_bytes = std::size_t{1} << 16;
+
+/// Turns its source into other bytes, a buffer at a time.
+class Filter : public Stream {
+ public:
+  explicit Filter(Stream& source) : source_(source) {}
+
+  std::size_t read(std::span<char> destination) final {
+    std::size_t done = 0;
+    while (done < destination.size()) {
+      if (ready_.empty()) ready_ = std::span(output_).first(convert(output_));
+      if (ready_.empty()) break;
+      const std::size_t count = std::min(ready_.size(), destination.size() - done);
+      std::memcpy(destination.data() + done, ready_.data(), count);
+      ready_ = ready_.subspan(count);
+      done += count;
+    }
+    return done;
+  }
+
+  void rewind() final {
+    source_.rewind();
+    ready_ = unread_ = {};
+    reset();
+  }
+
+ protected:
+  /// Returns how many bytes it made, which is 0 only at the end.
+  virtual std::size_t convert(std::span<char> output) = 0;
+  virtual void reset() = 0;
+
+  /// Adds to `unread_`. Returns false at the end of the source.
+  bool refill() {
+    const std::size_t kept = unread_.size();
+    if (kept > 0) std::memmove(input_.data(), unread_.data(), kept);
+    unread_ = std::span(input_).first(kept + source_.read(std::span(input_).subspan(kept)));
+    return unread_.size() > kept;
+  }
+
+  std::span<char> unread_;
+
+ private:
+  Stream& source_;
+  std::vector<char> input_ = std::vector<char>(buffer_bytes);
+  std::vector<char> output_ = std::vector<char>(2 * buffer_bytes);
+  std::span<char> ready_;
+};
+
+class Gunzip final : public Filter {
+ public:
+  explicit Gunzip(Stream& source) : Filter(source) {
+    constexpr int gzip_wrapper = 16;
+    if (inflateInit2(&state_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
+  }
+  ~Gunzip() override { inflateEnd(&state_); }
+
+ private:
+  std::size_t convert(std::span<char> output) override {
+    state_.next_out = reinterpret_cast<Bytef*>(output.data());
+    state_.avail_out = static_cast<uInt>(output.size());
+    while (state_.avail_out == output.size()) {
+      if (unread_.empty() && !refill()) {
+        if (inside_member_) throw IoError("the gzip data is truncated");
+        break;
+      }
+      // Tape archivers pad with zeros, which gzip itself ignores.
+      if (!inside_member_ && unread_.front() == 0) {
+        unread_ = unread_.subspan(1);
+        continue;
+      }
+      inside_member_ = true;
+      state_.next_in = reinterpret_cast<Bytef*>(unread_.data());
+      state_.avail_in = static_cast<uInt>(unread_.size());
+      const int status = inflate(&state_, Z_NO_FLUSH);
+      unread_ = unread_.last(state_.avail_in);
+      if (status == Z_STREAM_END) {
+        reset();
+      } else if (status != Z_OK) {
+        throw IoError(fmt::format("the gzip data is damaged: {}", state_.msg != nullptr ? state_.msg : "no detail"));
+      }
+    }
+    return output.size() - state_.avail_out;
+  }
+
+  void reset() override {
+    inflateReset(&state_);
+    inside_member_ = false;
+  }
+
+  z_stream state_{};
+  bool inside_member_ = false;
+};
+
+class Transcoder final : public Filter {
+ public:
+  Transcoder(Stream& source, const std::string& encoding)
+      : Filter(source), encoding_(encoding), converter_(iconv_open("UTF-8", encoding.c_str())) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+      throw IoError(fmt::format("the encoding {} is unknown; 'iconv -l' lists the names", excerpt(encoding)));
+    }
+  }
+  ~Transcoder() override { iconv_close(converter_); }
+
+ private:
+  std::size_t convert(std::span<char> output) override {
+    char* next_out = output.data();
+    std::size_t room = output.size();
+    for (bool more = true; more && room == output.size();) {
+      more = refill();
+      char* next_in = unread_.data();
+      std::size_t left = unread_.size();
+      // A null input flushes a letter that was held back in case an accent followed.
+      const bool stopped =
+          iconv(converter_, left > 0 ? &next_in : nullptr, &left, &next_out, &room) == static_cast<std::size_t>(-1);
+      const bool invalid = stopped && (errno == EILSEQ || (errno == EINVAL && !more));
+      unread_ = unread_.last(left);
+      lines_ += std::count(output.data(), next_out, '\n');
+      if (invalid) {
+        throw IoError(fmt::format("line {} is not valid {}; name the file's encoding with --encoding", lines_ + 1,
+                                  excerpt(encoding_)));
+      }
+    }
+    return output.size() - room;
+  }
+
+  void reset() override {
+    // Reopening also makes "UTF-16" look for its byte-order mark again.
+    iconv_t fresh = iconv_open("UTF-8", encoding_.c_str());
+    if (reinterpret_cast<std::intptr_t>(fresh) == -1) throw std::bad_alloc();
+    iconv_close(std::exchange(converter_, fresh));
+    lines_ = 0;
+  }
+
+  std::string encoding_;
+  iconv_t converter_;
+  std::int64_t lines_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> gunzip(Stream& source) { return std::make_unique<Gunzip>(source); }
+
+std::unique_ptr<Stream> to_utf8(Stream& source, const std::string& encoding) {
+  return std::make_unique<Transcoder>(source, encoding);
+}
+
+}  // namespace isobit::csv

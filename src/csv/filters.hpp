@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "csv/stored_bytes.hpp"
+
+// Each reads from `source`, which must outlive it.
+
+namespace isobit::csv {
+
+/// Decompresses gzip, with any number of members.
+std::unique_ptr<Stream> gunzip(Stream& source);
+
+/// Converts from an encoding that iconv knows.
+std::unique_ptr<Stream> to_utf8(Stream& source, const std::string& encoding);
+
+}  // namespace isobit::csv

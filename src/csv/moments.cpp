@@ -1,0 +1,154 @@
+#include "csv/moments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace isobit::csv {
+namespace {
+
+namespace dialect {
+#include "dialect/all_types.h"
+#define IB_LIMB_SPACE
+#include "dialect/fixed_point.h"
+#define IB_INPUT f64
+#define IB_TERMS IB_TERMS_SINGLE
+
+struct WithSquares {
+#define IB_MOMENTS 1
+#include "dialect/fixed_sum.h"
+#undef IB_MOMENTS
+};
+
+/// Its limbs are the first of those with squares.
+struct Sum {
+#define IB_MOMENTS 0
+#include "dialect/fixed_sum.h"  // NOLINT(readability-duplicate-include)
+};
+}  // namespace dialect
+
+using dialect::WithSquares;
+__extension__ using Unsigned128 = unsigned __int128;
+
+/// The bit that weighs 1 in the sum, and in the sum of squares.
+constexpr int unit_position = 1074;
+constexpr int square_unit_position = 32 * WithSquares::IB_FIRST_PRODUCT_LIMB + 2 * unit_position;
+
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+void add_wide(std::int64_t* limbs, Unsigned128 magnitude, int position, bool negative) {
+  for (const int shift : {0, 64}) {
+    dialect::ib_limbs_add(limbs, 1, static_cast<std::uint64_t>(magnitude >> shift), 64, position + shift, negative ? 1 : 0);
+  }
+}
+
+/// Orders floats as integers, with -0 below +0. It is its own inverse.
+std::int64_t ordered(std::int64_t bits) { return bits ^ static_cast<std::int64_t>(static_cast<std::uint64_t>(bits >> 63) >> 1); }
+std::int64_t rank_of(double value) { return ordered(std::bit_cast<std::int64_t>(value)); }
+double with_rank(std::int64_t rank) { return std::bit_cast<double>(ordered(rank)); }
+
+}  // namespace
+
+void Moments::add(const ColumnBatch& column) {
+  limbs_.resize(WithSquares::IB_LIMBS);
+  count_ += std::ranges::count(column.nulls, 0);
+  // A batch has fewer rows than the additions that limbs absorb between carries.
+  if (column.type == ColumnType::integer) {
+    add_integers(column);
+  } else {
+    add_floats(column);
+  }
+  WithSquares::ib_fixed_carry(limbs_.data(), 1);
+}
+
+void Moments::add_integers(const ColumnBatch& column) {
+  Wide sum = 0;
+  Unsigned128 squares = 0;
+  std::uint64_t square_carries = 0;
+  std::int64_t least = least_integer_;
+  std::int64_t greatest = greatest_integer_;
+  for (std::size_t row = 0; row < column.integers.size(); ++row) {
+    if (column.nulls[row] != 0) continue;
+    const std::int64_t value = column.integers[row];
+    sum += value;
+    square_carries += __builtin_add_overflow(squares, static_cast<Unsigned128>(Wide{value} * value), &squares) ? 1 : 0;
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
+  integer_sum_ += sum;
+  add_wide(limbs_.data(), static_cast<Unsigned128>(sum < 0 ? -sum : sum), unit_position, sum < 0);
+  add_wide(limbs_.data(), squares, square_unit_position, false);
+  add_wide(limbs_.data(), square_carries, square_unit_position + 128, false);
+  least_integer_ = least;
+  greatest_integer_ = greatest;
+  if (least > greatest) return;
+  lowest_ = static_cast<double>(least);
+  highest_ = static_cast<double>(greatest);
+}
+
+void Moments::add_floats(const ColumnBatch& column) {
+  std::int64_t least = rank_of(lowest_);
+  std::int64_t greatest = rank_of(highest_);
+  std::int64_t* limbs = limbs_.data();
+  for (std::size_t row = 0; row < column.floats.size(); ++row) {
+    if (column.nulls[row] != 0) continue;
+    const double value = column.floats[row];
+    if (std::isinf(value)) {
+      (value > 0 ? has_plus_infinity_ : has_minus_infinity_) = true;
+      continue;
+    }
+    WithSquares::ib_fixed_accumulate(limbs, 1, value, 0);
+    least = std::min(least, rank_of(value));
+    greatest = std::max(greatest, rank_of(value));
+  }
+  lowest_ = with_rank(least);
+  highest_ = with_rank(greatest);
+}
+
+void Moments::merge(const Moments& other) {
+  if (other.count_ == 0) return;
+  count_ += other.count_;
+  limbs_.resize(WithSquares::IB_LIMBS);
+  for (std::size_t i = 0; i < limbs_.size(); ++i) limbs_[i] += other.limbs_[i];
+  WithSquares::ib_fixed_carry(limbs_.data(), 1);
+  integer_sum_ += other.integer_sum_;
+  least_integer_ = std::min(least_integer_, other.least_integer_);
+  greatest_integer_ = std::max(greatest_integer_, other.greatest_integer_);
+  lowest_ = with_rank(std::min(rank_of(lowest_), rank_of(other.lowest_)));
+  highest_ = with_rank(std::max(rank_of(highest_), rank_of(other.highest_)));
+  has_plus_infinity_ |= other.has_plus_infinity_;
+  has_minus_infinity_ |= other.has_minus_infinity_;
+}
+
+double Moments::statistic(int which) const {
+  const bool deviation = which == IB_STATISTIC_DEVIATION;
+  if (count_ == 0) return which == IB_STATISTIC_SUM ? 0 : not_a_number;
+  if (deviation && count_ == 1) return not_a_number;
+  if (has_plus_infinity_ || has_minus_infinity_) {
+    if (deviation || has_plus_infinity_ == has_minus_infinity_) return not_a_number;
+    return has_plus_infinity_ ? infinity : -infinity;
+  }
+  std::vector<std::int64_t> limbs = limbs_;
+  const dialect::IbGoal goal{.count = count_, .ddof = 1, .statistic = which, .to_odd = 0, .distrust = 0};
+  return deviation ? WithSquares::ib_fixed_finish(limbs.data(), 1, goal) : dialect::Sum::ib_fixed_finish(limbs.data(), 1, goal);
+}
+
+void Moments::finish(ColumnStats& stats) const {
+  stats.count = count_;
+  stats.sum = statistic(IB_STATISTIC_SUM);
+  stats.mean = statistic(IB_STATISTIC_MEAN);
+  stats.std = statistic(IB_STATISTIC_DEVIATION);
+  if (stats.type == ColumnType::integer) stats.integer_sum = fmt::format("{}", integer_sum_);
+  if (count_ == 0) return;
+  if (stats.type == ColumnType::integer) {
+    stats.min = least_integer_;
+    stats.max = greatest_integer_;
+  } else {
+    stats.min = has_minus_infinity_ ? -infinity : lowest_;
+    stats.max = has_plus_infinity_ ? infinity : highest_;
+  }
+}
+
+}  // namespace isobit::csv

@@ -1,0 +1,181 @@
+#include "csv/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "backend/tuning.hpp"
+#include "base/environment.hpp"
+#include "base/float_mode.hpp"
+#include "base/thread_pool.hpp"
+#include "csv/batch_parser.hpp"
+#include "io/file_error.hpp"
+#include "io/printable.hpp"
+
+namespace isobit::csv {
+namespace {
+
+void check_options(const CsvOptions& options) {
+  if (const char c = options.delimiter.value_or(','); is_line_end(c) || c == '"' || c == '\0' || (c & 0x80) != 0) {
+    throw ValueError(fmt::format("the delimiter cannot be {}", excerpt({&c, 1})));
+  }
+  if (const char c = options.decimal.value_or('.'); c != '.' && c != ',') {
+    throw ValueError(fmt::format("the decimal mark must be '.' or ',', not {}", excerpt({&c, 1})));
+  }
+  if (options.skip_lines.value_or(0) < 0) throw ValueError("the number of lines to skip cannot be negative");
+}
+
+int default_threads() {
+  // More would only wait for the one that is reading, and each holds its own buffers.
+  constexpr int most_useful = 32;
+  const int tuned = Tuning::parse(environment_variable("ISOBIT_TUNING")).threads;
+  return std::min(tuned > 0 ? tuned : available_cpus(), most_useful);
+}
+
+void note_odd_rows(const Survey& survey, Notes& notes) {
+  if (survey.blank_rows > 0) {
+    notes.push_back(fmt::format("skipped {} blank row{} line {}; --keep-blank-rows reads missing values there",
+                                survey.blank_rows, survey.blank_rows == 1 ? " on" : "s from", survey.first_blank_line));
+  }
+  std::string_view label = survey.last_label.text;
+  if (label.ends_with(':')) label.remove_suffix(1);
+  constexpr std::array<std::string_view, 4> totals{"total", "totals", "grand total", "sum"};
+  if (std::ranges::any_of(totals, [&](std::string_view word) { return equal_ignoring_case(label, word); })) {
+    notes.push_back(fmt::format("{} and looks like a row of totals, but is counted as data; remove it if it is not",
+                                survey.last_label.describe()));
+  }
+}
+
+}  // namespace
+
+struct Reader::State {
+  State(const std::filesystem::path& path, CsvOptions given, Division chosen)
+      : name(file_label(path)), options(std::move(given)), division(chosen), file(path, options.encoding) {}
+
+  void inspect(const Progress& progress, Notes& notes) {
+    layout = naming_errors(name, [&] { return find_layout(file, options, notes); });
+    survey = survey_rows(file, layout, options, division, progress, name);
+  }
+
+  /// Text with no valid character beyond ASCII is what Excel saves in western Europe and the Americas.
+  void fall_back_from_utf8(Notes& notes) {
+    const std::int64_t line = *survey.first_line_not_utf8;
+    if (!file.encoding_is_assumed() || survey.has_multibyte_character) {
+      throw IoError(fmt::format("line {} is not valid UTF-8; mend it, or name the encoding with --encoding", line));
+    }
+    file.convert_from("windows-1252");
+    notes = {fmt::format("line {} is not UTF-8, so the file is read as Windows-1252; --encoding names another", line)};
+  }
+
+  [[nodiscard]] std::vector<std::size_t> select(const ReadRequest& request) const {
+    std::vector<std::size_t> all(plans.size());
+    std::iota(all.begin(), all.end(), 0);
+    std::vector<std::size_t> columns = request.columns.value_or(all);
+    for (const std::size_t column : columns) {
+      if (!plans.at(column).ambiguity.empty()) fail(plans[column].ambiguity);
+    }
+    return columns;
+  }
+
+  /// `batch_of` says where to parse a chunk; `parsed` then runs on the same thread.
+  void read(const ReadRequest& request, const std::function<Batch&(const Chunk&)>& batch_of,
+            const std::function<void(const Chunk&)>& parsed, const std::function<void(std::size_t)>& finish) {
+    const std::vector<std::size_t> columns = select(request);
+    const BatchRecipe recipe{layout, options, plans, columns, request.single_precision};
+    const std::vector<std::int64_t>& starts = survey.chunk_starts;
+    const auto parse = [&](const Chunk& chunk) {
+      if (chunk.index >= starts.size()) fail(changed);
+      Batch& batch = batch_of(chunk);
+      batch.first_row = starts[chunk.index];
+      batch.rows = static_cast<std::size_t>((chunk.index + 1 < starts.size() ? starts[chunk.index + 1] : survey.rows) - batch.first_row);
+      if (!parse_batch(chunk.text, recipe, batch)) fail(changed);
+      parsed(chunk);
+    };
+    std::size_t chunks = 0;
+    const auto count_and_finish = [&](std::size_t place) {
+      ++chunks;
+      finish(place);
+    };
+    run_pass(file, layout, division, {parse, count_and_finish, request.progress, name});
+    if (chunks != starts.size()) fail(changed);
+  }
+
+  [[noreturn]] void fail(std::string_view problem) const { throw IoError(fmt::format("{}: {}", printable(name), problem)); }
+
+  static constexpr std::string_view changed = "the file changed while it was being read";
+
+  std::string name;
+  CsvOptions options;
+  Division division;
+  TextFile file;
+  Layout layout;
+  Survey survey;
+  std::vector<ColumnPlan> plans;
+  CsvSchema schema;
+};
+
+std::string file_label(const std::filesystem::path& path) { return path == "-" ? "standard input" : path.native(); }
+
+Reader::Reader(const std::filesystem::path& path, const CsvOptions& options, const Progress& progress,
+               Division division) {
+  check_options(options);
+  if (division.threads == 0) division.threads = default_threads();
+  state_ = naming_errors(file_label(path), [&] { return std::make_unique<State>(path, options, division); });
+  State& state = *state_;
+  Notes notes;
+  {
+    const StandardFloatMode mode;
+    state.inspect(progress, notes);
+    while (state.survey.first_line_not_utf8) {
+      naming_errors(state.name, [&] { state.fall_back_from_utf8(notes); });
+      state.inspect(progress, notes);
+    }
+  }
+  state.plans = naming_errors(state.name, [&] { return plan_columns(state.layout, state.survey, options, notes); });
+  state.schema.rows = state.survey.rows;
+  for (const ColumnPlan& plan : state.plans) state.schema.columns.push_back(plan.column);
+
+  note_odd_rows(state.survey, notes);
+  if (!options.on_note) return;
+  constexpr std::size_t most_notes = 30;
+  if (const std::size_t count = notes.size(); count > most_notes) {
+    notes.resize(most_notes - 1);
+    notes.push_back(fmt::format("{} more notes are left out", count - notes.size()));
+  }
+  for (const std::string& note : notes) options.on_note(fmt::format("{}: {}", printable(state.name), note));
+}
+
+Reader::Reader(Reader&&) noexcept = default;
+Reader& Reader::operator=(Reader&&) noexcept = default;
+Reader::~Reader() = default;
+
+const CsvSchema& Reader::schema() const { return state_->schema; }
+const std::string& Reader::why_text(std::size_t column) const { return state_->plans.at(column).why_text; }
+std::size_t Reader::slots() const { return static_cast<std::size_t>(state_->division.threads); }
+
+std::size_t Reader::find_column(std::string_view name) const {
+  return naming_errors(state_->name, [&] { return find_column_in(state_->plans, name); });
+}
+
+void Reader::read(const std::function<void(const Batch&)>& consume, const ReadRequest& request) {
+  std::vector<Batch> wave(wave_size(state_->division));
+  state_->read(
+      request, [&](const Chunk& chunk) -> Batch& { return wave[chunk.place]; }, [](const Chunk&) {},
+      [&](std::size_t place) {
+        if (wave[place].rows > 0) consume(wave[place]);
+      });
+}
+
+void Reader::read_unordered(const std::function<void(const Batch&, std::size_t)>& consume, const ReadRequest& request) {
+  std::vector<Batch> batches(slots());
+  state_->read(
+      request, [&](const Chunk& chunk) -> Batch& { return batches[chunk.worker]; },
+      [&](const Chunk& chunk) {
+        if (batches[chunk.worker].rows > 0) consume(batches[chunk.worker], chunk.worker);
+      },
+      [](std::size_t) {});
+}
+
+}  // namespace isobit::csv

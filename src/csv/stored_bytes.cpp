@@ -1,0 +1,50 @@
+#include "csv/stored_bytes.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "io/file_error.hpp"
+#include "io/input_file.hpp"
+
+namespace isobit::csv {
+
+StoredBytes::StoredBytes(const std::filesystem::path& path)
+    : file_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                        : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)) {
+  struct stat status{};
+  if (!file_.is_open() || ::fstat(file_.number(), &status) != 0) throw_errno("cannot open");
+  if (S_ISDIR(status.st_mode)) throw IoError("this is a directory, not a file");
+  // Files in /proc claim to be empty, and change between passes.
+  if (S_ISREG(status.st_mode) && status.st_size > 0) {
+    start_ = std::clamp<std::int64_t>(::lseek(file_.number(), 0, SEEK_CUR), 0, status.st_size);
+    size_ = static_cast<std::uint64_t>(status.st_size - start_);
+  } else {
+    pipe_ = std::exchange(file_, open_nameless_file());
+  }
+}
+
+std::size_t StoredBytes::read(std::span<char> destination) {
+  const std::span<std::byte> bytes = std::as_writable_bytes(destination);
+  // Stopping at the first size gives every pass the same rows of a log that is still growing.
+  const std::size_t stored = std::min<std::uint64_t>(bytes.size(), size_ - position_);
+  if (file_.read(bytes.first(stored)) < stored) throw IoError("the file was truncated while being read");
+  std::size_t fresh = 0;
+  if (stored < bytes.size() && pipe_.is_open()) {
+    fresh = pipe_.read(bytes.subspan(stored));
+    naming_errors("while copying the pipe to a temporary file", [&] { file_.write(bytes.subspan(stored, fresh)); });
+    size_ += fresh;
+    if (stored + fresh < bytes.size()) pipe_ = Descriptor();
+  }
+  position_ += stored + fresh;
+  return stored + fresh;
+}
+
+void StoredBytes::rewind() {
+  if (::lseek(file_.number(), start_, SEEK_SET) < 0) throw_errno("cannot read");
+  position_ = 0;
+}
+
+}  // namespace isobit::csv

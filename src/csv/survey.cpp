@@ -1,0 +1,152 @@
+#include "csv/survey.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/file_error.hpp"
+#include "io/printable.hpp"
+
+namespace isobit::csv {
+namespace {
+
+/// More than an excerpt shows.
+constexpr std::size_t witness_bytes = 64;
+
+/// Lines count from the chunk's start.
+struct ChunkSurvey {
+  Survey found;
+  std::int64_t lines = 0;
+  /// Blank rows after the last data.
+  std::int64_t pending_blank_rows = 0;
+};
+
+[[noreturn]] void refuse_ragged_row(const RowScanner& scanner, const Layout& layout) {
+  const std::size_t count = scanner.fields().size();
+  const char delimiter = layout.syntax.delimiter;
+  std::string advice;
+  if (layout.width == 1 && delimiter == ',') {
+    advice = "; if the file is one column, pass --decimal , for decimal commas, or --delimiter ';' for text";
+  } else if (count > layout.width && delimiter != ' ') {
+    advice = fmt::format("; a field that holds {} needs quotes", excerpt({&delimiter, 1}));
+  }
+  throw RowError(scanner.line(),
+                 fmt::format("has {} field{}, but {}line {} has {}: {}{}", count, count == 1 ? "" : "s",
+                             layout.names.size() == layout.width ? "the header on " : "",
+                             layout.names.empty() || layout.names.size() == layout.width ? layout.model_line : layout.data_line,
+                             layout.width, excerpt(scanner.row_text()), advice));
+}
+
+void survey_row(const RowScanner& scanner, Classifier& classifier, std::vector<ColumnEvidence>& columns) {
+  ColumnEvidence* column = columns.data();
+  for (const Field& field : scanner.fields()) {
+    const Traits traits = classifier.classify(field.text);
+    column->empties += (traits & trait::empty) != 0 ? 1 : 0;
+    column->markers += (traits & trait::marker) != 0 ? 1 : 0;
+    column->texts += (traits & trait::only_text) != 0 ? 1 : 0;
+    if ((traits & ~column->traits) != 0) [[unlikely]] {
+      column->traits |= traits;
+      column->witnesses.push_back({traits, scanner.line(), std::string(field.text.substr(0, witness_bytes))});
+    }
+    ++column;
+  }
+}
+
+/// `known` holds what earlier chunks showed, which needs no second witness.
+ChunkSurvey survey_chunk(std::string_view text, const Layout& layout, const CsvOptions& options, const Survey& known) {
+  refuse_binary(text);
+  ChunkSurvey chunk;
+  Survey& found = chunk.found;
+  const Utf8Check encoding = check_utf8(text);
+  found.has_multibyte_character = encoding.has_multibyte_character;
+  if (encoding.first_invalid != std::string_view::npos) {
+    found.first_line_not_utf8 = count_line_ends(text.substr(0, encoding.first_invalid));
+  }
+  found.columns.resize(layout.width);
+  for (std::size_t i = 0; i < layout.width; ++i) found.columns[i].traits = known.columns[i].traits;
+
+  Classifier classifier(options.missing);
+  RowScanner scanner(text, layout.syntax);
+  std::string_view last_label;
+  while (scanner.next()) {
+    if (scanner.is_blank()) {
+      if (options.keep_blank_rows) {
+        ++found.rows;
+        for (ColumnEvidence& column : found.columns) ++column.empties;
+      } else if (scanner.fields().size() == layout.width) {
+        if (found.blank_rows + chunk.pending_blank_rows++ == 0) found.first_blank_line = scanner.line();
+      }
+      continue;
+    }
+    if (scanner.fields().size() != layout.width) refuse_ragged_row(scanner, layout);
+    survey_row(scanner, classifier, found.columns);
+    ++found.rows;
+    found.blank_rows += std::exchange(chunk.pending_blank_rows, 0);
+    found.last_label.line = scanner.line();
+    last_label = scanner.fields().front().text;
+  }
+  found.last_label.text = last_label.substr(0, witness_bytes);
+  chunk.lines = scanner.lines_read();
+  return chunk;
+}
+
+void append_column(ColumnEvidence& total, ColumnEvidence& part, std::int64_t first_line) {
+  total.empties += part.empties;
+  total.markers += part.markers;
+  total.texts += part.texts;
+  for (Witness& witness : part.witnesses) {
+    if ((witness.traits & ~total.traits) == 0) continue;
+    total.traits |= witness.traits;
+    witness.line += first_line;
+    total.witnesses.push_back(std::move(witness));
+  }
+}
+
+/// Here `whole.lines` is the file's line on which the chunk starts.
+void append_chunk(ChunkSurvey& whole, ChunkSurvey& chunk) {
+  Survey& total = whole.found;
+  Survey& part = chunk.found;
+  for (std::size_t i = 0; i < total.columns.size(); ++i) append_column(total.columns[i], part.columns[i], whole.lines);
+  total.chunk_starts.push_back(total.rows);
+  total.rows += part.rows;
+  total.has_multibyte_character |= part.has_multibyte_character;
+  if (!total.first_line_not_utf8 && part.first_line_not_utf8) {
+    total.first_line_not_utf8 = whole.lines + *part.first_line_not_utf8;
+  }
+  if (total.blank_rows + whole.pending_blank_rows == 0) total.first_blank_line = whole.lines + part.first_blank_line;
+  if (part.rows > 0) {
+    total.blank_rows += std::exchange(whole.pending_blank_rows, 0) + part.blank_rows;
+    total.last_label = {0, whole.lines + part.last_label.line, part.last_label.text};
+  }
+  whole.pending_blank_rows += chunk.pending_blank_rows;
+  whole.lines += chunk.lines;
+}
+
+}  // namespace
+
+std::string Witness::describe() const { return fmt::format("line {} holds {}", line, excerpt(text)); }
+
+const Witness& ColumnEvidence::first_with(Traits any) const {
+  return *std::ranges::find_if(witnesses, [&](const Witness& witness) { return (witness.traits & any) != 0; });
+}
+
+Survey survey_rows(TextFile& file, const Layout& layout, const CsvOptions& options, const Division& division,
+                   const Progress& progress, std::string_view file_name) {
+  ChunkSurvey whole;
+  whole.lines = layout.data_line;
+  whole.found.columns.resize(layout.width);
+  whole.found.has_multibyte_character = layout.top.has_multibyte_character;
+  if (layout.top.first_invalid != std::string_view::npos) whole.found.first_line_not_utf8 = layout.top_invalid_line;
+
+  std::vector<ChunkSurvey> wave(wave_size(division));
+  const auto parse = [&](const Chunk& chunk) { wave[chunk.place] = survey_chunk(chunk.text, layout, options, whole.found); };
+  try {
+    run_pass(file, layout, division,
+             {parse, [&](std::size_t place) { append_chunk(whole, wave[place]); }, progress, file_name});
+  } catch (const RowError& error) {
+    naming_errors(file_name, [&] { error.report(whole.lines); });
+  }
+  return std::move(whole.found);
+}
+
+}  // namespace isobit::csv

@@ -1,0 +1,125 @@
+#include "csv/writer.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cmath>
+#include <iterator>
+
+#include "base/float_mode.hpp"
+#include "csv/text_file.hpp"
+#include "csv/traits.hpp"
+
+namespace isobit::csv {
+namespace {
+
+bool needs_quotes(std::string_view text) {
+  // Other delimiters too, so that no reader takes one of them for the file's.
+  const auto is_special = [](char c) {
+    return c == ',' || c == '"' || c == '\n' || c == '\r' || c == ';' || c == '\t' || c == '|' || c == '\x1a';
+  };
+  return text.starts_with(' ') || text.ends_with(' ') || std::ranges::any_of(text, is_special);
+}
+
+bool looks_like_formula(std::string_view text) {
+  if (text.starts_with('\t') || text.starts_with('\r')) return true;
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+}
+
+void append_float(std::string& out, double value) {
+  if (std::isnan(value)) {
+    out += "nan";
+    return;
+  }
+  const std::size_t start = out.size();
+  if (std::fpclassify(value) == FP_NORMAL) {
+    fmt::format_to(std::back_inserter(out), "{}", value);
+  } else {
+    // If the caller flushes subnormals, fmt would take one for zero.
+    const StandardFloatMode mode;
+    fmt::format_to(std::back_inserter(out), "{}", value);
+  }
+  if (out.find_first_of(".en", start) == std::string::npos) out += ".0";
+}
+
+}  // namespace
+
+void Writer::begin_field() {
+  if (fields_in_row_++ == 0) {
+    row_start_ = buffer_.size();
+  } else {
+    buffer_ += ',';
+  }
+}
+
+void Writer::write_text(std::string_view text, bool always_quote) {
+  begin_field();
+  row_has_value_ |= !text.empty();
+  const bool quoted = always_quote || needs_quotes(text);
+  if (quoted) buffer_ += '"';
+  if (options_.guard_formulas && looks_like_formula(text)) buffer_ += '\'';
+  for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos; text.remove_prefix(quote + 1)) {
+    (buffer_ += text.substr(0, quote + 1)) += '"';
+  }
+  buffer_ += text;
+  if (quoted) buffer_ += '"';
+}
+
+void Writer::name(std::string_view text) {
+  // Quotes tell a reader that the line is neither data nor a comment.
+  const std::vector<std::string> no_more_missing;
+  const Traits traits = Classifier(no_more_missing).classify(text);
+  write_text(text, is_number(traits) || is_date(traits) || text.starts_with('#') || text.starts_with(byte_order_mark));
+}
+
+void Writer::text(std::string_view text) { write_text(text, false); }
+void Writer::null() { begin_field(); }
+
+void Writer::integer(std::int64_t value) {
+  begin_field();
+  row_has_value_ = true;
+  const fmt::format_int digits(value);
+  buffer_.append(digits.data(), digits.size());
+}
+
+void Writer::floating(double value) {
+  begin_field();
+  row_has_value_ = true;
+  append_float(buffer_, value);
+}
+
+void Writer::date(std::int64_t days) {
+  begin_field();
+  row_has_value_ = true;
+  buffer_ += date_text(days);
+}
+
+void Writer::end_row() {
+  if (fields_in_row_ > 0 && !row_has_value_) {
+    // Bare delimiters would be a blank row, which readers skip.
+    buffer_.insert(row_start_, "\"\"");
+  } else if (fields_in_row_ == 1 && buffer_[row_start_] != '"' && buffer_.find(' ', row_start_) != std::string::npos) {
+    // With no comma in sight, a space could be the delimiter.
+    buffer_.insert(row_start_, 1, '"') += '"';
+  }
+  buffer_ += '\n';
+  fields_in_row_ = 0;
+  row_has_value_ = false;
+}
+
+std::string float_text(double value) {
+  std::string text;
+  append_float(text, value);
+  return text;
+}
+
+std::string date_text(std::int64_t days) {
+  // The calendar repeats every 400 years, which brings any day into the range of std::chrono.
+  constexpr std::int64_t days_per_cycle = 146097;
+  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days % days_per_cycle))};
+  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()) + 400 * (days / days_per_cycle),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+}
+
+}  // namespace isobit::csv
