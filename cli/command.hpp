@@ -62,6 +62,7 @@ Command eval_command();
 Command devices_command();
 Command verify_command();
 Command diff_command();
+Command stats_command();
 Command bench_command();
 
 }  // namespace isobit::cli

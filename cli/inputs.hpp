@@ -3,11 +3,12 @@
 #include <optional>
 #include <string>
 
+#include "isobit/csv.hpp"
 #include "isobit/io.hpp"
 
 namespace isobit::cli {
 
-/// An array on disk, written FILE or FILE:MEMBER.
+/// An array on disk, written FILE or FILE:MEMBER. A CSV file's members are its columns.
 struct InputLocation {
   std::string file;
   std::optional<std::string> member;
@@ -16,6 +17,11 @@ struct InputLocation {
 /// File and member names may both hold ':', so the file is the longest part before a ':' that exists.
 InputLocation locate_input(const std::string& text);
 
-Array load_input(const InputLocation& location, const Device& device, const Progress& progress);
+/// Whether the file is to be read as CSV, rather than as .npy or .npz.
+bool is_csv(const InputLocation& location);
+
+/// `csv_options` and `csv_dtype` apply to a CSV file alone.
+Array load_input(const InputLocation& location, const Device& device, const Progress& progress,
+                 const CsvOptions& csv_options, std::optional<DType> csv_dtype = {});
 
 }  // namespace isobit::cli

@@ -24,6 +24,8 @@ std::vector<Command> all_commands() {
       // Arrays
       eval_command(),
       diff_command(),
+      // Tables
+      stats_command(),
       // Devices
       devices_command(),
       verify_command(),

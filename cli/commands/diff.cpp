@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "command.hpp"
+#include "csv_options.hpp"
 #include "element_report.hpp"
 #include "expression/convert.hpp"
 #include "inputs.hpp"
@@ -25,7 +26,7 @@ Report compare_files(const std::string& a_name, const std::string& b_name) {
   ProgressLine progress("reading");
   const auto read = [&](const std::string& name) {
     progress.set_activity("reading " + printable(name));
-    return load_input(locate_input(name), Device::cpu(), progress.callback());
+    return load_input(locate_input(name), Device::cpu(), progress.callback(), {.on_note = print_note});
   };
   Report report{.a = read(a_name), .b = read(b_name)};
   progress.set_activity("comparing");

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <iostream>
+#include <utility>
 
 #include "command.hpp"
+#include "csv_options.hpp"
 #include "expression/convert.hpp"
 #include "expression/evaluate.hpp"
 #include "expression/lexer.hpp"
@@ -25,6 +27,8 @@ constexpr const char* inputs_name = "INPUTS";
 struct Binding {
   std::string name;
   std::string location;
+  /// No identifier, so no expression can use it.
+  std::string float32_name = name + " as float32";
 };
 
 std::vector<Binding> parse_bindings(const std::vector<std::string>& arguments) {
@@ -45,12 +49,52 @@ std::vector<Binding> parse_bindings(const std::vector<std::string>& arguments) {
   return bindings;
 }
 
-Value compute(const Expression& expression, const std::vector<Binding>& bindings, const Device& device) {
+/// Whether the name at `position` is the array in float32(a), astype(a, float32) or array(a, dtype=float32).
+bool is_cast_to_float32(const std::vector<Instruction>& steps, std::size_t position) {
+  const auto is_call = [&](std::size_t at, std::string_view name, std::size_t operands) {
+    return at < steps.size() && steps[at].kind == Instruction::Kind::call && steps[at].text == name &&
+           steps[at].operand_count == operands;
+  };
+  if (is_call(position + 1, "float32", 1)) return true;
+  if (!is_call(position + 2, "astype", 2) && !is_call(position + 2, "array", 2)) return false;
+  const Instruction& type = steps[position + 1];
+  const auto* quoted = type.constant.as<std::string>();
+  return quoted != nullptr ? *quoted == "float32" : type.kind == Instruction::Kind::name && type.text == "float32";
+}
+
+/// Points each cast of `name` to float32 at `new_name`, and says which of the two names are then in use.
+std::pair<bool, bool> redirect_float32_casts(Expression& expression, std::string_view name, std::string_view new_name) {
+  std::pair<bool, bool> used{false, false};
+  for (std::size_t i = 0; i < expression.instructions.size(); ++i) {
+    Instruction& step = expression.instructions[i];
+    if (step.kind != Instruction::Kind::name || step.text != name) continue;
+    const bool cast = is_cast_to_float32(expression.instructions, i);
+    if (cast) step.text = new_name;
+    (cast ? used.second : used.first) = true;
+  }
+  return used;
+}
+
+Value compute(Expression expression, const std::vector<Binding>& bindings, const Device& device,
+              const CsvOptions& csv_options) {
   ProgressLine progress("loading");
   Variables variables;
-  for (const auto& [name, location] : bindings) {
-    progress.set_activity("loading " + name);
-    variables.emplace(name, load_input(locate_input(location), device, progress.callback()));
+  bool standard_input_is_read = false;
+  for (const Binding& binding : bindings) {
+    progress.set_activity("loading " + binding.name);
+    const InputLocation location = locate_input(binding.location);
+    const auto load_as = [&](const std::string& name, std::optional<DType> csv_dtype) {
+      if (location.file == "-" && std::exchange(standard_input_is_read, true)) {
+        throw UsageError("standard input can be read only once, and as one type; save it to a file first");
+      }
+      variables.emplace(name, load_input(location, device, progress.callback(), csv_options, csv_dtype));
+    };
+    // Text that went to float32 by way of float64 would be rounded twice.
+    const auto [as_it_is, as_float32] = is_csv(location)
+                                            ? redirect_float32_casts(expression, binding.name, binding.float32_name)
+                                            : std::pair(true, false);
+    if (as_it_is || !as_float32) load_as(binding.name, std::nullopt);
+    if (as_float32) load_as(binding.float32_name, DType::f32);
   }
   progress.set_activity("computing");
   Value result = evaluate(expression, variables, device);
@@ -136,7 +180,8 @@ ExitCode run_eval(const Invocation& invocation) {
   for (const Binding& binding : bindings) names.emplace_back(binding.name);
   check_names(expression, names);
 
-  const std::vector<Value> items = split_result(compute(expression, bindings, chosen_device(invocation)));
+  const std::vector<Value> items =
+      split_result(compute(expression, bindings, chosen_device(invocation), chosen_csv_options(invocation)));
   if (saves && items.size() != 1) {
     throw ValueError(fmt::format("--output takes one array, but the result is a tuple of {}", items.size()));
   }
@@ -172,14 +217,17 @@ Command eval_command() {
   return {
       .name = "eval",
       .summary = "Evaluate an array expression",
-      .options = {{positional, "EXPR", "Spelled as in NumPy, without 'np.'"},
-                  {positional_list, inputs_name, "A name for a .npy file, or a member of a .npz", "NAME=FILE[:MEMBER]"},
-                  {value, "--output", "Write the result to a .npy file instead of printing it", "OUT.npy", "-o"},
-                  device_option(),
-                  {flag, "--digest", "Print a hash of type, shape and bits instead of the values"},
-                  {flag, "--full", "Print every element of a large array"}},
+      .options = with_csv_options(
+          {{positional, "EXPR", "Spelled as in NumPy, without 'np.'"},
+           {positional_list, inputs_name, "A name for a .npy file, a member of a .npz, a CSV file or its column",
+            "NAME=FILE[:MEMBER]"},
+           {value, "--output", "Write the result to a .npy file instead of printing it", "OUT.npy", "-o"},
+           device_option(),
+           {flag, "--digest", "Print a hash of type, shape and bits instead of the values"},
+           {flag, "--full", "Print every element of a large array"}}),
       .examples = {"isobit eval 'sum(a, axis=0)' a=matrix.npy -o sums.npy",
                    "isobit eval 'mean(x[::2]), max(abs(x))' x=signals.npz:ecg",
+                   "isobit eval 'nanmean(t)' t=weather.csv:temperature",
                    "isobit eval 'vecdot(a, a)' a=matrix.npy --device cpu --digest",
                    "isobit eval 'sum([1e300, 1, -1e300])'"},
       .notes = function_list(),

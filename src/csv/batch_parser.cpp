@@ -35,9 +35,7 @@ class ColumnFiller {
       case ColumnType::floating: stored = store_float(row, value.text); break;
       case ColumnType::integer: stored = store_integer(row, value.text); break;
       case ColumnType::date: stored = store_date(row, value.text); break;
-      case ColumnType::text:
-        value.append_to(column_.characters);
-        end_text(row);
+      case ColumnType::text: value.append_to(column_.characters); end_text(row);
     }
     if (stored) return true;
     store_null(row);
@@ -66,7 +64,8 @@ class ColumnFiller {
                              number.whole_digits + number.fraction_digits < powers_of_ten.size() &&
                              number.digits <= std::uint64_t{1} << 53) {
       // Both operands are exact, so the division is the only rounding.
-      const double magnitude = static_cast<double>(static_cast<std::int64_t>(number.digits)) / powers_of_ten[number.fraction_digits];
+      const double magnitude =
+          static_cast<double>(static_cast<std::int64_t>(number.digits)) / powers_of_ten[number.fraction_digits];
       column_.floats[row] = number.negative ? -magnitude : magnitude;
       return true;
     }

@@ -29,8 +29,9 @@ std::size_t count_columns(const Layout& layout, const Survey& survey) {
     if (count <= layout.names.size() && !layout.names[count - 1].empty()) break;
     if (!last.has(~trait::empty)) continue;
     if (layout.names.empty() || count <= layout.names.size()) break;
-    throw IoError(fmt::format("{} in field {}, but the header on line {} has {}", last.first_with(~trait::empty).describe(),
-                              count, layout.model_line, layout.names.size()));
+    throw IoError(fmt::format("{} in field {}, but the header on line {} has {}",
+                              last.first_with(~trait::empty).describe(), count, layout.model_line,
+                              layout.names.size()));
   }
   return count;
 }
@@ -45,7 +46,9 @@ void name_columns(const Layout& layout, std::vector<ColumnPlan>& plans, Notes& n
     if (named ? uses.contains(stem) : taken.contains(stem)) {
       int& suffix = uses.try_emplace(stem, 1).first->second;
       while (taken.contains(name)) name = fmt::format("{}_{}", stem, ++suffix);
-      if (named) notes.push_back(fmt::format("column {} repeats the name {}, and is called {}", i + 1, excerpt(stem), excerpt(name)));
+      if (named)
+        notes.push_back(
+            fmt::format("column {} repeats the name {}, and is called {}", i + 1, excerpt(stem), excerpt(name)));
     }
     if (named) uses.try_emplace(stem, 1);
     taken.insert(name);
@@ -56,7 +59,8 @@ void name_columns(const Layout& layout, std::vector<ColumnPlan>& plans, Notes& n
 /// Such as $12.50, 15% or 3 kg.
 bool is_number_with_unit(std::string_view text) {
   const bool currency = take(text, "$") || take(text, "€") || take(text, "£") || take(text, "¥");
-  const std::string_view number = take_while(text, [](char c) { return is_digit(c) || c == '.' || c == ',' || c == '-'; });
+  const std::string_view number =
+      take_while(text, [](char c) { return is_digit(c) || c == '.' || c == ',' || c == '-'; });
   if (std::ranges::none_of(number, is_digit)) return false;
   const std::string_view unit = trimmed(text);
   const bool short_word = unit.size() < text.size() && unit.size() <= 5 && std::ranges::none_of(unit, is_digit);
@@ -71,8 +75,10 @@ class Planner {
     for (const ColumnEvidence& column : survey.columns) {
       if (is_date(column.traits)) excluded_ |= column.traits & trait::not_date;
       if (!is_number(column.traits) || column.has(trait::leading_zero)) continue;
-      if (column.has(trait::not_comma_number) && column.has(trait::point_fraction)) excluded_ |= trait::not_comma_number;
-      if (column.has(trait::not_point_number) && column.has(trait::comma_fraction)) excluded_ |= trait::not_point_number;
+      if (column.has(trait::not_comma_number) && column.has(trait::point_fraction))
+        excluded_ |= trait::not_comma_number;
+      if (column.has(trait::not_point_number) && column.has(trait::comma_fraction))
+        excluded_ |= trait::not_point_number;
     }
   }
 
@@ -103,9 +109,10 @@ class Planner {
             excerpt(plan.column.name), column.first_with(trait::two_dates).describe());
       }
     }
-    const bool month_first = excluded == trait::not_date && column.has(trait::not_date)
-                                 ? column.first_with(trait::not_day_first_date).line < column.first_with(trait::not_month_first_date).line
-                                 : excluded == trait::not_day_first_date;
+    const bool month_first =
+        excluded == trait::not_date && column.has(trait::not_date)
+            ? column.first_with(trait::not_day_first_date).line < column.first_with(trait::not_month_first_date).line
+            : excluded == trait::not_day_first_date;
     plan.date_order = options_.date_order.value_or(month_first ? DateOrder::month_first : DateOrder::day_first);
     return plan.date_order == DateOrder::day_first ? trait::not_day_first_date : trait::not_month_first_date;
   }
@@ -121,7 +128,8 @@ class Planner {
     const Traits own = column.traits & trait::not_number;
     const Traits others = excluded_ & trait::not_number;
     // The reading that lasts longer names the value at fault.
-    if (own == trait::not_number) return choose(column.first_with(with_point.misfit).line < column.first_with(with_comma.misfit).line);
+    if (own == trait::not_number)
+      return choose(column.first_with(with_point.misfit).line < column.first_with(with_comma.misfit).line);
     // 10.100.200.250 among commas is an address.
     if (own == trait::not_point_number) return choose(delimiter != ',' || others == trait::not_point_number);
     if (own != 0 || !column.has(trait::two_numbers_with_point | trait::two_numbers_with_comma)) return choose(false);
@@ -131,7 +139,8 @@ class Planner {
     if (others != 0 && others != trait::not_number) return choose(others == trait::not_point_number);
     if (!only_points || delimiter == ';') {
       plan.ambiguity = fmt::format(
-          "column {}: {}, whose {} may mark decimals or thousands; name the decimal mark with --decimal . or --decimal ,",
+          "column {}: {}, whose {} may mark decimals or thousands; name the decimal mark with --decimal . or --decimal "
+          ",",
           excerpt(plan.column.name),
           column.first_with(only_points ? trait::two_numbers_with_point : trait::two_numbers_with_comma).describe(),
           only_points ? "point" : "comma");
@@ -151,8 +160,8 @@ class Planner {
       misfits = reading.misfit | (type == ColumnType::integer ? reading.fraction | trait::beyond_int64 : 0);
     }
     if (column.has(misfits)) {
-      throw IoError(fmt::format("column {} cannot have the type {}: {}", excerpt(plan.column.name), column_type_name(type),
-                                column.first_with(misfits).describe()));
+      throw IoError(fmt::format("column {} cannot have the type {}: {}", excerpt(plan.column.name),
+                                column_type_name(type), column.first_with(misfits).describe()));
     }
   }
 
@@ -173,25 +182,29 @@ class Planner {
     const DecimalReading& reading = choose_decimal(column, plan);
     if (column.has(reading.misfit)) {
       const bool has_dates = std::ranges::any_of(column.witnesses, is_date, &Witness::traits);
-      const bool dates_last_longer = has_dates && column.first_with(date_misfit).line >= column.first_with(reading.misfit).line;
+      const bool dates_last_longer =
+          has_dates && column.first_with(date_misfit).line >= column.first_with(reading.misfit).line;
       const Witness& witness = column.first_with(dates_last_longer ? date_misfit : reading.misfit);
       plan.why_text = witness.describe();
       const std::int64_t values = survey_.rows - column.empties - column.markers;
       if (2 * column.texts <= values) {
-        note(plan, fmt::format("is text, because {}; if that means a missing value, name it with --missing", plan.why_text));
+        note(plan,
+             fmt::format("is text, because {}; if that means a missing value, name it with --missing", plan.why_text));
       } else if (is_number_with_unit(witness.text)) {
         note(plan, fmt::format("is text, because {}, a number with a unit", plan.why_text));
       }
     } else if (column.has(trait::leading_zero)) {
-      keep_as_text(column.first_with(trait::leading_zero), "has a leading zero", column.has(reading.fraction) ? "float" : "integer", plan);
+      keep_as_text(column.first_with(trait::leading_zero), "has a leading zero",
+                   column.has(reading.fraction) ? "float" : "integer", plan);
     } else if (column.has(trait::beyond_int64) && !column.has(reading.fraction)) {
       keep_as_text(column.first_with(trait::beyond_int64), "does not fit in 64 bits", "float", plan);
     } else {
       plan.column.type = column.has(reading.fraction) ? ColumnType::floating : ColumnType::integer;
       if (options_.decimal || !plan.ambiguity.empty()) return;
       if (column.has(reading.grouped)) {
-        note(plan, fmt::format("is read as numbers with marks between thousands ({}); --decimal and --types change that",
-                               column.first_with(reading.grouped).describe()));
+        note(plan,
+             fmt::format("is read as numbers with marks between thousands ({}); --decimal and --types change that",
+                         column.first_with(reading.grouped).describe()));
       } else if (reading.mark == layout_.syntax.delimiter) {
         note(plan, "is read as numbers with decimal commas; --decimal and --types change that");
       }

@@ -24,8 +24,9 @@ std::optional<std::int32_t> days_of(std::string_view year, unsigned month, std::
 
 /// Removes a month's English name. Returns 0 if there is none.
 unsigned take_month(std::string_view& text) {
-  constexpr std::array<std::string_view, 12> months{"january", "february", "march",     "april",   "may",      "june",
-                                                    "july",    "august",   "september", "october", "november", "december"};
+  constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
+                                                    "may",       "june",     "july",     "august",
+                                                    "september", "october",  "november", "december"};
   const std::string_view word = take_while(text, is_letter);
   for (unsigned month = 0; month < months.size() && word.size() >= 3; ++month) {
     if (equal_ignoring_case(word, months[month].substr(0, word.size()))) return month + 1;

@@ -123,16 +123,18 @@ bool starts_with_header(const Sample& sample, std::size_t first, Notes& notes) {
   const SampleRow& row = sample.rows[first];
   const RowFit fit = sample.fit(row);
   if (fit.values == 0 || is_commented_header(sample, row)) return true;
-  const bool has_words = std::ranges::any_of(row.traits, [](Traits traits) { return (traits & trait::only_text) != 0; });
+  const bool has_words =
+      std::ranges::any_of(row.traits, [](Traits traits) { return (traits & trait::only_text) != 0; });
   const bool years = holds_years(row) && first + 1 < sample.rows.size() && !holds_years(sample.rows[first + 1]);
   if ((years && (has_words || row.fields[0].text.empty())) || holds_column_numbers(row)) {
     notes.push_back(fmt::format("line {} is read as a header of numbers; if it is data, pass --no-header", row.line));
     return true;
   }
   if (fit.names > 0) {
-    throw IoError(fmt::format("line {} has both words and values above columns of numbers or dates: {}; pass "
-                              "--header if it names the columns, or --no-header if it is data",
-                              row.line, excerpt(row.text)));
+    throw IoError(
+        fmt::format("line {} has both words and values above columns of numbers or dates: {}; pass "
+                    "--header if it names the columns, or --no-header if it is data",
+                    row.line, excerpt(row.text)));
   }
   if (has_words || years) {
     notes.push_back(fmt::format("line {} is read as data; if it names the columns, pass --header", row.line));
@@ -161,9 +163,10 @@ void read_header(const Sample& sample, std::size_t first, Layout& layout) {
 void note_title(const Sample& sample, std::size_t first, Notes& notes) {
   const SampleRow& top = sample.rows.front();
   const std::int64_t last = sample.rows[first - 1].line;
-  notes.push_back(fmt::format("skipped {} as a title ({}); --skip-lines says where the table starts",
-                              last == top.line ? fmt::format("line {}", last) : fmt::format("lines {} to {}", top.line, last),
-                              excerpt(top.used() == 1 ? top.fields[0].text : top.text)));
+  notes.push_back(
+      fmt::format("skipped {} as a title ({}); --skip-lines says where the table starts",
+                  last == top.line ? fmt::format("line {}", last) : fmt::format("lines {} to {}", top.line, last),
+                  excerpt(top.used() == 1 ? top.fields[0].text : top.text)));
 }
 
 }  // namespace
@@ -191,7 +194,8 @@ Layout find_layout(TextFile& file, const CsvOptions& options, Notes& notes) {
   const Sample sample = split_at_best_delimiter(opening, chosen);
   if (sample.rows.empty()) {
     if (sample.error) sample.error->report(opening.first_line);
-    throw IoError(fmt::format("there is no table{}: {} blank or skipped", opening.is_whole_file ? "" : " near the start",
+    throw IoError(fmt::format("there is no table{}: {} blank or skipped",
+                              opening.is_whole_file ? "" : " near the start",
                               opening.is_whole_file ? "every line is" : "the lines there are all"));
   }
   const std::size_t first = options.skip_lines ? 0 : find_first_row(sample);

@@ -19,13 +19,16 @@ void require_numbers(const csv::Reader& reader, std::size_t position, std::strin
     throw IoError(fmt::format("column {} holds dates, not numbers{}", excerpt(column.name), advice));
   }
   if (column.type == ColumnType::text) {
-    throw IoError(fmt::format("column {} is text, because {}{}", excerpt(column.name), reader.why_text(position), advice));
+    throw IoError(
+        fmt::format("column {} is text, because {}{}", excerpt(column.name), reader.why_text(position), advice));
   }
 }
 
 DType choose_dtype(const csv::Reader& reader, const std::vector<std::size_t>& positions, std::optional<DType> asked) {
   for (const std::size_t position : positions) {
-    require_numbers(reader, position, positions.size() > 1 ? "; a matrix needs numbers in every column, so name one column, as in FILE:COLUMN" : "");
+    require_numbers(
+        reader, position,
+        positions.size() > 1 ? "; a matrix needs numbers in every column, so name one column, as in FILE:COLUMN" : "");
   }
   for (const std::size_t position : positions) {
     const CsvColumn& column = reader.schema().columns[position];
@@ -43,7 +46,9 @@ template <class T>
 Array read_values(csv::Reader& reader, const csv::ReadRequest& request, const Shape& shape, const Device& device) {
   const std::size_t width = request.columns->size();
   const std::size_t count = static_cast<std::size_t>(reader.schema().rows) * width;
-  require_host_memory(count * sizeof(T));
+  const std::uint64_t bytes = count * sizeof(T);
+  if (!host_has_room(bytes))
+    throw MemoryError(fmt::format("the table's {} do not fit in host memory", bytes_text(bytes)));
   std::vector<T> values(count);
   reader.read_unordered(
       [&](const csv::Batch& batch, std::size_t /*slot*/) {
@@ -51,7 +56,8 @@ Array read_values(csv::Reader& reader, const csv::ReadRequest& request, const Sh
           const csv::ColumnBatch& column = batch.columns[i];
           T* out = values.data() + static_cast<std::size_t>(batch.first_row) * width + i;
           for (std::size_t row = 0; row < batch.rows; ++row) {
-            const T value = column.type == ColumnType::integer ? static_cast<T>(column.integers[row]) : static_cast<T>(column.floats[row]);
+            const T value = column.type == ColumnType::integer ? static_cast<T>(column.integers[row])
+                                                               : static_cast<T>(column.floats[row]);
             out[row * width] = column.nulls[row] != 0 ? std::numeric_limits<T>::quiet_NaN() : value;
           }
         }

@@ -40,12 +40,15 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 void add_wide(std::int64_t* limbs, Unsigned128 magnitude, int position, bool negative) {
   for (const int shift : {0, 64}) {
-    dialect::ib_limbs_add(limbs, 1, static_cast<std::uint64_t>(magnitude >> shift), 64, position + shift, negative ? 1 : 0);
+    dialect::ib_limbs_add(limbs, 1, static_cast<std::uint64_t>(magnitude >> shift), 64, position + shift,
+                          negative ? 1 : 0);
   }
 }
 
 /// Orders floats as integers, with -0 below +0. It is its own inverse.
-std::int64_t ordered(std::int64_t bits) { return bits ^ static_cast<std::int64_t>(static_cast<std::uint64_t>(bits >> 63) >> 1); }
+std::int64_t ordered(std::int64_t bits) {
+  return bits ^ static_cast<std::int64_t>(static_cast<std::uint64_t>(bits >> 63) >> 1);
+}
 std::int64_t rank_of(double value) { return ordered(std::bit_cast<std::int64_t>(value)); }
 double with_rank(std::int64_t rank) { return std::bit_cast<double>(ordered(rank)); }
 
@@ -132,7 +135,8 @@ double Moments::statistic(int which) const {
   }
   std::vector<std::int64_t> limbs = limbs_;
   const dialect::IbGoal goal{.count = count_, .ddof = 1, .statistic = which, .to_odd = 0, .distrust = 0};
-  return deviation ? WithSquares::ib_fixed_finish(limbs.data(), 1, goal) : dialect::Sum::ib_fixed_finish(limbs.data(), 1, goal);
+  return deviation ? WithSquares::ib_fixed_finish(limbs.data(), 1, goal)
+                   : dialect::Sum::ib_fixed_finish(limbs.data(), 1, goal);
 }
 
 void Moments::finish(ColumnStats& stats) const {

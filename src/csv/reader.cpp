@@ -89,7 +89,8 @@ struct Reader::State {
       if (chunk.index >= starts.size()) fail(changed);
       Batch& batch = batch_of(chunk);
       batch.first_row = starts[chunk.index];
-      batch.rows = static_cast<std::size_t>((chunk.index + 1 < starts.size() ? starts[chunk.index + 1] : survey.rows) - batch.first_row);
+      batch.rows = static_cast<std::size_t>((chunk.index + 1 < starts.size() ? starts[chunk.index + 1] : survey.rows) -
+                                            batch.first_row);
       if (!parse_batch(chunk.text, recipe, batch)) fail(changed);
       parsed(chunk);
     };
@@ -102,7 +103,9 @@ struct Reader::State {
     if (chunks != starts.size()) fail(changed);
   }
 
-  [[noreturn]] void fail(std::string_view problem) const { throw IoError(fmt::format("{}: {}", printable(name), problem)); }
+  [[noreturn]] void fail(std::string_view problem) const {
+    throw IoError(fmt::format("{}: {}", printable(name), problem));
+  }
 
   static constexpr std::string_view changed = "the file changed while it was being read";
 

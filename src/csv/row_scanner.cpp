@@ -51,7 +51,9 @@ void Field::append_to(std::string& out) const {
   out += rest;
 }
 
-void RowError::report(std::int64_t first_line) const { throw IoError(fmt::format("line {} {}", first_line + line, what())); }
+void RowError::report(std::int64_t first_line) const {
+  throw IoError(fmt::format("line {} {}", first_line + line, what()));
+}
 
 bool RowScanner::next() {
   if (next_ >= end_) return false;
@@ -93,12 +95,12 @@ const char* RowScanner::scan_quoted(const char* at, Field& field) {
   for (;; ++at) {
     at = find_stop(at, '"', '"');
     if (at >= end_) {
-      throw RowError(first_line, fmt::format("opens a quote that is not closed{}; if '\"' is an ordinary character "
-                                             "here, pass --no-quotes",
-                                             end_ - begin > std::ptrdiff_t{max_csv_field_bytes}
-                                                 ? fmt::format(" within the limit of {} MiB for a field",
-                                                               max_csv_field_bytes >> 20)
-                                                 : ""));
+      throw RowError(first_line,
+                     fmt::format("opens a quote that is not closed{}; if '\"' is an ordinary character "
+                                 "here, pass --no-quotes",
+                                 end_ - begin > std::ptrdiff_t{max_csv_field_bytes}
+                                     ? fmt::format(" within the limit of {} MiB for a field", max_csv_field_bytes >> 20)
+                                     : ""));
     }
     if (*at != '"') {
       lines_read_ += *at == '\n' && at[-1] == '\r' ? 0 : 1;

@@ -32,7 +32,8 @@ void count_into_bins(const csv::ColumnBatch& column, const Moments& moments, std
   const double low = moments.lowest() * scale;
   const double range = moments.highest() * scale - low;
   for (std::size_t row = 0; row < column.nulls.size(); ++row) {
-    const double value = column.type == ColumnType::integer ? static_cast<double>(column.integers[row]) : column.floats[row];
+    const double value =
+        column.type == ColumnType::integer ? static_cast<double>(column.integers[row]) : column.floats[row];
     if (column.nulls[row] != 0 || std::isinf(value)) continue;
     const double share = range > 0 ? std::clamp((value * scale - low) / range, 0.0, 1.0) : 0;
     ++bins[std::min(static_cast<std::size_t>(share * static_cast<double>(bins.size())), bins.size() - 1)];
@@ -66,7 +67,8 @@ CsvStats csv_stats(const std::filesystem::path& path, const CsvOptions& options,
   csv::Reader reader(path, options, csv::progress_of_pass(progress, 0, passes));
 
   CsvStats stats{.rows = reader.schema().rows, .columns = {}};
-  csv::ReadRequest request{.columns = std::vector<std::size_t>(), .progress = csv::progress_of_pass(progress, 1, passes)};
+  csv::ReadRequest request{.columns = std::vector<std::size_t>(),
+                           .progress = csv::progress_of_pass(progress, 1, passes)};
   for (std::size_t i = 0; i < reader.schema().columns.size(); ++i) {
     const CsvColumn& column = reader.schema().columns[i];
     if (column.type != ColumnType::integer && column.type != ColumnType::floating) continue;

@@ -30,11 +30,12 @@ struct ChunkSurvey {
   } else if (count > layout.width && delimiter != ' ') {
     advice = fmt::format("; a field that holds {} needs quotes", excerpt({&delimiter, 1}));
   }
-  throw RowError(scanner.line(),
-                 fmt::format("has {} field{}, but {}line {} has {}: {}{}", count, count == 1 ? "" : "s",
-                             layout.names.size() == layout.width ? "the header on " : "",
-                             layout.names.empty() || layout.names.size() == layout.width ? layout.model_line : layout.data_line,
-                             layout.width, excerpt(scanner.row_text()), advice));
+  throw RowError(
+      scanner.line(),
+      fmt::format("has {} field{}, but {}line {} has {}: {}{}", count, count == 1 ? "" : "s",
+                  layout.names.size() == layout.width ? "the header on " : "",
+                  layout.names.empty() || layout.names.size() == layout.width ? layout.model_line : layout.data_line,
+                  layout.width, excerpt(scanner.row_text()), advice));
 }
 
 void survey_row(const RowScanner& scanner, Classifier& classifier, std::vector<ColumnEvidence>& columns) {
@@ -139,7 +140,9 @@ Survey survey_rows(TextFile& file, const Layout& layout, const CsvOptions& optio
   if (layout.top.first_invalid != std::string_view::npos) whole.found.first_line_not_utf8 = layout.top_invalid_line;
 
   std::vector<ChunkSurvey> wave(wave_size(division));
-  const auto parse = [&](const Chunk& chunk) { wave[chunk.place] = survey_chunk(chunk.text, layout, options, whole.found); };
+  const auto parse = [&](const Chunk& chunk) {
+    wave[chunk.place] = survey_chunk(chunk.text, layout, options, whole.found);
+  };
   try {
     run_pass(file, layout, division,
              {parse, [&](std::size_t place) { append_chunk(whole, wave[place]); }, progress, file_name});

@@ -77,9 +77,9 @@ class Classifier {
       return number.whole_digits > 18 || (starts_with_zero && number.negative) ? classify_any(text) : any_number;
     }
     if (number.fraction_digits == 3 && number.whole_digits <= 3 && !starts_with_zero) {
-      return any_number | (number.mark == '.'
-                               ? trait::point_fraction | trait::comma_grouped | trait::two_numbers_with_point
-                               : trait::comma_fraction | trait::point_grouped | trait::two_numbers_with_comma);
+      return any_number |
+             (number.mark == '.' ? trait::point_fraction | trait::comma_grouped | trait::two_numbers_with_point
+                                 : trait::comma_fraction | trait::point_grouped | trait::two_numbers_with_comma);
     }
     return any_number | (number.mark == '.' ? trait::point_fraction | trait::not_comma_number
                                             : trait::comma_fraction | trait::not_point_number);

@@ -33,6 +33,8 @@ def test_help_has_examples(command):
 def test_the_examples_of_eval_run():
     np.save("matrix", np.ones((2, 3)))
     np.savez("signals", ecg=[1, 2, 3])
+    with open("weather.csv", "w") as file:
+        file.write("temperature\n1.5\n")
     examples = re.findall(r"^  isobit (eval .*)$", succeed("eval", "--help").decode(), re.MULTILINE)
     assert [succeed(*shlex.split(example)) for example in examples][-1] == b"1.0\n"
     assert np.load("sums.npy").tolist() == [2, 2, 2]

@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iostream>
+
+#include "command.hpp"
+#include "csv_options.hpp"
+#include "isobit/print.hpp"
+#include "progress_line.hpp"
+
+namespace isobit::cli {
+namespace {
+
+constexpr int histogram_bins = 12;
+
+std::string number_text(std::int64_t value) { return fmt::format("{}", value); }
+
+/// The fewest digits that read back exactly.
+std::string number_text(double value) {
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+constexpr std::array<std::string_view, 7> figure_names{"count", "missing", "sum", "mean", "std", "min", "max"};
+
+/// In the order of `figure_names`. One that has no value is "nan".
+std::array<std::string, figure_names.size()> figures_of(const ColumnStats& column) {
+  const auto extreme = [](const std::optional<ColumnValue>& value) {
+    return value ? std::visit([](auto number) { return number_text(number); }, *value) : "nan";
+  };
+  return {number_text(column.count),
+          number_text(column.missing),
+          column.type == ColumnType::integer ? column.integer_sum : number_text(column.sum),
+          number_text(column.mean),
+          number_text(column.std),
+          extreme(column.min),
+          extreme(column.max)};
+}
+
+std::string json_string(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') result += '\\';
+    result += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\u{:04x}", int{c}) : std::string(1, c);
+  }
+  return result + '"';
+}
+
+/// JSON has neither NaN nor infinity, but its readers round a number this large to infinity.
+std::string json_number(const std::string& text) {
+  if (text == "nan") return "null";
+  if (text.ends_with("inf")) return text.front() == '-' ? "-1e999" : "1e999";
+  return text;
+}
+
+/// Written directly, since a JSON library holds no integer beyond 64 bits.
+void print_json(const CsvStats& stats) {
+  std::cout << fmt::format("{{\n  \"rows\": {},\n  \"columns\": [", stats.rows);
+  for (const ColumnStats& column : stats.columns) {
+    std::cout << fmt::format(R"({}    {{"name": {}, "type": "{}")", &column == stats.columns.data() ? "\n" : ",\n",
+                             json_string(column.name), column_type_name(column.type));
+    const auto figures = figures_of(column);
+    for (std::size_t i = 0; i < figures.size(); ++i) {
+      std::cout << fmt::format(", \"{}\": {}", figure_names[i], json_number(figures[i]));
+    }
+    std::cout << '}';
+  }
+  std::cout << (stats.columns.empty() ? "]\n}\n" : "\n  ]\n}\n");
+}
+
+/// A bin with any value in it shows at least the lowest bar.
+std::string bars(const std::vector<std::int64_t>& bins) {
+  constexpr std::array<std::string_view, 9> heights{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  const std::int64_t tallest = std::max<std::int64_t>(std::ranges::max(bins), 1);
+  std::string text;
+  for (const std::int64_t count : bins) text += heights.at((8 * count + tallest - 1) / tallest);
+  return text;
+}
+
+void print_table(const CsvStats& stats, bool with_histograms) {
+  std::vector<std::vector<std::string>> rows{{"column"}};
+  rows[0].insert(rows[0].end(), figure_names.begin(), figure_names.end());
+  for (const ColumnStats& column : stats.columns) {
+    rows.push_back({printable(column.name)});
+    for (const std::string& figure : figures_of(column)) rows.back().push_back(figure);
+  }
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (std::size_t line = 0; line < rows.size(); ++line) {
+    std::cout << fmt::format("{:<{}}", rows[line][0], widths[0]);
+    for (std::size_t i = 1; i < widths.size(); ++i) std::cout << fmt::format("  {:>{}}", rows[line][i], widths[i]);
+    if (with_histograms) std::cout << "  " << (line == 0 ? "histogram" : bars(stats.columns[line - 1].histogram));
+    std::cout << '\n';
+  }
+}
+
+ExitCode run_stats(const Invocation& invocation) {
+  const bool json = invocation.has("--json");
+  const bool histograms = !json && ::isatty(STDOUT_FILENO) != 0;
+  const CsvOptions options = chosen_csv_options(invocation);
+  const CsvStats stats = [&] {
+    ProgressLine progress("reading " + invocation.value("FILE"));
+    return csv_stats(invocation.value("FILE"), options, histograms ? histogram_bins : 0, progress.callback());
+  }();
+  if (stats.columns.empty() && options.on_note) options.on_note("no column holds numbers");
+  if (json) {
+    print_json(stats);
+  } else {
+    print_table(stats, histograms);
+  }
+  return ExitCode::success;
+}
+
+}  // namespace
+
+Command stats_command() {
+  return {
+      .name = "stats",
+      .summary = "Exact statistics of each numeric column of a CSV file",
+      .options = with_csv_options(
+          {{Option::Kind::positional, "FILE", "CSV or TSV, perhaps gzipped; - is standard input"}, json_option()}),
+      .examples = {"isobit stats weather.csv", "isobit stats export.tsv.gz --json",
+                   "isobit stats - --decimal , --missing -999 < readings.txt"},
+      .notes =
+          "Each figure is the true value for the column's numbers, rounded once. std has n - 1 in its denominator.",
+      .run = run_stats,
+  };
+}
+
+}  // namespace isobit::cli
