@@ -18,6 +18,7 @@ LAYERS: dict[str, set[str]] = {
     "drivers": {"gpu", "vendor"},
     "devices": {"cpu", "drivers", "array"},
     "array": {"backend"},
+    "exchange": {"array", "vendor"},
     "io": {"array"},
     "csv": {"io"},
     "linalg": {"array", "dialect"},

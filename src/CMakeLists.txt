@@ -37,6 +37,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   isobit_add_loops(avx512 -mavx2 -mfma -mbmi2 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
 endif()
 
+add_subdirectory(exchange)
 add_subdirectory(io)
 # Built only for the programs that link it.
 add_subdirectory(diagnose EXCLUDE_FROM_ALL)

@@ -113,7 +113,9 @@ DenseData dense_data(const Array& array) {
 
 BufferPtr dense_buffer(const Array& array) {
   const DenseData data = dense_data(array);
-  return data.offset == 0 ? data.buffer : compute({&array, 1}, Order::row_major)[0].buffer;
+  return data.offset == 0 ? data.buffer : fresh_buffer(array);
 }
+
+BufferPtr fresh_buffer(const Array& array) { return compute({&array, 1}, Order::row_major)[0].buffer; }
 
 }  // namespace isobit

@@ -18,6 +18,9 @@ DenseData dense_data(const Array& array);
 /// The same, from the start of a buffer.
 BufferPtr dense_buffer(const Array& array);
 
+/// The same, in a buffer that nothing else holds.
+BufferPtr fresh_buffer(const Array& array);
+
 /// Room for a dense array.
 BufferPtr allocate_for(const Device& device, const Shape& shape, DType dtype);
 

@@ -14,6 +14,7 @@
 namespace isobit {
 
 struct ItemJob;
+class StreamQueue;
 
 /// A program with everything that one run of it needs. Its layout is collapsed, and has at least one output.
 struct Pass {
@@ -78,6 +79,9 @@ class Backend {
   [[nodiscard]] virtual bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& output) = 0;
 
   virtual void finish() = 0;
+
+  /// Null unless work can go to other libraries' CUDA streams.
+  [[nodiscard]] virtual StreamQueue* stream_queue() { return nullptr; }
 
  protected:
   /// The size of the pieces of a transfer.

@@ -41,6 +41,7 @@ BufferPtr MemoryPool::allocate(std::size_t bytes) {
   buffer.capacity = exact_sizes_ && bytes > 0 ? bytes : size_class(bytes);
 
   auto lock = lock_pools();
+  if (!returned_.empty() && !idle_.contains(buffer.capacity)) reclaim_lent_blocks();
   if (const auto found = idle_.find(buffer.capacity); found != idle_.end()) {
     buffer.handle = found->second;
     idle_bytes_ -= buffer.capacity;
@@ -65,11 +66,25 @@ BufferPtr MemoryPool::allocate(std::size_t bytes) {
   return {lease, &buffer};
 }
 
+void MemoryPool::mark_lent(const Buffer& buffer) {
+  if (buffer.sharing == Sharing::none) buffer.sharing = Sharing::lent;
+}
+
+void MemoryPool::reclaim_lent_blocks() {
+  // The wait holds up the queue for some microseconds, so small blocks share one.
+  if (returned_.size() < 32 && returned_bytes_ < (32U << 20)) return;
+  source_->follow_other_libraries();
+  idle_.merge(returned_);
+  returned_bytes_ = 0;
+}
+
 void MemoryPool::give_back(const Buffer& buffer) noexcept {
   auto lock = lock_pools();
   bytes_in_use_ -= buffer.capacity;
   try {
-    idle_.emplace(buffer.capacity, buffer.handle);
+    const bool was_lent = buffer.sharing == Sharing::lent;
+    (was_lent ? returned_ : idle_).emplace(buffer.capacity, buffer.handle);
+    if (was_lent) returned_bytes_ += buffer.capacity;
   } catch (const std::bad_alloc&) {
     source_->release(buffer.handle, buffer.capacity);
     return;
@@ -83,8 +98,9 @@ void MemoryPool::give_back(const Buffer& buffer) noexcept {
 
 void MemoryPool::release_idle() noexcept {
   auto lock = lock_pools();
+  idle_.merge(returned_);
   const auto blocks = std::exchange(idle_, {});
-  idle_bytes_ = 0;
+  idle_bytes_ = returned_bytes_ = 0;
   // Releasing device memory waits for the device.
   lock.unlock();
   for (const auto& [capacity, handle] : blocks) source_->release(handle, capacity);

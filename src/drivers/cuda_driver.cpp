@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "backend/stream_queue.hpp"
+#include "drivers/cuda_queue.hpp"
 #include "drivers/drivers.hpp"
 #include "drivers/process_guard.hpp"
 #include "isobit/error.hpp"
@@ -14,14 +16,6 @@ namespace isobit::drivers {
 namespace {
 
 using namespace vendor;
-
-void check_call(CuResult result, std::string_view call, std::string_view device_name = "") {
-  if (result == 0) return;
-  const std::string message =
-      fmt::format("{}{}{} failed: {}", device_name, device_name.empty() ? "" : ": ", call, cuda_api().describe(result));
-  if (result == cu_out_of_memory) throw MemoryError(message);
-  throw DeviceError(message);
-}
 
 int driver_version() {
   int version = 0;
@@ -60,7 +54,7 @@ DeviceInfo describe_device(std::size_t index) {
           .memory_bytes = memory};
 }
 
-class CudaDriver final : public gpu::Driver {
+class CudaDriver final : public gpu::Driver, public StreamQueue {
  public:
   explicit CudaDriver(std::size_t index)
       : device_(device_at(index)), nvrtc_(architecture(device_), driver_version() / 1000) {
@@ -75,7 +69,7 @@ class CudaDriver final : public gpu::Driver {
     check(api_.cuDevicePrimaryCtxRetain(&context_, device_), "cuDevicePrimaryCtxRetain");
     try {
       const CurrentContext scope(*this);
-      check(api_.cuStreamCreate(&stream_, cu_stream_non_blocking), "cuStreamCreate");
+      queue_.create(context_, traits_.info.name);
     } catch (...) {
       api_.cuDevicePrimaryCtxRelease_v2(device_);
       throw;
@@ -89,7 +83,7 @@ class CudaDriver final : public gpu::Driver {
         if (slot.event != nullptr) api_.cuEventDestroy_v2(slot.event);
       }
       for (void* module : modules_) api_.cuModuleUnload(module);
-      api_.cuStreamDestroy_v2(stream_);
+      queue_.destroy();
     });
     if (!process_.in_forked_child()) api_.cuDevicePrimaryCtxRelease_v2(device_);
   }
@@ -109,6 +103,8 @@ class CudaDriver final : public gpu::Driver {
     clean_up([&] { api_.cuMemFree_v2(std::bit_cast<CuPointer>(memory)); });
   }
 
+  void follow_other_libraries() noexcept override { queue_.follow_context(); }
+
   std::byte* await_staging(int index, std::size_t bytes) override {
     const CurrentContext scope(*this);
     Slot& slot = slots_.at(index);
@@ -121,17 +117,19 @@ class CudaDriver final : public gpu::Driver {
   void write(int index, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
     const CurrentContext scope(*this);
     const Slot& slot = slots_.at(index);
-    check(api_.cuMemcpyHtoDAsync_v2(std::bit_cast<CuPointer>(memory) + offset, slot.memory, bytes, stream_),
+    const CudaQueue::Turn turn(queue_);
+    check(api_.cuMemcpyHtoDAsync_v2(std::bit_cast<CuPointer>(memory) + offset, slot.memory, bytes, turn.stream()),
           "cuMemcpyHtoDAsync");
-    check(api_.cuEventRecord(slot.event, stream_), "cuEventRecord");
+    check(api_.cuEventRecord(slot.event, turn.stream()), "cuEventRecord");
   }
 
   void read(int index, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
     const CurrentContext scope(*this);
     const Slot& slot = slots_.at(index);
-    check(api_.cuMemcpyDtoHAsync_v2(slot.memory, std::bit_cast<CuPointer>(memory) + offset, bytes, stream_),
+    const CudaQueue::Turn turn(queue_);
+    check(api_.cuMemcpyDtoHAsync_v2(slot.memory, std::bit_cast<CuPointer>(memory) + offset, bytes, turn.stream()),
           "cuMemcpyDtoHAsync");
-    check(api_.cuEventRecord(slot.event, stream_), "cuEventRecord");
+    check(api_.cuEventRecord(slot.event, turn.stream()), "cuEventRecord");
   }
 
   gpu::CompiledKernel compile(const std::string& source) override {
@@ -152,25 +150,51 @@ class CudaDriver final : public gpu::Driver {
       parameters_.push_back(static_cast<void*>(const_cast<MemoryHandle*>(&buffer)));
     parameters_.push_back(const_cast<std::int64_t*>(words.data()));
     const CurrentContext scope(*this);
+    const CudaQueue::Turn turn(queue_);
     if (overlaps_launches_) {
       const CuLaunchAttribute overlap{cu_launch_overlapped, {1}};
       const CuLaunchConfig config{{static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1},
                                   {static_cast<unsigned>(grid.group), 1, 1},
                                   0,
-                                  stream_,
+                                  turn.stream(),
                                   &overlap,
                                   1};
       check(api_.cuLaunchKernelEx(&config, kernel, parameters_.data(), nullptr), "cuLaunchKernelEx");
       return;
     }
     check(api_.cuLaunchKernel(kernel, static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1, grid.group, 1, 1,
-                              0, stream_, parameters_.data(), nullptr),
+                              0, turn.stream(), parameters_.data(), nullptr),
           "cuLaunchKernel");
   }
 
   void finish() override {
     const CurrentContext scope(*this);
-    check(api_.cuStreamSynchronize(stream_), "cuStreamSynchronize");
+    void* const stream = CudaQueue::Turn(queue_).stream();
+    check(api_.cuStreamSynchronize(stream), "cuStreamSynchronize");
+  }
+
+  [[nodiscard]] StreamQueue* stream_queue() override { return this; }
+
+  [[nodiscard]] CudaStream stream() const override { return queue_.chosen(); }
+
+  void choose_stream(CudaStream stream) noexcept override {
+    const CudaStream left = queue_.chosen();
+    if (left == stream) return;
+    queue_.choose(stream);
+    if (!queue_.is_permanent(left)) if_usable([&] { queue_.leave(left); });
+  }
+
+  void join() override {
+    const CurrentContext scope(*this);
+    const CudaQueue::Turn turn(queue_);
+  }
+
+  void await_unless_on(std::optional<CudaStream> stream) noexcept override {
+    if (process_.in_forked_child() || (stream && queue_.ends_on(*stream))) return;
+    try {
+      finish();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a context that has failed or shut down runs nothing more.
+    }
   }
 
  private:
@@ -199,14 +223,22 @@ class CudaDriver final : public gpu::Driver {
 
   void check(CuResult result, std::string_view call) const { check_call(result, call, traits_.info.name); }
 
-  /// Runs `release` once queued work has ended. After a fork, or the driver's shutdown at exit, there is nothing to do.
-  template <class Release>
-  void clean_up(const Release& release) noexcept {
+  /// After a fork, or the driver's shutdown at exit, there is nothing to do.
+  template <class Work>
+  void if_usable(const Work& work) noexcept {
     if (process_.in_forked_child() || api_.cuCtxPushCurrent_v2(context_) != 0) return;
-    api_.cuStreamSynchronize(stream_);
-    release();
+    work();
     void* popped = nullptr;
     api_.cuCtxPopCurrent_v2(&popped);
+  }
+
+  /// Runs `release` once queued work has ended, that of other libraries too: they may have been lent the memory.
+  template <class Release>
+  void clean_up(const Release& release) noexcept {
+    if_usable([&] {
+      api_.cuCtxSynchronize();
+      release();
+    });
   }
 
   CuResult load_module(const std::string& binary, gpu::KernelHandle& kernel) {
@@ -225,7 +257,7 @@ class CudaDriver final : public gpu::Driver {
   /// Hides the gap between kernels, which wait for their predecessors themselves (IB_BEGIN).
   bool overlaps_launches_ = api_.cuLaunchKernelEx != nullptr && architecture(device_) >= 90;
   void* context_ = nullptr;
-  void* stream_ = nullptr;
+  CudaQueue queue_;
   std::array<Slot, gpu::staging_slots> slots_;
   std::vector<void*> modules_;
   std::vector<void*> parameters_;

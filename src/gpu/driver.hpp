@@ -8,6 +8,10 @@
 #include "backend/memory_pool.hpp"
 #include "isobit/device.hpp"
 
+namespace isobit {
+class StreamQueue;
+}
+
 namespace isobit::gpu {
 
 /// What kernels and their launch plans need to know of a device.
@@ -63,6 +67,9 @@ class Driver : public MemorySource {
                       std::span<const std::int64_t> words) = 0;
 
   virtual void finish() = 0;
+
+  /// Null unless work can go to other libraries' CUDA streams.
+  [[nodiscard]] virtual StreamQueue* stream_queue() { return nullptr; }
 };
 
 }  // namespace isobit::gpu

@@ -169,6 +169,8 @@ class GpuBackend final : public Backend {
 
   void finish() override { driver_->finish(); }
 
+  [[nodiscard]] StreamQueue* stream_queue() override { return driver_->stream_queue(); }
+
  private:
   /// The kernel's buffers are those of the pass, if it reads one, and then `buffers`.
   Launch prepare(Family family, const LaunchPlan& plan, const Pass* pass, const Accumulator* accumulator,

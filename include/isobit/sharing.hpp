@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isobit/array.hpp"
+
+// Memory and CUDA streams that other libraries use too. dlpack.hpp offers the same through DLPack's structs.
+
+namespace isobit {
+
+/// A `cudaStream_t` or `CUstream` of the device's primary context, as an integer. 0 and 1 both mean the legacy default
+/// stream, and 2 the calling thread's default stream.
+using CudaStream = std::uintptr_t;
+
+/// The stream on which this thread's work for a CUDA device is queued. Nothing for other devices.
+std::optional<CudaStream> current_stream(const Device& device);
+
+/// While it lives, this thread's work for a CUDA device is queued on the caller's stream. The device stays one in-order
+/// queue: work on one stream waits, on the GPU, for our earlier work on another. Elementwise operations are lazy, so
+/// call `eval` inside the scope. Throws `ValueError` for other devices.
+class StreamScope {
+ public:
+  StreamScope(Device device, CudaStream stream);
+  ~StreamScope();
+  StreamScope(const StreamScope&) = delete;
+  StreamScope& operator=(const StreamScope&) = delete;
+
+ private:
+  Device device_;
+  CudaStream previous_;
+};
+
+/// Elements in host memory, or in that of a CUDA device.
+struct MemoryView {
+  /// The element whose indices are all 0.
+  const void* data = nullptr;
+  DType dtype = DType::f64;
+  Shape shape;
+  /// In elements. They may be 0 or negative.
+  std::vector<std::int64_t> strides;
+  Device device;
+  /// Keeps the memory valid.
+  std::shared_ptr<const void> owner = nullptr;
+};
+
+/// An array over the caller's memory, which must not change while it or a lazy result of it is in use. Elements that
+/// are not aligned to their own size are copied. Booleans must be 0 or 1.
+///
+/// On CUDA, our work follows what is now queued on `producer`, or else on `current_stream`. The owner is released once
+/// the last array lets go and the GPU has read the memory. That takes a wait, unless our last work went to `producer`.
+Array borrow(const MemoryView& view, std::optional<CudaStream> producer = std::nullopt);
+
+/// The array's own memory, evaluated if need be, for reading. It stays out of the pool until `owner` is released, and
+/// until work that was queued by then, on any stream, has ended. On CUDA, work queued on `consumer` from now on sees
+/// the values; without one, work on `current_stream` does. Throws `ValueError` for an OpenCL device.
+MemoryView lend(const Array& array, std::optional<CudaStream> consumer = std::nullopt);
+
+/// The same values in new memory, in row-major order.
+Array copy(const Array& array);
+
+/// The same values, independent of borrowed memory. Evaluates an array that reads memory, and copies a borrowed one.
+Array detach(const Array& array);
+
+/// A folder to search for NVRTC before the usual places, when a CUDA device is first opened.
+void add_nvrtc_folder(const std::string& folder);
+
+}  // namespace isobit

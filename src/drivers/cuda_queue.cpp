@@ -1,0 +1,109 @@
+#include "drivers/cuda_queue.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "isobit/error.hpp"
+
+namespace isobit::drivers {
+namespace {
+
+using namespace vendor;
+
+constexpr CudaStream legacy_stream = 1;
+/// One handle, but a different stream in each thread.
+constexpr CudaStream per_thread_stream = 2;
+
+struct Choice {
+  const CudaQueue* queue;
+  CudaStream stream;
+};
+thread_local std::vector<Choice> choices;
+/// Spares work that is queued from a destructor at exit a look at `choices`, which is gone by then.
+thread_local std::size_t choice_count = 0;
+
+void* handle_of(CudaStream stream) { return std::bit_cast<void*>(stream); }
+
+}  // namespace
+
+void check_call(CuResult result, std::string_view call, std::string_view device_name) {
+  if (result == 0) return;
+  const std::string message =
+      fmt::format("{}{}{} failed: {}", device_name, device_name.empty() ? "" : ": ", call, cuda_api().describe(result));
+  if (result == cu_out_of_memory) throw MemoryError(message);
+  throw DeviceError(message);
+}
+
+CudaQueue::Turn::Turn(CudaQueue& queue) : queue_(queue), lock_(queue.mutex_) { queue.move_to(queue.chosen()); }
+
+CudaQueue::Turn::~Turn() {
+  if (queue_.last_ != per_thread_stream) return;
+  queue_.last_is_recorded_ = queue_.api_.cuEventRecord(queue_.event_, stream()) == 0;
+}
+
+void* CudaQueue::Turn::stream() const { return handle_of(queue_.last_); }
+
+void CudaQueue::create(void* context, std::string_view device_name) {
+  context_ = context;
+  device_name_ = device_name;
+  void* stream = nullptr;
+  check_call(api_.cuStreamCreate(&stream, cu_stream_non_blocking), "cuStreamCreate", device_name_);
+  own_ = last_ = std::bit_cast<CudaStream>(stream);
+  check_call(api_.cuEventCreate(&event_, cu_event_disable_timing), "cuEventCreate", device_name_);
+}
+
+void CudaQueue::destroy() noexcept {
+  api_.cuEventDestroy_v2(event_);
+  api_.cuStreamDestroy_v2(handle_of(own_));
+}
+
+CudaStream CudaQueue::chosen() const {
+  if (choice_count == 0) return own_;
+  const auto found = std::ranges::find(choices, this, &Choice::queue);
+  return found == choices.end() ? own_ : found->stream;
+}
+
+void CudaQueue::choose(CudaStream stream) {
+  std::erase_if(choices, [&](const Choice& choice) { return choice.queue == this; });
+  if (stream != own_) choices.push_back({this, std::max(stream, legacy_stream)});
+  choice_count = choices.size();
+}
+
+bool CudaQueue::is_permanent(CudaStream stream) const { return stream == own_ || stream == legacy_stream; }
+
+void CudaQueue::leave(CudaStream stream) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (last_ != stream || last_is_recorded_) return;
+  // If this fails the context is broken, and the next call says so.
+  api_.cuEventRecord(event_, handle_of(stream));
+  last_is_recorded_ = true;
+}
+
+bool CudaQueue::ends_on(CudaStream stream) {
+  const std::lock_guard lock(mutex_);
+  return last_ == std::max(stream, legacy_stream) && last_ != per_thread_stream;
+}
+
+void CudaQueue::move_to(CudaStream stream) {
+  // After `leave`, an equal handle may belong to a new stream.
+  if (stream != last_ || last_is_recorded_) {
+    if (!last_is_recorded_) check_call(api_.cuEventRecord(event_, handle_of(last_)), "cuEventRecord", device_name_);
+    check_call(api_.cuStreamWaitEvent(handle_of(stream), event_, 0), "cuStreamWaitEvent", device_name_);
+    last_ = stream;
+    last_is_recorded_ = false;
+  }
+  if (follows_context_ && follows_context_.exchange(false)) wait_for_context(stream);
+}
+
+void CudaQueue::wait_for_context(CudaStream stream) {
+  if (api_.cuCtxRecordEvent != nullptr && api_.cuCtxRecordEvent(context_, event_) == 0) {
+    check_call(api_.cuStreamWaitEvent(handle_of(stream), event_, 0), "cuStreamWaitEvent", device_name_);
+  } else {
+    check_call(api_.cuCtxSynchronize(), "cuCtxSynchronize", device_name_);
+  }
+}
+
+}  // namespace isobit::drivers

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string_view>
+
+#include "isobit/sharing.hpp"
+#include "vendor/cuda.hpp"
+
+namespace isobit::drivers {
+
+/// Throws `MemoryError` or `DeviceError` unless `result` is 0.
+void check_call(vendor::CuResult result, std::string_view call, std::string_view device_name = "");
+
+/// The bookkeeping behind `StreamQueue`. Members that call CUDA need the context to be current.
+class CudaQueue {
+ public:
+  /// The right to queue one piece of work.
+  class Turn {
+   public:
+    explicit Turn(CudaQueue& queue);
+    ~Turn();
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+
+    [[nodiscard]] void* stream() const;
+
+   private:
+    CudaQueue& queue_;
+    std::lock_guard<std::mutex> lock_;
+  };
+
+  void create(void* context, std::string_view device_name);
+  void destroy() noexcept;
+
+  /// The calling thread's stream: our own, unless it chose another.
+  [[nodiscard]] CudaStream chosen() const;
+  void choose(CudaStream stream);
+
+  /// Whether `stream` outlives any use that we make of it. Others need `leave`.
+  [[nodiscard]] bool is_permanent(CudaStream stream) const;
+  /// Notes how far `stream` has come, so that it need not be named again.
+  void leave(CudaStream stream) noexcept;
+
+  /// Whether our last work went to `stream`.
+  [[nodiscard]] bool ends_on(CudaStream stream);
+
+  /// Makes the next work wait for all that the context then holds, on any stream.
+  void follow_context() noexcept { follows_context_ = true; }
+
+ private:
+  void move_to(CudaStream stream);
+  void wait_for_context(CudaStream stream);
+
+  const vendor::CudaApi& api_ = vendor::cuda_api();
+  void* context_ = nullptr;
+  std::string_view device_name_;
+  CudaStream own_ = 0;
+  void* event_ = nullptr;
+  std::atomic<bool> follows_context_ = false;
+
+  std::mutex mutex_;
+  CudaStream last_ = 0;
+  /// Whether `event_` marks the end of our work on `last_`.
+  bool last_is_recorded_ = false;
+};
+
+}  // namespace isobit::drivers

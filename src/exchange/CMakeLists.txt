@@ -1,0 +1,1 @@
+target_sources(isobit PRIVATE dlpack.cpp sharing.cpp)

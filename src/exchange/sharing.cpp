@@ -1,0 +1,157 @@
+#include "isobit/sharing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "array/evaluate.hpp"
+#include "array/fusion.hpp"
+#include "backend/stream_queue.hpp"
+#include "isobit/error.hpp"
+#include "vendor/nvrtc.hpp"
+
+namespace isobit {
+namespace {
+
+/// Kernels load up to this many bytes at once, and judge alignment by the offset from the start of a buffer.
+constexpr std::uintptr_t buffer_alignment = 16;
+
+StreamQueue& queue_of(const Device& device) {
+  if (StreamQueue* queue = device.backend().stream_queue()) return *queue;
+  throw ValueError(fmt::format("{} has no streams: only CUDA devices do", device.name()));
+}
+
+void check_addressable(const Device& device) {
+  if (device.backend().stream_queue() != nullptr || device.name() == "cpu") return;
+  throw ValueError(fmt::format("the memory of {} cannot be shared; move the array to the cpu", device.name()));
+}
+
+void join(const Device& device, std::optional<CudaStream> stream) {
+  StreamQueue* queue = device.backend().stream_queue();
+  if (queue == nullptr) return;
+  const StreamScope scope(device, stream.value_or(queue->stream()));
+  queue->join();
+}
+
+struct Loan {
+  Buffer buffer;
+  Device device;
+  std::optional<CudaStream> producer;
+  std::shared_ptr<const void> owner;
+
+  Loan(void* start, const MemoryView& view, std::optional<CudaStream> stream)
+      : buffer{.handle = start, .capacity = 0, .sharing = Sharing::borrowed},
+        device(view.device),
+        producer(stream),
+        owner(view.owner) {}
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    if (StreamQueue* queue = device.backend().stream_queue()) queue->await_unless_on(producer);
+  }
+};
+
+/// How many elements before `data` the lowest one lies.
+std::int64_t reach_below(const MemoryView& view) {
+  std::int64_t below = 0;
+  std::int64_t span = 0;
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    constexpr std::int64_t limit = std::int64_t{1} << 56;
+    std::int64_t reach = 0;
+    if (__builtin_mul_overflow(view.strides[axis], view.shape[axis] - 1, &reach) || reach < -limit ||
+        reach > limit - span || -reach > limit - span) {
+      throw ValueError(fmt::format("borrow: strides {} with shape {} reach beyond any memory", shape_text(view.strides),
+                                   shape_text(view.shape)));
+    }
+    span += std::abs(reach);
+    below -= std::min<std::int64_t>(reach, 0);
+  }
+  return below;
+}
+
+/// Gathers the elements byte by byte.
+Array copy_misaligned(const MemoryView& view, std::optional<CudaStream> producer) {
+  const auto size = static_cast<std::int64_t>(item_size(view.dtype));
+  MemoryView bytes = view;
+  bytes.dtype = DType::u8;
+  for (std::int64_t& stride : bytes.strides) stride *= size;
+  bytes.shape.push_back(size);
+  bytes.strides.push_back(1);
+  return make_dense(view.device, view.dtype, view.shape, dense_buffer(copy(borrow(bytes, producer))));
+}
+
+bool is_borrowed(const Recipe& recipe) { return recipe.op == Op::load && recipe.buffer->sharing == Sharing::borrowed; }
+
+}  // namespace
+
+std::optional<CudaStream> current_stream(const Device& device) {
+  const StreamQueue* queue = device.backend().stream_queue();
+  return queue == nullptr ? std::nullopt : std::optional(queue->stream());
+}
+
+StreamScope::StreamScope(Device device, CudaStream stream)
+    : device_(std::move(device)), previous_(queue_of(device_).stream()) {
+  device_.backend().stream_queue()->choose_stream(stream);
+}
+
+StreamScope::~StreamScope() { device_.backend().stream_queue()->choose_stream(previous_); }
+
+Array borrow(const MemoryView& view, std::optional<CudaStream> producer) {
+  check_addressable(view.device);
+  check_shape("borrow", view.shape);
+  if (view.strides.size() != view.shape.size()) {
+    throw ShapeError(
+        fmt::format("borrow: strides {} do not fit shape {}", shape_text(view.strides), shape_text(view.shape)));
+  }
+  if (element_count(view.shape) == 0) return make_constant(view.device, view.dtype, view.shape, 0);
+  if (view.data == nullptr) {
+    throw ValueError(fmt::format("borrow: an array of shape {} has no memory", shape_text(view.shape)));
+  }
+  const std::size_t size = item_size(view.dtype);
+  const auto first = std::bit_cast<std::uintptr_t>(view.data);
+  const std::uintptr_t start = (first - reach_below(view) * size) / buffer_alignment * buffer_alignment;
+  if (first % size != 0) return copy_misaligned(view, producer);
+
+  join(view.device, producer);
+  const auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), view, producer);
+  return make_array(view.device, view.dtype, view.shape,
+                    {.op = Op::load,
+                     .buffer = BufferPtr(loan, &loan->buffer),
+                     .offset = static_cast<std::int64_t>((first - start) / size),
+                     .strides = view.strides});
+}
+
+MemoryView lend(const Array& array, std::optional<CudaStream> consumer) {
+  const Device& device = array.device();
+  check_addressable(device);
+  Recipe recipe = recipe_of(*eval(array).node());
+  // Consumers compare strides with those of dense arrays, even where they make no difference.
+  if (array.size() <= 1) recipe.strides = Strides(array.ndim(), 1);
+  for (int axis = array.ndim(); axis-- > 0 && array.size() > 1;) {
+    if (array.shape()[axis] != 1) continue;
+    const bool is_last = axis + 1 == array.ndim();
+    recipe.strides[axis] = is_last ? 1 : std::abs(recipe.strides[axis + 1]) * array.shape()[axis + 1];
+  }
+  if (device.backend().stream_queue() != nullptr) MemoryPool::mark_lent(*recipe.buffer);
+  join(device, consumer);
+  const auto* start = static_cast<const std::byte*>(recipe.buffer->handle);
+  return {.data = start + recipe.offset * item_size(array.dtype()),
+          .dtype = array.dtype(),
+          .shape = array.shape(),
+          .strides = std::move(recipe.strides),
+          .device = device,
+          .owner = std::move(recipe.buffer)};
+}
+
+Array copy(const Array& array) { return make_dense(array.device(), array.dtype(), array.shape(), fresh_buffer(array)); }
+
+Array detach(const Array& array) {
+  if (!reads_memory(array)) return array;
+  return is_borrowed(recipe_of(*eval(array).node())) ? copy(array) : array;
+}
+
+void add_nvrtc_folder(const std::string& folder) { vendor::Nvrtc::add_folder(folder); }
+
+}  // namespace isobit
