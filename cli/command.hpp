@@ -64,5 +64,8 @@ Command verify_command();
 Command diff_command();
 Command stats_command();
 Command bench_command();
+Command inspect_command();
+Command occupancy_command();
+Command top_command();
 
 }  // namespace isobit::cli

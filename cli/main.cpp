@@ -30,6 +30,9 @@ std::vector<Command> all_commands() {
       devices_command(),
       verify_command(),
       bench_command(),
+      top_command(),
+      inspect_command(),
+      occupancy_command(),
   };
 }
 
