@@ -67,5 +67,6 @@ Command bench_command();
 Command inspect_command();
 Command occupancy_command();
 Command top_command();
+Command displays_command();
 
 }  // namespace isobit::cli

@@ -43,7 +43,8 @@ void declare(CLI::App& app, const Option& option) {
   }
   CLI::Option* added = app.add_option(names, option.help)->type_name(option.value_name);
   if (option.kind == Option::Kind::positional) added->required();
-  if (option.kind == Option::Kind::positional_list) added->expected(0, -1)->allow_extra_args();
+  // It may still be left out. With a least count of 0, CLI11 would not give it what follows a "--".
+  if (option.kind == Option::Kind::positional_list) added->expected(1, -1)->allow_extra_args();
 }
 
 bool looks_like_long_option(std::string_view argument) {

@@ -33,6 +33,7 @@ std::vector<Command> all_commands() {
       top_command(),
       inspect_command(),
       occupancy_command(),
+      displays_command(),
   };
 }
 

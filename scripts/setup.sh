@@ -28,6 +28,14 @@ test  pocl-opencl-icd    optional -
 test  oclgrind           optional oclgrind
 test  clang-19           optional clang++-19
 test  libclang-rt-19-dev optional -
+test  clang-tools-19     optional clang-offload-bundler-19
+test  libzstd-dev        optional zstd.h
+test  liblz4-dev         optional lz4.h
+test  libxrandr-dev      optional X11/extensions/Xrandr.h
+test  x11-xserver-utils  optional xrandr
+test  xserver-xorg-video-dummy optional -
+test  xcvt               optional cvt
+test  edid-decode        optional edid-decode
 test  python3            required python3
 test  python3-venv       required -
 lint  clang-format-19    required clang-format-19

@@ -45,7 +45,7 @@ struct GpuCode {
   /// "executable", "library", "object", "archive", "fatbin", "cubin", "ptx", "amd_code_object" or "offload_bundle".
   std::string format;
   std::vector<GpuImages> images;
-  /// Without the empty module that nvcc adds when it links, whose target says nothing of the program.
+  /// Without a program's empty modules, such as the one that nvcc adds when it links: their targets do not matter.
   std::vector<GpuModules> modules;
   /// Parts that may hold more GPU code but could not be read. Not yet safe for a terminal.
   std::vector<std::string> not_checked;

@@ -74,7 +74,7 @@ def built(tmp_path_factory):
     ]:
         tool("nvcc", *arguments, cwd=folder)
     tool("cc", "-shared", "object", "-o", "library", cwd=folder)
-    tool("ar", "rc", "archive", "object", "k.cu", "only_80.o", cwd=folder)
+    tool("ar", "rc", "archive", "object", "only_80.o", "k.cu", cwd=folder)
     return folder
 
 

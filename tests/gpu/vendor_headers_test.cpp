@@ -10,6 +10,7 @@
 #include "vendor/nvml.hpp"
 #include "vendor/nvrtc.hpp"
 #include "vendor/opencl.hpp"
+#include "vendor/x11.hpp"
 
 #if __has_include(<nvrtc.h>) && __has_include(<cuda.h>)
 #include <cuda.h>
@@ -26,6 +27,10 @@
 #include <zstd.h>
 #define IB_HAS_COMPRESSION_HEADERS
 #endif
+#if __has_include(<X11/extensions/Xrandr.h>)
+#include <X11/extensions/Xrandr.h>
+#define IB_HAS_X11_HEADERS
+#endif
 #if __has_include(<CL/cl_ext.h>)
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_ext.h>
@@ -39,7 +44,9 @@ namespace {
 template <class T>
 std::size_t shape_of() {
   using Target = std::remove_pointer_t<T>;
-  if constexpr (!std::is_pointer_v<T>) {
+  if constexpr (std::is_void_v<T>) {
+    return 0;
+  } else if constexpr (!std::is_pointer_v<T>) {
     return sizeof(T);
   } else if constexpr (std::is_scalar_v<Target>) {
     return 100 + sizeof(Target);  // NOLINT(bugprone-sizeof-expression): a handle is a pointer.
@@ -116,6 +123,40 @@ TEST(VendorHeaders, Compression) {
   IB_CHECK_FIELD(ZstdBuffer, position, ZSTD_outBuffer, pos)
 #else
   GTEST_SKIP() << "zstd.h or lz4.h is not installed";
+#endif
+}
+
+TEST(VendorHeaders, X11) {
+#ifdef IB_HAS_X11_HEADERS
+  IB_XLIB_FUNCTIONS(IB_CHECK_FUNCTION)
+  IB_RANDR_FUNCTIONS(IB_CHECK_FUNCTION)
+  IB_RANDR_CONSTANTS(IB_CHECK_CONSTANT)
+  IB_CHECK_FIELD(XError, code, XErrorEvent, error_code)
+  IB_CHECK_FIELD(RandrMode, width, XRRModeInfo, width)
+  IB_CHECK_FIELD(RandrMode, height, XRRModeInfo, height)
+  IB_CHECK_FIELD(RandrMode, clock_hz, XRRModeInfo, dotClock)
+  IB_CHECK_FIELD(RandrMode, h_sync_start, XRRModeInfo, hSyncStart)
+  IB_CHECK_FIELD(RandrMode, h_total, XRRModeInfo, hTotal)
+  IB_CHECK_FIELD(RandrMode, v_sync_start, XRRModeInfo, vSyncStart)
+  IB_CHECK_FIELD(RandrMode, v_total, XRRModeInfo, vTotal)
+  IB_CHECK_FIELD(RandrMode, name_length, XRRModeInfo, nameLength)
+  IB_CHECK_FIELD(RandrMode, flags, XRRModeInfo, modeFlags)
+  IB_CHECK_FIELD(RandrResources, crtcs, XRRScreenResources, crtcs)
+  IB_CHECK_FIELD(RandrResources, outputs, XRRScreenResources, outputs)
+  IB_CHECK_FIELD(RandrResources, modes, XRRScreenResources, modes)
+  IB_CHECK_FIELD(RandrOutput, crtc, XRROutputInfo, crtc)
+  IB_CHECK_FIELD(RandrOutput, name, XRROutputInfo, name)
+  IB_CHECK_FIELD(RandrOutput, connection, XRROutputInfo, connection)
+  IB_CHECK_FIELD(RandrOutput, crtcs, XRROutputInfo, crtcs)
+  IB_CHECK_FIELD(RandrOutput, preferred_count, XRROutputInfo, npreferred)
+  IB_CHECK_FIELD(RandrOutput, modes, XRROutputInfo, modes)
+  IB_CHECK_FIELD(RandrCrtc, x, XRRCrtcInfo, x)
+  IB_CHECK_FIELD(RandrCrtc, width, XRRCrtcInfo, width)
+  IB_CHECK_FIELD(RandrCrtc, mode, XRRCrtcInfo, mode)
+  IB_CHECK_FIELD(RandrCrtc, rotation, XRRCrtcInfo, rotation)
+  IB_CHECK_FIELD(RandrCrtc, outputs, XRRCrtcInfo, outputs)
+#else
+  GTEST_SKIP() << "RandR's header is not installed";
 #endif
 }
 

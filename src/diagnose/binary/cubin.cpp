@@ -133,11 +133,18 @@ std::vector<CompiledKernel> cubin_kernels(const ElfFile& cubin) {
   return kernels;
 }
 
-bool is_empty_cubin(const StoredImage& image) {
+bool is_empty_image(const StoredImage& image) {
   constexpr std::uint64_t largest_empty = 4096;
-  if (image.target.kind != GpuTarget::Kind::cubin || image.size > largest_empty) return false;
+  const bool is_ptx = image.target.kind == GpuTarget::Kind::ptx;
+  if ((!is_ptx && image.target.kind != GpuTarget::Kind::cubin) || image.size > largest_empty) return false;
   try {
-    const ElfFile cubin(Bytes::in_memory(decompress(image.stored, image.target.compression, image.size)));
+    std::string content = decompress(image.stored, image.target.compression, image.size);
+    if (is_ptx) {
+      // Whatever it defines comes after this directive.
+      const std::size_t preamble = content.find(".address_size");
+      return preamble != std::string::npos && content.find_first_of(";{", preamble) == std::string::npos;
+    }
+    const ElfFile cubin(Bytes::in_memory(std::move(content)));
     return std::ranges::none_of(cubin.sections(), [](const ElfSection& section) {
       return (section.flags & SHF_ALLOC) != 0 && section.size != 0 && !section.name.starts_with(".nv.shared.reserved");
     });

@@ -17,7 +17,7 @@ std::optional<GpuTarget> nvidia_target_named(std::string_view name);
 GpuTarget cubin_target(const ElfFile& cubin);
 std::vector<CompiledKernel> cubin_kernels(const ElfFile& cubin);
 
-/// Whether the image is a cubin with neither code nor variables.
-bool is_empty_cubin(const StoredImage& image);
+/// Whether the image is a cubin or PTX with neither code nor variables.
+bool is_empty_image(const StoredImage& image);
 
 }  // namespace isobit::diagnose

@@ -148,7 +148,7 @@ GpuCode visit_gpu_modules(const Bytes& file, const ModuleVisitor& visit) {
 GpuCode read_gpu_code(const Bytes& file) {
   std::map<GpuTarget, GpuImages> images;
   std::map<std::vector<GpuTarget>, std::uint64_t> modules;
-  const bool may_hold_stub = !is_elf(file) || ElfFile(file).header().machine != EM_CUDA;
+  const bool may_hold_stub = is_archive(file) || (is_elf(file) && ElfFile(file).header().machine != EM_CUDA);
   GpuCode code = visit_gpu_modules(file, [&](const std::vector<StoredImage>& module) {
     std::vector<GpuTarget> targets;
     for (const StoredImage& image : module) {
@@ -156,7 +156,7 @@ GpuCode read_gpu_code(const Bytes& file) {
       total = {image.target, total.count + 1, total.bytes + image.size};
       targets.push_back(image.target);
     }
-    if (may_hold_stub && std::ranges::all_of(module, is_empty_cubin)) return;
+    if (may_hold_stub && std::ranges::all_of(module, is_empty_image)) return;
     keep_distinct(targets);
     ++modules[targets];
   });
