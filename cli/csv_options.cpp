@@ -35,10 +35,11 @@ DateOrder parse_date_order(const std::string& text) {
   refuse("--date-order", "dmy or mdy", text);
 }
 
-std::int64_t parse_line_count(const std::string& text) {
+std::int64_t parse_line_count(const Invocation& invocation, const std::string& option) {
+  const std::string& text = invocation.value(option);
   std::int64_t count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size() || count < 0) refuse("--skip-lines", "a count", text);
+  if (error != std::errc() || end != text.data() + text.size() || count < 0) refuse(option, "a count", text);
   return count;
 }
 
@@ -80,7 +81,9 @@ std::vector<Option> with_csv_options(std::vector<Option> options) {
                   {flag, "--header", "CSV: the first row names the columns"},
                   {flag, "--no-header", "CSV: the first row is data, and the columns are column1, column2 and so on"},
                   {value, "--skip-lines", "CSV: how many lines stand above the table", "N"},
-                  {value, "--encoding", "CSV: such as utf-8, utf-16le or windows-1250", "NAME"},
+                  {value, "--skip-footer", "CSV: how many lines stand below it, such as a row of totals", "N"},
+       {flag, "--units-row", "CSV: skip the row after the header"},
+       {value, "--encoding", "CSV: such as utf-8, utf-16le or windows-1250", "NAME"},
                   {value, "--date-order", "CSV: dmy or mdy, for dates such as 01/02/2024", "ORDER"},
                   {value, "--types", "CSV: make columns integer, float, date or text", "NAME=TYPE,..."},
                   {value, "--missing", "CSV: more spellings of a missing value", "TEXT,..."},
@@ -98,7 +101,9 @@ CsvOptions chosen_csv_options(const Invocation& invocation) {
   if (invocation.has("--delimiter")) options.delimiter = parse_delimiter(invocation.value("--delimiter"));
   if (invocation.has("--decimal")) options.decimal = parse_decimal(invocation.value("--decimal"));
   if (invocation.has("--header") || invocation.has("--no-header")) options.header = invocation.has("--header");
-  if (invocation.has("--skip-lines")) options.skip_lines = parse_line_count(invocation.value("--skip-lines"));
+  if (invocation.has("--skip-lines")) options.skip_lines = parse_line_count(invocation, "--skip-lines");
+  if (invocation.has("--skip-footer")) options.skip_footer = parse_line_count(invocation, "--skip-footer");
+  options.units_row = invocation.has("--units-row");
   if (invocation.has("--encoding")) options.encoding = invocation.value("--encoding");
   if (invocation.has("--date-order")) options.date_order = parse_date_order(invocation.value("--date-order"));
   if (invocation.has("--types")) options.types = parse_types(invocation.value("--types"));

@@ -44,6 +44,10 @@ struct CsvOptions {
   std::optional<bool> header = {};
   /// How many lines stand above the table.
   std::optional<std::int64_t> skip_lines = {};
+  /// How many lines stand below it, such as a row of totals. Blank ones do not count.
+  std::int64_t skip_footer = 0;
+  /// Skips the row after the header.
+  bool units_row = false;
   /// A name that iconv knows, such as "utf-8", "utf-16le" or "windows-1250".
   std::optional<std::string> encoding = {};
   std::optional<DateOrder> date_order = {};

@@ -67,6 +67,14 @@ bool is_number_with_unit(std::string_view text) {
   return currency ? unit.empty() : unit == "%" || unit == "€" || short_word;
 }
 
+/// Such as (12.50) or 12.50-.
+bool is_accountants_negative(std::string_view text) {
+  const bool bracketed = take(text, "(");
+  std::string plain;
+  return text.ends_with(bracketed ? ')' : '-') && (respell_number(text.substr(0, text.size() - 1), '.', plain) ||
+                                                    respell_number(text.substr(0, text.size() - 1), ',', plain));
+}
+
 /// Decides each column's type from its own values, and where those allow two readings, from the other columns'.
 class Planner {
  public:
@@ -187,7 +195,9 @@ class Planner {
       const Witness& witness = column.first_with(dates_last_longer ? date_misfit : reading.misfit);
       plan.why_text = witness.describe();
       const std::int64_t values = survey_.rows - column.empties - column.markers;
-      if (2 * column.texts <= values) {
+      if (is_accountants_negative(witness.text)) {
+        note(plan, fmt::format("is text, because {}; a negative number needs a minus sign in front", plan.why_text));
+      } else if (2 * column.texts <= values) {
         note(plan,
              fmt::format("is text, because {}; if that means a missing value, name it with --missing", plan.why_text));
       } else if (is_number_with_unit(witness.text)) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "io/printable.hpp"
+#include "isobit/csv.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit::csv {
@@ -153,12 +154,57 @@ class Transcoder final : public Filter {
   std::int64_t lines_ = 0;
 };
 
+class FooterCutter final : public Filter {
+ public:
+  FooterCutter(Stream& source, std::int64_t lines) : Filter(source), lines_(lines) {}
+
+ private:
+  std::size_t convert(std::span<char> output) override {
+    while (released_ == 0 && refill()) {
+      held_.append(unread_.begin(), unread_.end());
+      unread_ = {};
+      released_ = start_of_last_lines();
+      if (held_.size() - released_ > max_csv_row_bytes) {
+        throw IoError(fmt::format("the footer is over the limit of {} MiB", max_csv_row_bytes >> 20));
+      }
+    }
+    const std::size_t count = held_.copy(output.data(), std::min(released_, output.size()));
+    held_.erase(0, count);
+    released_ -= count;
+    return count;
+  }
+
+  [[nodiscard]] std::size_t start_of_last_lines() const {
+    std::size_t start = held_.size();
+    for (std::int64_t line = 0; line < lines_ && start > 0; ++line) {
+      const std::size_t last = held_.find_last_not_of("\r\n\t ,;\x1a", start - 1);
+      // With no line end before it, this wraps to 0.
+      start = last == std::string::npos ? 0 : held_.find_last_of("\r\n", last) + 1;
+    }
+    return start;
+  }
+
+  void reset() override {
+    held_.clear();
+    released_ = 0;
+  }
+
+  std::int64_t lines_;
+  std::string held_;
+  /// How much of `held_` is known to lie before the footer.
+  std::size_t released_ = 0;
+};
+
 }  // namespace
 
 std::unique_ptr<Stream> gunzip(Stream& source) { return std::make_unique<Gunzip>(source); }
 
 std::unique_ptr<Stream> to_utf8(Stream& source, const std::string& encoding) {
   return std::make_unique<Transcoder>(source, encoding);
+}
+
+std::unique_ptr<Stream> without_footer(Stream& source, std::int64_t lines) {
+  return std::make_unique<FooterCutter>(source, lines);
 }
 
 }  // namespace isobit::csv

@@ -15,4 +15,7 @@ std::unique_ptr<Stream> gunzip(Stream& source);
 /// Converts from an encoding that iconv knows.
 std::unique_ptr<Stream> to_utf8(Stream& source, const std::string& encoding);
 
+/// Leaves out the last `lines` lines that are not blank.
+std::unique_ptr<Stream> without_footer(Stream& source, std::int64_t lines);
+
 }  // namespace isobit::csv

@@ -160,6 +160,30 @@ void read_header(const Sample& sample, std::size_t first, Layout& layout) {
   }
 }
 
+void note_units(const Sample& sample, const SampleRow& row, Notes& notes) {
+  const RowFit fit = sample.fit(row);
+  const auto dashes = std::ranges::count(row.fields, "-", &Field::text);
+  if (fit.values == 0 && sample.number_columns() > 0 && (fit.names > 0 || (dashes > 0 && dashes == static_cast<std::ptrdiff_t>(row.filled())))) {
+    notes.push_back(fmt::format("line {} is read as data; if it gives units, pass --units-row", row.line));
+  }
+}
+
+/// What follows a row of the opening, which starts on `line`.
+Opening after(std::string_view row, std::int64_t line, const Opening& opening) {
+  Opening rest{{row.end(), opening.text.end()}, opening.is_whole_file, line + count_line_ends(row)};
+  take_line(rest);
+  return rest;
+}
+
+Opening after_first_row(const Opening& opening, Syntax syntax) {
+  RowScanner scanner(opening.text, syntax);
+  try {
+    return scanner.next() ? after(scanner.row_text(), opening.first_line, opening) : opening;
+  } catch (const RowError& error) {
+    error.report(opening.first_line);
+  }
+}
+
 void note_title(const Sample& sample, std::size_t first, Notes& notes) {
   const SampleRow& top = sample.rows.front();
   const std::int64_t last = sample.rows[first - 1].line;
@@ -209,9 +233,12 @@ Layout find_layout(TextFile& file, const CsvOptions& options, Notes& notes) {
   Opening data{{row.text.data(), opening.text.end()}, opening.is_whole_file, row.line};
   if (options.header ? *options.header : starts_with_header(sample, first, notes)) {
     read_header(sample, first, layout);
-    data.text.remove_prefix(row.text.size());
-    data.first_line += count_line_ends(row.text);
-    take_line(data);
+    data = after(row.text, row.line, opening);
+    if (options.units_row) {
+      data = after_first_row(data, layout.syntax);
+    } else if (first + 1 < sample.rows.size()) {
+      note_units(sample, sample.rows[first + 1], notes);
+    }
   }
   layout.data_offset = static_cast<std::size_t>(data.text.data() - buffer.data());
   layout.data_line = data.first_line;

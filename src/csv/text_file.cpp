@@ -74,7 +74,7 @@ std::size_t character_length(std::string_view text) {
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path, const std::optional<std::string>& encoding) : stored_(path) {
+TextFile::TextFile(const std::filesystem::path& path, const std::optional<std::string>& encoding, std::int64_t footer_lines) : stored_(path), footer_lines_(footer_lines) {
   if (first_bytes().starts_with("\x1f\x8b")) {
     decompressed_ = gunzip(stored_);
     text_ = decompressed_.get();
@@ -83,7 +83,17 @@ TextFile::TextFile(const std::filesystem::path& path, const std::optional<std::s
   refuse_other_formats(start);
   const std::string name = encoding.value_or(std::string(announced_encoding(start)));
   encoding_is_assumed_ = name.empty();
-  if (!name.empty() && !names_utf8(name)) convert_from(name);
+  if (name.empty() || names_utf8(name)) {
+    cut_footer();
+  } else {
+    convert_from(name);
+  }
+}
+
+void TextFile::cut_footer() {
+  if (footer_lines_ == 0) return;
+  shortened_ = without_footer(*text_, footer_lines_);
+  text_ = shortened_.get();
 }
 
 std::string TextFile::first_bytes() {
@@ -97,6 +107,7 @@ void TextFile::convert_from(const std::string& encoding) {
   converted_ = to_utf8(decompressed_ ? *decompressed_ : stored_, encoding);
   text_ = converted_.get();
   encoding_is_assumed_ = false;
+  cut_footer();
 }
 
 void TextFile::seek(std::size_t position) {

@@ -12,7 +12,7 @@ namespace isobit::csv {
 /// A file's text, decompressed and converted to UTF-8. Text that is taken to be UTF-8 already is not checked here.
 class TextFile {
  public:
-  TextFile(const std::filesystem::path& path, const std::optional<std::string>& encoding);
+  TextFile(const std::filesystem::path& path, const std::optional<std::string>& encoding, std::int64_t footer_lines);
 
   std::size_t read(std::span<char> destination) { return text_->read(destination); }
   /// Goes to this byte of the text, by reading up to it.
@@ -26,11 +26,14 @@ class TextFile {
 
  private:
   std::string first_bytes();
+  void cut_footer();
 
   StoredBytes stored_;
   std::unique_ptr<Stream> decompressed_;
   std::unique_ptr<Stream> converted_;
+  std::unique_ptr<Stream> shortened_;
   Stream* text_ = &stored_;
+  std::int64_t footer_lines_;
   bool encoding_is_assumed_ = false;
 };
 
