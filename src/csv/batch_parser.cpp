@@ -1,6 +1,7 @@
 #include "csv/batch_parser.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "csv/dates.hpp"
 
@@ -48,7 +49,8 @@ class ColumnFiller {
   void end_text(std::size_t row) { column_.text_ends[row] = static_cast<std::uint32_t>(column_.characters.size()); }
 
   bool store_integer(std::size_t row, std::string_view text) {
-    if (SimpleNumber number; scan_simple_number(text, number) && number.mark == 0 && number.whole_digits <= 18) {
+    if (SimpleNumber number;
+        scan_simple_number(text, number) && number.mark == 0 && !number.has_exponent && number.whole_digits <= 18) {
       const auto magnitude = static_cast<std::int64_t>(number.digits);
       column_.integers[row] = number.negative ? -magnitude : magnitude;
       return true;
@@ -59,24 +61,30 @@ class ColumnFiller {
   }
 
   bool store_float(std::size_t row, std::string_view text) {
-    if (SimpleNumber number; !single_precision_ && scan_simple_number(text, number) &&
-                             (number.mark == plan_.decimal || number.mark == 0) &&
-                             number.whole_digits + number.fraction_digits < powers_of_ten.size() &&
-                             number.digits <= std::uint64_t{1} << 53) {
+    SimpleNumber number;
+    const bool simple = scan_simple_number(text, number) && (number.mark == plan_.decimal || number.mark == 0);
+    if (simple && !single_precision_ && !number.has_exponent && number.digits <= std::uint64_t{1} << 53 &&
+        number.whole_digits + number.fraction_digits < powers_of_ten.size()) {
       // Both operands are exact, so the division is the only rounding.
       const double magnitude =
           static_cast<double>(static_cast<std::int64_t>(number.digits)) / powers_of_ten[number.fraction_digits];
-      column_.floats[row] = number.negative ? -magnitude : magnitude;
+      column_.floats[row] = std::copysign(magnitude, static_cast<double>(-static_cast<int>(number.negative)));
       return true;
     }
-    if (!respell_number(text, plan_.decimal, plain_)) return false;
-    column_.floats[row] = single_precision_ ? float_from_plain(plain_) : double_from_plain(plain_);
+    if (!simple || number.mark == ',') {
+      if (!respell_number(text, plan_.decimal, plain_)) return false;
+      text = plain_;
+    }
+    column_.floats[row] = single_precision_ ? float_from_plain(text) : double_from_plain(text);
     return true;
   }
 
   bool store_date(std::size_t row, std::string_view text) {
-    const DateReadings date = read_date(text);
-    const auto days = plan_.date_order == DateOrder::day_first ? date.day_first : date.month_first;
+    std::optional<std::int32_t> days = read_iso_date(text);
+    if (!days) {
+      const DateReadings date = read_date(text);
+      days = plan_.date_order == DateOrder::day_first ? date.day_first : date.month_first;
+    }
     column_.integers[row] = days.value_or(0);
     return days.has_value();
   }

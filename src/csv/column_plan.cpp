@@ -72,7 +72,7 @@ bool is_accountants_negative(std::string_view text) {
   const bool bracketed = take(text, "(");
   std::string plain;
   return text.ends_with(bracketed ? ')' : '-') && (respell_number(text.substr(0, text.size() - 1), '.', plain) ||
-                                                    respell_number(text.substr(0, text.size() - 1), ',', plain));
+                                                   respell_number(text.substr(0, text.size() - 1), ',', plain));
 }
 
 /// Decides each column's type from its own values, and where those allow two readings, from the other columns'.

@@ -14,6 +14,9 @@ struct DateReadings {
   bool dotted = false;
 };
 
+/// Reads 2024-01-31 alone, and quickly.
+std::optional<std::int32_t> read_iso_date(std::string_view text);
+
 /// Reads 2024-01-31, 2024/01/31, 31/01/2024, 1-31-2024, 31.01.2024, 31 Jan 2024, 31-Jan-2024 and January 31, 2024.
 DateReadings read_date(std::string_view text);
 

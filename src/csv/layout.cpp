@@ -48,8 +48,7 @@ std::string_view take_line(Opening& opening) {
 /// Excel reads a first line such as "sep=;" as the delimiter.
 std::optional<char> take_delimiter_line(Opening& opening) {
   Opening rest = opening;
-  std::string_view line = take_line(rest);
-  if (line.size() == 7 && line.starts_with('"') && line.ends_with('"')) line = line.substr(1, 5);
+  const std::string_view line = take_line(rest);
   if (line.size() != 5 || !equal_ignoring_case(line.substr(0, 4), "sep=")) return std::nullopt;
   if (std::string_view(",;\t|: ").find(line[4]) == std::string_view::npos) return std::nullopt;
   opening = rest;
@@ -99,7 +98,7 @@ std::size_t find_first_row(const Sample& sample) {
 std::vector<std::int64_t> rising_integers(const SampleRow& row) {
   std::vector<std::int64_t> values;
   for (const Field& field : row.fields) {
-    const std::optional<std::int64_t> value = integer_from_plain(std::string(field.text));
+    const std::optional<std::int64_t> value = integer_from_plain(field.text);
     if (!value && values.empty()) continue;
     if (!value || (!values.empty() && *value <= values.back())) return {};
     values.push_back(*value);
@@ -163,7 +162,8 @@ void read_header(const Sample& sample, std::size_t first, Layout& layout) {
 void note_units(const Sample& sample, const SampleRow& row, Notes& notes) {
   const RowFit fit = sample.fit(row);
   const auto dashes = std::ranges::count(row.fields, "-", &Field::text);
-  if (fit.values == 0 && sample.number_columns() > 0 && (fit.names > 0 || (dashes > 0 && dashes == static_cast<std::ptrdiff_t>(row.filled())))) {
+  if (fit.values == 0 && sample.number_columns() > 0 &&
+      (fit.names > 0 || (dashes > 0 && dashes == static_cast<std::ptrdiff_t>(row.filled())))) {
     notes.push_back(fmt::format("line {} is read as data; if it gives units, pass --units-row", row.line));
   }
 }

@@ -28,12 +28,12 @@ bool take_thousands(std::string_view& text, char decimal, std::string& plain) {
 }
 
 template <class T, class Fallback>
-T parse_float(const std::string& plain, Fallback fallback) {
+T parse_float(std::string_view plain, Fallback fallback) {
   T value = 0;
   if (std::from_chars(plain.data(), plain.data() + plain.size(), value).ec == std::errc()) return value;
   // from_chars gives no value when the result is infinite or zero, or in some libraries subnormal.
   static const locale_t c_locale = ::newlocale(LC_ALL_MASK, "C", nullptr);
-  return fallback(plain.c_str(), nullptr, c_locale);
+  return fallback(std::string(plain).c_str(), nullptr, c_locale);
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ std::optional<NumberForm> respell_number(std::string_view text, char decimal, st
     form.whole = false;
   }
   if (whole.empty() && fraction.empty()) return std::nullopt;
-  if (take(text, "e") || take(text, "E")) {
+  if (!form.grouped && (take(text, "e") || take(text, "E"))) {
     plain += !take(text, "+") && (take(text, "-") || take(text, minus_sign)) ? "e-" : "e";
     const std::string_view exponent = take_while(text, is_digit);
     if (exponent.empty()) return std::nullopt;
@@ -70,13 +70,13 @@ std::optional<NumberForm> respell_number(std::string_view text, char decimal, st
   return text.empty() ? std::optional(form) : std::nullopt;
 }
 
-std::optional<std::int64_t> integer_from_plain(const std::string& plain) {
+std::optional<std::int64_t> integer_from_plain(std::string_view plain) {
   std::int64_t value = 0;
   const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
   return error == std::errc() && end == plain.data() + plain.size() ? std::optional(value) : std::nullopt;
 }
 
-double double_from_plain(const std::string& plain) { return parse_float<double>(plain, ::strtod_l); }
-float float_from_plain(const std::string& plain) { return parse_float<float>(plain, ::strtof_l); }
+double double_from_plain(std::string_view plain) { return parse_float<double>(plain, ::strtod_l); }
+float float_from_plain(std::string_view plain) { return parse_float<float>(plain, ::strtof_l); }
 
 }  // namespace isobit::csv

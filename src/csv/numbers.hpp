@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,40 +24,67 @@ struct NumberForm {
 std::optional<NumberForm> respell_number(std::string_view text, char decimal, std::string& plain);
 
 /// For the results of `respell_number`.
-std::optional<std::int64_t> integer_from_plain(const std::string& plain);
-double double_from_plain(const std::string& plain);
-float float_from_plain(const std::string& plain);
+std::optional<std::int64_t> integer_from_plain(std::string_view plain);
+double double_from_plain(std::string_view plain);
+float float_from_plain(std::string_view plain);
 
-/// The spelling of nearly every number, which needs no copy: an optional minus, digits, and perhaps a mark and digits.
+/// The spelling of nearly every number, which needs no copy: an optional minus, digits, perhaps a mark and digits, and
+/// perhaps an exponent.
 struct SimpleNumber {
   bool negative = false;
+  bool has_exponent = false;
   char first_digit = 0;
   /// '.', ',' or 0.
   char mark = 0;
   std::size_t whole_digits = 0;
   std::size_t fraction_digits = 0;
-  /// All the digits as one integer, if there are at most 19.
+  /// The digits before the exponent as one integer, if there are at most 19.
   std::uint64_t digits = 0;
 };
 
-inline bool scan_simple_number(std::string_view text, SimpleNumber& number) {
-  const char* at = text.data();
-  const char* end = at + text.size();
-  number.negative = at != end && *at == '-';
-  at += number.negative ? 1 : 0;
-  const auto take_digits = [&] {
-    const char* begin = at;
-    for (; at != end && is_digit(*at); ++at) number.digits = 10 * number.digits + static_cast<std::uint64_t>(*at - '0');
-    return static_cast<std::size_t>(at - begin);
-  };
-  if (at == end) return false;
-  number.first_digit = *at;
-  number.whole_digits = take_digits();
+/// Appends the digits at `at` to `value`, and returns where they end. It reads eight bytes at a time, since a loop over
+/// single digits ends at a branch that cannot be predicted.
+inline const char* scan_digits(const char* at, std::uint64_t& value) {
+  static_assert(std::endian::native == std::endian::little);
+  static constexpr std::array<std::uint64_t, 9> scales{1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+  constexpr std::uint64_t each_byte = 0x0101010101010101;
+  for (;;) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, at, sizeof(word));
+    word ^= '0' * each_byte;
+    // A byte above 9 sets its top bit. Carries spoil only the bytes after the first such one.
+    const int count = std::countr_zero(((word + 0x76 * each_byte) | word) & (0x80 * each_byte)) / 8;
+    word = word << (32 - 4 * count) << (32 - 4 * count);
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    value = value * scales[count] + ((word * 10000 + (word >> 32)) & 0xffffffff);
+    if (count < 8) return at + count;
+    at += 8;
+  }
+}
+
+/// For a field from a `RowScanner` that is not empty. Eight bytes after it can be read, and the first is no digit.
+inline bool scan_simple_number(std::string_view field, SimpleNumber& number) {
+  const char* end = field.data() + field.size();
+  number.negative = field.front() == '-';
+  const char* begin = field.data() + (number.negative ? 1 : 0);
+  number.first_digit = *begin;
+  const char* at = scan_digits(begin, number.digits);
+  number.whole_digits = static_cast<std::size_t>(at - begin);
+  if (at == begin) return false;
   if (at == end) return true;
-  if (number.whole_digits == 0 || (*at != '.' && *at != ',')) return false;
-  number.mark = *at++;
-  number.fraction_digits = take_digits();
-  return at == end;
+  if (*at == '.' || *at == ',') {
+    number.mark = *at;
+    begin = at + 1;
+    at = scan_digits(begin, number.digits);
+    number.fraction_digits = static_cast<std::size_t>(at - begin);
+    if (at == end) return true;
+  }
+  if ((*at != 'e' && *at != 'E') || ++at == end) return false;
+  number.has_exponent = true;
+  begin = at + (*at == '-' || *at == '+' ? 1 : 0);
+  std::uint64_t exponent = 0;
+  return begin != end && scan_digits(begin, exponent) == end;
 }
 
 }  // namespace isobit::csv

@@ -18,13 +18,15 @@ namespace isobit::csv {
 namespace {
 
 void check_options(const CsvOptions& options) {
-  if (const char c = options.delimiter.value_or(','); is_line_end(c) || c == '"' || c == '\0' || (c & 0x80) != 0) {
+  if (const char c = options.delimiter.value_or(',');
+      is_line_end(c) || is_digit(c) || c == '"' || c == '\0' || (c & 0x80) != 0) {
     throw ValueError(fmt::format("the delimiter cannot be {}", excerpt({&c, 1})));
   }
   if (const char c = options.decimal.value_or('.'); c != '.' && c != ',') {
     throw ValueError(fmt::format("the decimal mark must be '.' or ',', not {}", excerpt({&c, 1})));
   }
-  if (options.skip_lines.value_or(0) < 0 || options.skip_footer < 0) throw ValueError("the number of lines to skip cannot be negative");
+  if (options.skip_lines.value_or(0) < 0 || options.skip_footer < 0)
+    throw ValueError("the number of lines to skip cannot be negative");
 }
 
 int default_threads() {
@@ -43,8 +45,9 @@ void note_odd_rows(const Survey& survey, Notes& notes) {
   if (label.ends_with(':')) label.remove_suffix(1);
   constexpr std::array<std::string_view, 4> totals{"total", "totals", "grand total", "sum"};
   if (std::ranges::any_of(totals, [&](std::string_view word) { return equal_ignoring_case(label, word); })) {
-    notes.push_back(fmt::format("{} and looks like a row of totals, but is counted as data; --skip-footer 1 leaves it out",
-                                survey.last_label.describe()));
+    notes.push_back(
+        fmt::format("{} and looks like a row of totals, but is counted as data; --skip-footer 1 leaves it out",
+                    survey.last_label.describe()));
   }
 }
 
@@ -52,7 +55,10 @@ void note_odd_rows(const Survey& survey, Notes& notes) {
 
 struct Reader::State {
   State(const std::filesystem::path& path, CsvOptions given, Division chosen)
-      : name(file_label(path)), options(std::move(given)), division(chosen), file(path, options.encoding, options.skip_footer) {}
+      : name(file_label(path)),
+        options(std::move(given)),
+        division(chosen),
+        file(path, options.encoding, options.skip_footer) {}
 
   void inspect(const Progress& progress, Notes& notes) {
     layout = naming_errors(name, [&] { return find_layout(file, options, notes); });

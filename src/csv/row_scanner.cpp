@@ -15,20 +15,33 @@
 namespace isobit::csv {
 namespace {
 
-/// The first line end, `a` or `b`.
-inline const char* find_stop(const char* at, char a, char b) {
+/// A bit for each of `Bytes` bytes, set for a line end, `a` or `b`.
+template <int Bytes>
+std::uint64_t stop_bits(const char* at, char a, char b) {
+  std::uint64_t bits = 0;
 #if defined(__SSE2__)
-  for (;; at += sizeof(__m128i)) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
+  for (int offset = 0; offset < Bytes; offset += sizeof(__m128i)) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at + offset));
     const auto is = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
     const int stops = _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(is(a), is(b)), _mm_or_si128(is('\n'), is('\r'))));
-    if (stops != 0) return at + std::countr_zero(static_cast<unsigned>(stops));
+    bits |= static_cast<std::uint64_t>(stops) << offset;
   }
 #else
-  while (*at != a && *at != b && !is_line_end(*at)) ++at;
-  return at;
+  for (int i = 0; i < Bytes; ++i)
+    bits |= static_cast<std::uint64_t>(at[i] == a || at[i] == b || is_line_end(at[i])) << i;
 #endif
+  return bits;
 }
+
+/// The first line end, `a` or `b`.
+const char* find_stop(const char* at, char a, char b) {
+  for (;; at += 16) {
+    if (const std::uint64_t bits = stop_bits<16>(at, a, b)) return at + std::countr_zero(bits);
+  }
+}
+
+/// Could be padding, a quote or a line end.
+bool needs_care(char c) { return static_cast<unsigned char>(c) <= '"'; }
 
 }  // namespace
 
@@ -58,7 +71,7 @@ void RowError::report(std::int64_t first_line) const {
 bool RowScanner::next() {
   if (next_ >= end_) return false;
   line_ = lines_read_;
-  const char* row_end = syntax_.delimiter == ' ' ? scan_fields<true>(next_) : scan_fields<false>(next_);
+  const char* row_end = syntax_.delimiter == ' ' ? scan_spaced(next_) : scan_delimited(next_);
   row_ = {next_, row_end};
   if (row_.size() > max_csv_field_bytes) check_limits();
   next_ = row_end + (row_end[0] == '\r' && row_end[1] == '\n' ? 2 : 1);
@@ -66,29 +79,56 @@ bool RowScanner::next() {
   return true;
 }
 
-template <bool SplitsAtSpaces>
-const char* RowScanner::scan_fields(const char* at) {
-  const Syntax syntax = syntax_;
-  for (std::size_t count = 0;; ++at) {
-    while (syntax.is_padding(*at)) ++at;
-    if (SplitsAtSpaces && count > 0 && is_line_end(*at)) return at;
-    if (count == fields_.size()) make_room();
-    Field& field = fields_[count++];
-    count_ = count;
-    if (*at == '"' && syntax.quotes) {
-      at = scan_quoted(at + 1, field);
-    } else {
-      const char* begin = at;
-      at = find_stop(at, syntax.delimiter, SplitsAtSpaces ? '\t' : '\n');
-      const char* end = at;
-      while (end > begin && syntax.is_padding(end[-1])) --end;
-      field = {{begin, end}, false};
+// The stops of 64 bytes are found at once, so that finding a field's end need not wait for the field before it.
+const char* RowScanner::scan_delimited(const char* at) {
+  const char delimiter = syntax_.delimiter;
+  const char* block = at;
+  std::uint64_t stops = stop_bits<64>(block, delimiter, '\n');
+  Field* field = fields_.data();
+  const Field* room_end = field + fields_.size();
+  for (;; ++field) {
+    if (field == room_end) [[unlikely]] {
+      field = make_room();
+      room_end = fields_.data() + fields_.size();
     }
-    if (is_line_end(*at)) return at;
+    while (stops == 0) stops = stop_bits<64>(block += 64, delimiter, '\n');
+    const char* stop = block + std::countr_zero(stops);
+    stops &= stops - 1;
+    *field = {{at, stop}, false};
+    if (at != stop && (needs_care(*at) || needs_care(stop[-1]))) {
+      if (const char* true_stop = scan_field(at, *field); true_stop != stop) {
+        block = stop = true_stop;
+        stops = stop_bits<64>(block, delimiter, '\n') & ~std::uint64_t{1};
+      }
+    }
+    if (*stop != delimiter) {
+      count_ = static_cast<std::size_t>(field + 1 - fields_.data());
+      return stop;
+    }
+    at = stop + 1;
+  }
+}
+
+const char* RowScanner::scan_spaced(const char* at) {
+  for (count_ = 0;;) {
+    while (syntax_.is_padding(*at)) ++at;
+    if (count_ > 0 && is_line_end(*at)) return at;
+    if (count_ == fields_.size()) make_room();
+    at = scan_field(at, fields_[count_++]);
   }
 }
 
 /// Returns the delimiter or line end after the field.
+const char* RowScanner::scan_field(const char* at, Field& field) {
+  while (syntax_.is_padding(*at)) ++at;
+  if (*at == '"' && syntax_.quotes) return scan_quoted(at + 1, field);
+  const char* stop = find_stop(at, syntax_.delimiter, syntax_.delimiter == ' ' ? '\t' : '\n');
+  const char* end = stop;
+  while (end > at && syntax_.is_padding(end[-1])) --end;
+  field = {{at, end}, false};
+  return stop;
+}
+
 const char* RowScanner::scan_quoted(const char* at, Field& field) {
   const char* begin = at;
   const std::int64_t first_line = lines_read_;
@@ -118,11 +158,14 @@ const char* RowScanner::scan_quoted(const char* at, Field& field) {
   return at;
 }
 
-void RowScanner::make_room() {
+/// Returns the first new field.
+Field* RowScanner::make_room() {
   if (fields_.size() == max_csv_columns) {
     throw RowError(line_, fmt::format("is over the limit of {} columns", max_csv_columns), true);
   }
-  fields_.resize(std::min(2 * fields_.size() + 16, max_csv_columns));
+  const std::size_t used = fields_.size();
+  fields_.resize(std::min(2 * used + 16, max_csv_columns));
+  return &fields_[used];
 }
 
 void RowScanner::check_limits() const {

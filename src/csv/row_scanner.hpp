@@ -23,7 +23,7 @@ inline bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 std::int64_t count_line_ends(std::string_view text);
 
 /// Text that a `RowScanner` reads must be followed by this many line feeds, which spare its loops a bounds check.
-inline constexpr std::size_t scanner_margin = 16;
+inline constexpr std::size_t scanner_margin = 64;
 
 struct Field {
   /// Without padding or enclosing quotes, but with inner quotes still doubled.
@@ -65,10 +65,11 @@ class RowScanner {
   [[nodiscard]] std::int64_t lines_read() const { return lines_read_; }
 
  private:
-  template <bool SplitsAtSpaces>
-  const char* scan_fields(const char* at);
+  const char* scan_delimited(const char* at);
+  const char* scan_spaced(const char* at);
+  const char* scan_field(const char* at, Field& field);
   const char* scan_quoted(const char* at, Field& field);
-  void make_room();
+  Field* make_room();
   void check_limits() const;
 
   const char* next_;

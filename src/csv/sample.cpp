@@ -71,7 +71,7 @@ void Sample::count_kinds() {
       ++column.values;
       column.numbers += is_number(row.traits[i]) ? 1 : 0;
       column.dates += is_date(row.traits[i]) ? 1 : 0;
-      column.quoted += row.fields[i].quoted && full_rows > 1 ? 1 : 0;
+      column.quoted += row.fields[i].quoted && (row.traits[i] & trait::only_text) == 0 && full_rows > 1 ? 1 : 0;
     }
   }
   std::size_t values = 0;

@@ -63,7 +63,7 @@ class Sample {
     std::size_t values = 0;
     std::size_t numbers = 0;
     std::size_t dates = 0;
-    std::size_t quoted = 0;
+    std::size_t quoted = 0;  ///< Numbers and dates.
 
     [[nodiscard]] bool has_numbers() const { return numbers > 0 && 2 * numbers >= values; }
     [[nodiscard]] bool has_dates() const { return dates > 0 && 2 * dates >= values; }

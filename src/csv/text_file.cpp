@@ -74,7 +74,9 @@ std::size_t character_length(std::string_view text) {
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path, const std::optional<std::string>& encoding, std::int64_t footer_lines) : stored_(path), footer_lines_(footer_lines) {
+TextFile::TextFile(const std::filesystem::path& path, const std::optional<std::string>& encoding,
+                   std::int64_t footer_lines)
+    : stored_(path), footer_lines_(footer_lines) {
   if (first_bytes().starts_with("\x1f\x8b")) {
     decompressed_ = gunzip(stored_);
     text_ = decompressed_.get();

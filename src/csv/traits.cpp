@@ -23,7 +23,9 @@ Traits date_traits(const DateReadings& date) {
 
 Traits marker_traits(std::string_view text) {
   text = trimmed(text);
-  if (text.size() > 7) return 0;
+  // Most words and numbers are ruled out by their start.
+  const char first = text.empty() ? '\0' : to_lower(text.front());
+  if (text.size() > 7 || is_digit(first) || (is_letter(first) && first != 'n' && first != 'm')) return 0;
   const auto matches = [&](std::string_view marker) { return equal_ignoring_case(text, marker); };
   if (std::ranges::any_of(markers, matches)) return trait::marker;
   return std::ranges::any_of(wordlike_markers, matches) ? trait::marker | trait::wordlike_marker : 0;

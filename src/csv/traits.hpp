@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "csv/dates.hpp"
 #include "csv/numbers.hpp"
 
 namespace isobit::csv {
@@ -66,17 +67,21 @@ class Classifier {
     return text.empty() || (!missing_.empty() && std::ranges::find(missing_, text) != missing_.end());
   }
 
+  /// For a field from a `RowScanner`.
   Traits classify(std::string_view text) {
     if (is_empty(text)) return trait::empty;
     SimpleNumber number;
-    if (!scan_simple_number(text, number)) return classify_any(text);
+    if (!scan_simple_number(text, number)) {
+      return read_iso_date(text) ? trait::value | trait::not_number : classify_any(text);
+    }
     const bool starts_with_zero = number.first_digit == '0';
     if (starts_with_zero && number.whole_digits > 1) return classify_any(text);
     constexpr Traits any_number = trait::value | trait::not_date;
     if (number.mark == 0) {
+      if (number.has_exponent) return any_number | trait::point_fraction | trait::comma_fraction;
       return number.whole_digits > 18 || (starts_with_zero && number.negative) ? classify_any(text) : any_number;
     }
-    if (number.fraction_digits == 3 && number.whole_digits <= 3 && !starts_with_zero) {
+    if (number.fraction_digits == 3 && number.whole_digits <= 3 && !starts_with_zero && !number.has_exponent) {
       return any_number |
              (number.mark == '.' ? trait::point_fraction | trait::comma_grouped | trait::two_numbers_with_point
                                  : trait::comma_fraction | trait::point_grouped | trait::two_numbers_with_comma);
@@ -85,7 +90,7 @@ class Classifier {
                                             : trait::comma_fraction | trait::not_point_number);
   }
 
-  /// The same without the short cuts, for text that is not empty.
+  /// The same without the short cuts, for any text that is not empty.
   Traits classify_any(std::string_view text);
 
  private:

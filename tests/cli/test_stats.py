@@ -98,7 +98,10 @@ def test_a_file_of_many_chunks_on_any_number_of_threads():
 
 def test_infinities_zeros_and_empty_columns():
     Path("a.csv").write_text("up,both,zeros,none\ninf,inf,0.0,\n1,-inf,-0.0,\n")
-    found = {name: [repr(column[key]) for key in ("sum", "mean", "std", "min", "max")] for name, column in figures("a.csv").items()}
+    found = {
+        name: [repr(column[key]) for key in ("sum", "mean", "std", "min", "max")]
+        for name, column in figures("a.csv").items()
+    }
     assert found == {
         "up": ["inf", "inf", "None", "1.0", "inf"],
         "both": ["None", "None", "None", "-inf", "inf"],

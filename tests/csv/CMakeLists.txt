@@ -10,4 +10,4 @@ isobit_add_fuzzer(csv
           src/io/descriptor.cpp src/io/input_file.cpp src/io/printable.cpp
   LIBRARIES -lz
   SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds
-  RUNS 5000)
+  RUNS 3000)

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "csv/row_scanner.hpp"
 #include "csv/traits.hpp"
 #include "csv/whole_table.hpp"
 #include "isobit/error.hpp"
@@ -50,7 +51,7 @@ Outcome try_reading(const MemoryFile& file, CsvOptions options, std::size_t chun
       require(nulls == reader.schema().columns[i].missing, "the schema counts the missing values");
     }
   } catch (const IoError& error) {
-    require(std::string_view(error.what()).find("the file changed") == std::string::npos, "the passes agree");
+    require(!std::string_view(error.what()).ends_with("changed while it was being read"), "the passes agree");
   }
   return outcome;
 }
@@ -58,7 +59,8 @@ Outcome try_reading(const MemoryFile& file, CsvOptions options, std::size_t chun
 void check(std::string_view content) {
   const std::vector<std::string> no_more_missing;
   Classifier classifier(no_more_missing);
-  if (const std::string_view start = content.substr(0, content.find('\n')); !start.empty()) {
+  const std::string padded = std::string(content) + std::string(scanner_margin, '\n');
+  if (const std::string_view start(padded.data(), padded.find_first_of("\n;")); !start.empty()) {
     require(classifier.classify(start) == classifier.classify_any(start), "the short cuts change no traits");
   }
 
@@ -68,7 +70,8 @@ void check(std::string_view content) {
   if (!outcome.table) return;
 
   CsvOptions known{.delimiter = ',', .header = true, .skip_lines = 0, .encoding = "utf-8"};
-  for (std::size_t i = 0; i < outcome.table->names.size(); ++i) known.types[outcome.table->names[i]] = outcome.table->types[i];
+  for (std::size_t i = 0; i < outcome.table->names.size(); ++i)
+    known.types[outcome.table->names[i]] = outcome.table->types[i];
   require(try_reading(MemoryFile(write_whole(*outcome.table)), known, 4096).table == outcome.table, "it reads back");
 }
 

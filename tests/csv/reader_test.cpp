@@ -107,7 +107,8 @@ TEST(CsvReader, SettlesTypesBeforeTheFirstBatchAndCanStartAgain) {
         },
         {.columns = std::vector<std::size_t>{0}});
     EXPECT_EQ(rows, 5001);
-    EXPECT_THAT([&] { reader.read([](const Batch&) { throw IoError("mine"); }); }, ThrowsMessage<IoError>(testing::StrEq("mine")));
+    EXPECT_THAT([&] { reader.read([](const Batch&) { throw IoError("mine"); }); },
+                ThrowsMessage<IoError>(testing::StrEq("mine")));
   }
 }
 
@@ -140,21 +141,25 @@ TEST(CsvStats, IgnoresTheCallersRoundingMode) {
 TEST(CsvWriter, SpellsFieldsPlainly) {
   const WholeTable table{{"a", "2024", "c,d", "e"},
                          {integer, floating, date, text},
-                         {{whole(-3), number(3), whole(19753), Cell("say \"hi\"")}, {{}, {}, {}, {}}, {{}, number(1e16), {}, Cell("=1+1")}}};
+                         {{whole(-3), number(3), whole(19753), Cell("say \"hi\"")},
+                          {{}, {}, {}, {}},
+                          {{}, number(1e16), {}, Cell("=1+1")}}};
   const std::string plain = "a,\"2024\",\"c,d\",e\n-3,3.0,2024-01-31,\"say \"\"hi\"\"\"\n\"\",,,\n,1e+16,,";
   EXPECT_EQ(write_whole(table), plain + "=1+1\n");
   EXPECT_EQ(write_whole(table, {.guard_formulas = true}), plain + "'=1+1\n");
 }
 
 TEST(CsvWriter, WritesWhatReadsBackWithNoOptions) {
-  constexpr std::array words{"NA", "None", "007", "a b", "Room 12", " x ", "a;b", "a\tb", "a|b", "a,b", "\"", "a\nb", "#x", "é", "sep=;", "Total"};
+  constexpr std::array words{"NA",  "None", "007", "a b",  "Room 12", " x ", "a;b",   "a\tb",
+                             "a|b", "a,b",  "\"",  "a\nb", "#x",      "é",   "sep=;", "Total"};
   constexpr std::array names{"x", "2019", "2020", "#n", "a b", "NA", "1.5", "2024-01-01", "a;b", "a,b", "sep=;", "-"};
   std::mt19937_64 random(1);
   const auto draw = [&](ColumnType type) -> Cell {
     if (type == text) return words.at(random() % words.size());
     if (type == date) return whole(static_cast<std::int64_t>(random() % 3652425) - 719528);
     if (type == integer) return whole(static_cast<std::int64_t>(random()) >> random() % 64);
-    const double value = random() % 2 == 0 ? std::bit_cast<double>(random()) : static_cast<double>(random() % 9000) / 1000;
+    const double value =
+        random() % 2 == 0 ? std::bit_cast<double>(random()) : static_cast<double>(random() % 9000) / 1000;
     return number(std::isnan(value) ? -INFINITY : value);
   };
   for (int trial = 0; trial < 3000; ++trial) {
