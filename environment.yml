@@ -28,6 +28,7 @@ dependencies:
   - python>=3.10
   - numpy>=2
   - pytest
+  - scipy
   - python-xxhash
   # Lint
   - clang-format=19

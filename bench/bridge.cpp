@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "../examples/particle_system.hpp"
 #include "devices/open.hpp"
 #include "isobit/isobit.hpp"
 
@@ -25,6 +26,17 @@ using Operation = std::function<ib::Array(const Call&)>;
 
 ib::Array expression(const ib::Array& a, const ib::Array& b) { return a * b + ib::exp(-a * a) * ib::sin(b); }
 
+ib::Array gaussian_integrals(const ib::Array& p) {
+  return ib::integrate([&](const ib::Array& x) { return ib::exp(-p * x * x); }, ib::zeros({}, p.dtype(), p.device()),
+                       1);
+}
+
+/// Computes all six rows, and returns the first.
+ib::Array particle_step(const ib::Array& rows) {
+  const auto row = [&](std::int64_t k) { return ib::slice(rows, {k}); };
+  return particles::step({{row(0), row(1), row(2)}, {row(3), row(4), row(5)}}).position[0];
+}
+
 const std::map<std::string, Operation> operations{
     {"sum", [](const Call& call) { return ib::sum(*call.a, call.axes); }},
     {"dot", [](const Call& call) { return ib::dot(*call.a, *call.b); }},
@@ -34,6 +46,12 @@ const std::map<std::string, Operation> operations{
     {"normal", [](const Call& call) { return ib::normal(ib::Key(42), {call.size}, ib::DType::f32, {}, call.device); }},
     {"cumsum", [](const Call& call) { return ib::cumsum(*call.a); }},
     {"scatter", [](const Call& call) { return ib::scatter_add(*call.a, *call.b, call.size); }},
+    {"det", [](const Call& call) { return ib::det(*call.a); }},
+    {"solve", [](const Call& call) { return ib::solve(*call.a, *call.b); }},
+    {"inv", [](const Call& call) { return ib::inv(*call.a); }},
+    {"matmul", [](const Call& call) { return ib::matmul(*call.a, *call.b); }},
+    {"integrate", [](const Call& call) { return gaussian_integrals(*call.a); }},
+    {"particles", [](const Call& call) { return particle_step(*call.a); }},
 };
 
 thread_local std::string last_error;

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 
+import batched
 import numpy as np
 from workloads import Floats, Input, Workload
 
@@ -111,6 +112,18 @@ def near_expression(inputs: list[Input]) -> Check:
     return check
 
 
+def near_numpy(work: Workload, inputs: list[Input]) -> Check:
+    """Loose enough for random matrices' condition. The tests hold these results to their bits."""
+    right = batched.expected_start(work, inputs)
+    allowed = (np.abs(right) + np.median(np.abs(right))) * (1e-4 if work.dtype == "float32" else 1e-8)
+
+    def check(result: Floats) -> str | None:
+        wrong = np.flatnonzero(~(np.abs(result[: right.size] - right) <= allowed))
+        return f"element {wrong[0]} is {result[wrong[0]]}, not {right[wrong[0]]}" if wrong.size else None
+
+    return check
+
+
 def check_normal(result: Floats) -> str | None:
     """The distribution function at some points, and the correlation of neighbours, within six standard errors."""
     for point in (-4, -2, -1, -0.3, 0, 0.3, 1, 2, 4):
@@ -127,4 +140,6 @@ def check_for(work: Workload, inputs: list[Input]) -> Check:
         return check_normal
     if work.operation == "expression":
         return near_expression(inputs)
+    if work.operation in batched.operations(np, np.asarray):
+        return near_numpy(work, inputs)
     return equals(work, expected(work, inputs))

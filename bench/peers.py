@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import batched
 from workloads import Input, Workload
 
 # Makes that many calls, and waits for them.
@@ -61,6 +62,7 @@ class Peer:
             "var": self.var,
             "cumsum": self.cumsum,
             "scatter": lambda values, index: self.scatter_add(values, index, work.bins),
+            **batched.operations(self.module, self.upload),
         }
         draws = work.operation == "normal"
         function = self.normal_draws(work.shape) if draws else self.compile(functions[work.operation])
@@ -122,7 +124,7 @@ class Jax(Peer):
         return self.module.asarray(values)
 
     def wait(self, result: Any) -> None:
-        result.block_until_ready()
+        importlib.import_module("jax").block_until_ready(result)
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         compiled: Callable[..., Any] = importlib.import_module("jax").jit(function)

@@ -27,7 +27,7 @@ class Workload:
 
     @property
     def inputs(self) -> int:
-        return {"normal": 0, "dot": 2, "expression": 2, "scatter": 2}.get(self.operation, 1)
+        return {"normal": 0, "dot": 2, "expression": 2, "scatter": 2, "matmul": 2}.get(self.operation, 1)
 
     @property
     def is_reduction(self) -> bool:
@@ -37,13 +37,38 @@ class Workload:
     def result_shape(self) -> tuple[int, ...]:
         if self.operation == "scatter":
             return (self.bins,)
+        if self.operation in ("det", "solve"):
+            return self.shape[:-2] if self.operation == "det" else (*self.shape[:-1], 1)
+        if self.operation == "particles":
+            return self.shape[1:]
         if not self.is_reduction:
             return self.shape
         return () if self.axis is None else self.shape[: self.axis] + self.shape[self.axis + 1 :]
 
     @property
     def bytes_moved(self) -> int:
-        return (self.inputs * math.prod(self.shape) + math.prod(self.result_shape)) * np.dtype(self.dtype).itemsize
+        # A solve also reads a right-hand side, and a particle step stores six rows.
+        results = {"solve": 2, "particles": 6}.get(self.operation, 1) * math.prod(self.result_shape)
+        return (self.inputs * math.prod(self.shape) + results) * np.dtype(self.dtype).itemsize
+
+
+def batched_workloads(shrink: int) -> list[Workload]:
+    def matrices(operation: str, power: int, n: int) -> Workload:
+        return Workload(f"{operation} of 2^{power} {n}x{n}", operation, "float64", ((1 << power) // shrink, n, n))
+
+    sizes = [(20, 3), (20, 4), (20, 6), (20, 8), (18, 16), (16, 32)]
+    return [
+        *(matrices(operation, power, n) for operation in ("det", "solve") for power, n in sizes),
+        matrices("inv", 20, 6),
+        matrices("inv", 16, 32),
+        matrices("solve", 12, 64),
+        Workload("solve of one 1000x1000", "solve", "float64", (1, 1000, 1000)),
+        matrices("matmul", 20, 6),
+        Workload("matmul 4096^3", "matmul", "float32", (4096 // math.isqrt(shrink),) * 2),
+        Workload("matmul 4096^3", "matmul", "float64", (4096 // math.isqrt(shrink),) * 2),
+        Workload("2^20 integrals of 64 nodes", "integrate", "float64", ((1 << 20) // shrink,)),
+        Workload("a step of 2^24 particles", "particles", "float32", (6, (1 << 24) // shrink)),
+    ]
 
 
 def workloads(shrink: int) -> list[Workload]:
@@ -69,6 +94,7 @@ def workloads(shrink: int) -> list[Workload]:
         Workload("cumsum", "cumsum", "float32", ((1 << 27) // shrink,)),
         Workload("scatter-add, 1,000 bins", "scatter", "float32", ((1 << 26) // shrink,), bins=1000),
         Workload("scatter-add, 2^20 bins", "scatter", "float32", ((1 << 26) // shrink,), bins=1 << 20),
+        *batched_workloads(shrink),
     ]
 
 
@@ -94,6 +120,8 @@ def normal_data(work: Workload, seed: int) -> Floats:
 def usual_inputs(work: Workload) -> list[Input]:
     if work.operation == "scatter":
         return [normal_data(work, 0), np.random.default_rng(1).integers(work.bins, size=work.shape, dtype=np.int32)]
+    if work.operation == "solve":
+        return [normal_data(work, 0), np.random.default_rng(1).standard_normal(work.result_shape)]
     return [normal_data(work, seed) for seed in range(work.inputs)]
 
 

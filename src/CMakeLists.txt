@@ -1,6 +1,6 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
   base/*.cpp vendor/*.cpp ir/*.cpp backend/*.cpp cpu/*.cpp gpu/*.cpp drivers/*.cpp devices/*.cpp array/*.cpp
-  random/*.cpp verify/*.cpp)
+  random/*.cpp linalg/*.cpp integrate/*.cpp verify/*.cpp)
 
 # GPU kernels are compiled at run time, so the library carries their source.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} dialect/*.h gpu/kernels/*)

@@ -11,6 +11,7 @@
 #include "csv_options.hpp"
 #include "expression/convert.hpp"
 #include "expression/evaluate.hpp"
+#include "expression/formulas.hpp"
 #include "expression/lexer.hpp"
 #include "functions/registry.hpp"
 #include "inputs.hpp"
@@ -63,12 +64,17 @@ bool is_cast_to_float32(const std::vector<Instruction>& steps, std::size_t posit
 }
 
 /// Points each cast of `name` to float32 at `new_name`, and says which of the two names are then in use.
-std::pair<bool, bool> redirect_float32_casts(Expression& expression, std::string_view name, std::string_view new_name) {
+std::pair<bool, bool> redirect_float32_casts(std::vector<Instruction>& steps, std::string_view name,
+                                             std::string_view new_name) {
   std::pair<bool, bool> used{false, false};
-  for (std::size_t i = 0; i < expression.instructions.size(); ++i) {
-    Instruction& step = expression.instructions[i];
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    Instruction& step = steps[i];
+    if (step.kind == Instruction::Kind::formula && step.text != name) {
+      const auto [as_it_is, as_float32] = redirect_float32_casts(step.body, name, new_name);
+      used = {used.first || as_it_is, used.second || as_float32};
+    }
     if (step.kind != Instruction::Kind::name || step.text != name) continue;
-    const bool cast = is_cast_to_float32(expression.instructions, i);
+    const bool cast = is_cast_to_float32(steps, i);
     if (cast) step.text = new_name;
     (cast ? used.second : used.first) = true;
   }
@@ -76,7 +82,7 @@ std::pair<bool, bool> redirect_float32_casts(Expression& expression, std::string
 }
 
 Value compute(Expression expression, const std::vector<Binding>& bindings, const Device& device,
-              const CsvOptions& csv_options) {
+              const CsvOptions& csv_options, Notes& notes) {
   ProgressLine progress("loading");
   Variables variables;
   bool standard_input_is_read = false;
@@ -90,14 +96,14 @@ Value compute(Expression expression, const std::vector<Binding>& bindings, const
       variables.emplace(name, load_input(location, device, progress.callback(), csv_options, csv_dtype));
     };
     // Text that went to float32 by way of float64 would be rounded twice.
-    const auto [as_it_is, as_float32] = is_csv(location)
-                                            ? redirect_float32_casts(expression, binding.name, binding.float32_name)
-                                            : std::pair(true, false);
+    const auto [as_it_is, as_float32] =
+        is_csv(location) ? redirect_float32_casts(expression.instructions, binding.name, binding.float32_name)
+                         : std::pair(true, false);
     if (as_it_is || !as_float32) load_as(binding.name, std::nullopt);
     if (as_float32) load_as(binding.float32_name, DType::f32);
   }
   progress.set_activity("computing");
-  Value result = evaluate(expression, variables, device);
+  Value result = evaluate(expression, variables, device, notes);
   device.finish();
   return result;
 }
@@ -174,14 +180,16 @@ ExitCode run_eval(const Invocation& invocation) {
     throw UsageError("--digest and --output cannot both write to standard output");
   }
   const std::vector<Binding> bindings = parse_bindings(invocation.values(inputs_name));
-  const Expression expression = parse(invocation.value("EXPR"));
+  const Expression expression = gather_formulas(parse(invocation.value("EXPR")));
   std::vector<std::string_view> names;
   names.reserve(bindings.size());
   for (const Binding& binding : bindings) names.emplace_back(binding.name);
   check_names(expression, names);
 
+  Notes notes;
   const std::vector<Value> items =
-      split_result(compute(expression, bindings, chosen_device(invocation), chosen_csv_options(invocation)));
+      split_result(compute(expression, bindings, chosen_device(invocation), chosen_csv_options(invocation), notes));
+  for (const std::string& note : notes) std::cerr << "isobit: " << note << '\n';
   if (saves && items.size() != 1) {
     throw ValueError(fmt::format("--output takes one array, but the result is a tuple of {}", items.size()));
   }

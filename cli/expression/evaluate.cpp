@@ -59,13 +59,26 @@ Value look_up(std::string_view name, const Variables& variables) {
   throw ValueError(fmt::format("unknown name '{}'", name));
 }
 
-Value execute(const Instruction& step, std::vector<Value> operands, const Variables& variables, const Device& device) {
+/// It refers to its arguments, which outlive the call that takes it.
+Formula make_formula(std::string_view source, const Instruction& step, const Variables& variables, const Device& device,
+                     Notes& notes) {
+  return [source, &step, &variables, &device, &notes](const Array& x) {
+    Variables inner = variables;
+    inner.insert_or_assign(std::string(step.text), x);
+    const Value value = evaluate({source, step.body}, inner, device, notes);
+    return to_array(value, "the integrand", device, value.is<Number>() ? std::optional(x.dtype()) : std::nullopt);
+  };
+}
+
+Value execute(std::string_view source, const Instruction& step, std::vector<Value> operands, const Variables& variables,
+              const Device& device, Notes& notes) {
   switch (step.kind) {
     case Kind::constant: break;
     case Kind::name: return look_up(step.text, variables);
     case Kind::unary: return apply_unary(step.text, operands[0], device);
     case Kind::binary: return apply_binary(step.text, operands[0], operands[1], device);
-    case Kind::call: return find_function(step.text)->call(std::move(operands), step.keywords, device);
+    case Kind::call: return find_function(step.text)->call(std::move(operands), step.keywords, device, &notes);
+    case Kind::formula: return {make_formula(source, step, variables, device, notes)};
     case Kind::attribute:
       return find_attribute(step.text)(to_array(operands[0], fmt::format("what precedes .{}", step.text), device));
     case Kind::index: return apply_index(operands[0], operands[1], device);
@@ -81,6 +94,8 @@ void for_each_instruction(const Expression& expression, const Action& action) {
   for (const Instruction& step : expression.instructions) {
     try {
       action(step);
+    } catch (const ExpressionError&) {
+      throw;
     } catch (const Error& error) {
       throw ExpressionError(error.what(), expression.source, step.position);
     }
@@ -94,16 +109,21 @@ void check_names(const Expression& expression, const std::vector<std::string_vie
     if (step.kind == Kind::name) check_variable(step.text, variable_names);
     if (step.kind == Kind::call) check_call(step);
     if (step.kind == Kind::attribute) check_attribute(step.text);
+    if (step.kind == Kind::formula) {
+      std::vector<std::string_view> inner = variable_names;
+      inner.push_back(step.text);
+      check_names({expression.source, step.body}, inner);
+    }
   });
 }
 
-Value evaluate(const Expression& expression, const Variables& variables, const Device& device) {
+Value evaluate(const Expression& expression, const Variables& variables, const Device& device, Notes& notes) {
   std::vector<Value> stack;
   for_each_instruction(expression, [&](const Instruction& step) {
     const auto first = stack.end() - static_cast<std::ptrdiff_t>(step.operand_count);
     std::vector<Value> operands(std::make_move_iterator(first), std::make_move_iterator(stack.end()));
     stack.erase(first, stack.end());
-    stack.push_back(execute(step, std::move(operands), variables, device));
+    stack.push_back(execute(expression.source, step, std::move(operands), variables, device, notes));
   });
   return std::move(stack.back());
 }

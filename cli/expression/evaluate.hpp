@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "expression/function.hpp"
 #include "expression/parser.hpp"
 
 namespace isobit::cli {
@@ -16,6 +17,6 @@ using Variables = std::map<std::string, Array, std::less<>>;
 void check_names(const Expression& expression, const std::vector<std::string_view>& variable_names);
 
 /// Evaluates an expression that has passed `check_names`. New arrays go on `device`. Throws `ExpressionError`.
-Value evaluate(const Expression& expression, const Variables& variables, const Device& device);
+Value evaluate(const Expression& expression, const Variables& variables, const Device& device, Notes& notes);
 
 }  // namespace isobit::cli

@@ -43,8 +43,8 @@ std::size_t Function::parameter_index(std::string_view parameter) const {
   return static_cast<std::size_t>(found - parameters_.begin());
 }
 
-Value Function::call(std::vector<Value> operands, std::span<const std::string_view> keywords,
-                     const Device& device) const {
+Value Function::call(std::vector<Value> operands, std::span<const std::string_view> keywords, const Device& device,
+                     Notes* notes) const {
   const std::size_t given = operands.size() - keywords.size();
   std::vector<std::optional<Value>> slots(parameters_.size());
   for (std::size_t i = 0; i < std::min(given, positional_count_); ++i) slots[i] = operands[i];
@@ -68,11 +68,18 @@ Value Function::call(std::vector<Value> operands, std::span<const std::string_vi
     if (!value) throw ValueError(fmt::format("{} needs a value for '{}'", signature_, parameters_[i].name));
     values.push_back(*value);
   }
-  return body_(Arguments(*this, std::move(values), device));
+  return body_(Arguments(*this, std::move(values), device, notes));
 }
 
-Arguments::Arguments(const Function& function, std::vector<Value> values, Device device)
-    : function_(function), values_(std::move(values)), device_(std::move(device)) {}
+Arguments::Arguments(const Function& function, std::vector<Value> values, Device device, Notes* notes)
+    : function_(function), values_(std::move(values)), device_(std::move(device)), notes_(notes) {}
+
+void Arguments::note(std::string_view text) const {
+  if (notes_ == nullptr) return;
+  // A formula is evaluated more than once.
+  std::string line = fmt::format("{}: {}", function_.name(), text);
+  if (std::ranges::find(*notes_, line) == notes_->end()) notes_->push_back(std::move(line));
+}
 
 std::string Arguments::subject(std::string_view name) const {
   return fmt::format("'{}' of {}", name, function_.name());

@@ -14,6 +14,9 @@ namespace isobit::cli {
 
 class Arguments;
 
+/// What the user should hear of beside the result, a line each.
+using Notes = std::vector<std::string>;
+
 /// A function of the expression language.
 class Function {
  public:
@@ -31,7 +34,7 @@ class Function {
 
   /// `keywords` names the last of `operands`.
   [[nodiscard]] Value call(std::vector<Value> operands, std::span<const std::string_view> keywords,
-                           const Device& device) const;
+                           const Device& device, Notes* notes = nullptr) const;
 
   /// Throws `ValueError` if there is no such parameter.
   [[nodiscard]] std::size_t parameter_index(std::string_view parameter) const;
@@ -53,10 +56,13 @@ class Function {
 /// A call's arguments, by parameter name. Each accessor throws a `ValueError` that names function and parameter.
 class Arguments {
  public:
-  Arguments(const Function& function, std::vector<Value> values, Device device);
+  Arguments(const Function& function, std::vector<Value> values, Device device, Notes* notes);
 
   /// Where new arrays go.
   [[nodiscard]] const Device& device() const { return device_; }
+
+  /// Adds a note, under the function's name.
+  void note(std::string_view text) const;
 
   /// In the order of the signature.
   [[nodiscard]] const std::vector<Value>& values() const { return values_; }
@@ -81,6 +87,7 @@ class Arguments {
   const Function& function_;
   std::vector<Value> values_;
   Device device_;
+  Notes* notes_;
 };
 
 }  // namespace isobit::cli

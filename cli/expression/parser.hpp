@@ -13,7 +13,7 @@ inline constexpr int max_nesting = 200;
 
 /// Takes `operand_count` values off a stack and puts one back.
 struct Instruction {
-  enum class Kind : std::uint8_t { constant, name, unary, binary, call, attribute, index, slice, tuple, list };
+  enum class Kind : std::uint8_t { constant, name, unary, binary, call, attribute, index, slice, tuple, list, formula };
 
   Kind kind = Kind::constant;
   std::string_view text = {};  ///< The name or operator.
@@ -21,6 +21,7 @@ struct Instruction {
   std::size_t operand_count = 0;
   std::vector<std::string_view> keywords = {};  ///< The names of a call's last operands.
   Value constant = {};
+  std::vector<Instruction> body = {};  ///< A formula's own instructions, in the variable `text`.
 };
 
 /// Instructions in postfix order rather than a tree, so that no later step recurses however long the expression is.

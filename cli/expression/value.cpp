@@ -7,6 +7,12 @@ bool Value::is_tuple() const {
   return sequence != nullptr && sequence->kind != Sequence::Kind::list;
 }
 
+Value tuple_of(const std::vector<Array>& arrays) {
+  Sequence tuple;
+  for (const Array& array : arrays) tuple.items.push_back({array});
+  return {std::move(tuple)};
+}
+
 std::string describe(const Value& value) {
   if (const auto* number = value.as<Number>()) {
     if (number->is_real()) return "a float";

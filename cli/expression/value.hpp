@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -23,9 +24,12 @@ struct Sequence {
   std::vector<Value> items;
 };
 
+/// A part of an expression, as a function of one of its names.
+using Formula = std::function<Array(const Array&)>;
+
 /// What an expression evaluates to.
 struct Value {
-  std::variant<None, Ellipsis, Slice, Number, std::string, DType, Sequence, Array> content;
+  std::variant<None, Ellipsis, Slice, Number, std::string, DType, Sequence, Array, Formula> content;
 
   /// Null if it holds something else.
   template <class T>
@@ -40,6 +44,8 @@ struct Value {
 
   [[nodiscard]] bool is_tuple() const;
 };
+
+Value tuple_of(const std::vector<Array>& arrays);
 
 /// For messages: "a float", "None", "an array of float32".
 std::string describe(const Value& value);

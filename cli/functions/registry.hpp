@@ -15,6 +15,8 @@ std::vector<std::string_view> function_names();
 
 std::vector<Function> creation_table();
 std::vector<Function> elementwise_table();
+std::vector<Function> integral_table();
+std::vector<Function> linalg_table();
 std::vector<Function> random_table();
 std::vector<Function> rearranging_table();
 std::vector<Function> reduction_table();

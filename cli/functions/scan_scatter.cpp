@@ -36,7 +36,7 @@ Value call_histogram(const Arguments& args) {
   const bool has_edges = bins.is<Sequence>() || (bins.is<Array>() && bins.as<Array>()->ndim() > 0);
   const Histogram result = has_edges ? histogram(a, args.array("bins"), weights)
                                      : histogram(a, args.integer("bins"), range_of(args), weights);
-  return {Sequence{.items = {Value{result.counts}, Value{result.edges}}}};
+  return tuple_of({result.counts, result.edges});
 }
 
 }  // namespace

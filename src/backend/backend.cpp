@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/fork_safe_mutex.hpp"
+
 namespace isobit {
 
 Backend::Backend(DeviceInfo info, std::shared_ptr<MemorySource> memory)
@@ -9,6 +11,18 @@ Backend::Backend(DeviceInfo info, std::shared_ptr<MemorySource> memory)
 
 DeviceCounters Backend::counters() const {
   return {.passes = passes_, .bytes_in_use = pool_->bytes_in_use(), .peak_bytes_in_use = pool_->peak_bytes_in_use()};
+}
+
+BufferPtr Backend::keep(const std::string& name, const std::function<BufferPtr()>& make) {
+  std::unique_lock lock(fork_safe_mutex<Backend>());
+  if (const auto found = kept_.find(name); found != kept_.end()) return found->second;
+  lock.unlock();
+  const BufferPtr made = make();
+  lock.lock();
+  BufferPtr kept = kept_.emplace(name, made).first->second;
+  // If another thread was first, ours goes back to the pool, which has a lock of its own.
+  lock.unlock();
+  return kept;
 }
 
 Device::Device(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}

@@ -2,7 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "backend/memory_pool.hpp"
@@ -13,7 +16,9 @@
 
 namespace isobit {
 
+struct FactorJob;
 struct ItemJob;
+struct ProductJob;
 class StreamQueue;
 
 /// A program with everything that one run of it needs. Its layout is collapsed, and has at least one output.
@@ -63,6 +68,9 @@ class Backend {
   [[nodiscard]] MemoryPool& pool() const { return *pool_; }
   [[nodiscard]] virtual DeviceCounters counters() const;
 
+  /// A small table that stays for as long as the queue. `make` is called unless `name` has one already.
+  BufferPtr keep(const std::string& name, const std::function<BufferPtr()>& make);
+
   /// Fills the first `bytes` of a new buffer. `writer` has been called for the last time when this returns.
   virtual void upload(const Buffer& buffer, std::size_t bytes, const ChunkWriter& writer) = 0;
   virtual void download(const Buffer& buffer, std::size_t offset, std::size_t bytes, const ChunkReader& reader) = 0;
@@ -78,6 +86,9 @@ class Backend {
   /// Returns whether every bin number was in range. If not, the output's content is unspecified.
   [[nodiscard]] virtual bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& output) = 0;
 
+  virtual void multiply(const ProductJob& job) = 0;
+  virtual void factor(const FactorJob& job) = 0;
+
   virtual void finish() = 0;
 
   /// Null unless work can go to other libraries' CUDA streams.
@@ -92,6 +103,7 @@ class Backend {
  private:
   DeviceInfo info_;
   std::shared_ptr<MemoryPool> pool_;
+  std::map<std::string, BufferPtr> kept_;
 };
 
 }  // namespace isobit

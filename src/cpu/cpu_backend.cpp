@@ -13,6 +13,7 @@
 #include "base/thread_pool.hpp"
 #include "cpu/block_evaluator.hpp"
 #include "cpu/items.hpp"
+#include "cpu/matrices.hpp"
 #include "cpu/reduce.hpp"
 #include "cpu/scan.hpp"
 #include "cpu/scatter.hpp"
@@ -82,7 +83,7 @@ class CpuBackend final : public Backend {
     }
   }
 
-  void run(const ItemJob& job) override { run_items(job, isa_.name, tuning_.threads); }
+  void run(const ItemJob& job) override { run_items(job, isa_, tuning_.threads); }
 
   void map(const Pass& pass, std::span<const BufferPtr> outputs) override {
     ++passes_;
@@ -122,6 +123,16 @@ class CpuBackend final : public Backend {
   bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& output) override {
     ++passes_;
     return run_scatter(pass, scatter, isa_.map, tuning_, pool(), output);
+  }
+
+  void multiply(const ProductJob& job) override {
+    ++passes_;
+    run_product(job, isa_, tuning_.threads);
+  }
+
+  void factor(const FactorJob& job) override {
+    ++passes_;
+    run_factorisation(job, isa_, tuning_.threads, pool());
   }
 
   void finish() override {}

@@ -9,31 +9,8 @@
 
 namespace isobit::cpu {
 
-#define IB_DECLARE_ITEM_LOOPS(isa)   \
-  namespace isa {                    \
-  extern const ItemLoops item_loops; \
-  }
-
-IB_DECLARE_ITEM_LOOPS(baseline)
-#if defined(__x86_64__)
-IB_DECLARE_ITEM_LOOPS(avx2)
-IB_DECLARE_ITEM_LOOPS(avx512)
-#endif
-
-namespace {
-
-const ItemLoops& loops_for([[maybe_unused]] std::string_view instruction_set) {
-#if defined(__x86_64__)
-  if (instruction_set == "avx2") return avx2::item_loops;
-  if (instruction_set == "avx512") return avx512::item_loops;
-#endif
-  return baseline::item_loops;
-}
-
-}  // namespace
-
-void run_items(const ItemJob& job, std::string_view instruction_set, int threads) {
-  const ItemLoop loop = loops_for(instruction_set).loop[static_cast<int>(job.kernel)][static_cast<int>(job.dtype)];
+void run_items(const ItemJob& job, const InstructionSet& isa, int threads) {
+  const ItemLoop loop = isa.items.loop[static_cast<int>(job.kernel)][static_cast<int>(job.dtype)];
   if (loop == nullptr) throw std::logic_error("an item kernel was given a type that it is not built for");
   std::vector<void*> buffers;
   buffers.reserve(job.buffers.size());

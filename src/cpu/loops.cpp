@@ -2,13 +2,16 @@
 
 namespace isobit::cpu {
 
-#define IB_DECLARE_LOOPS(isa)            \
-  namespace isa {                        \
-  extern const MapLoops map_loops;       \
-  extern const ReduceLoops reduce_loops; \
+#define IB_DECLARE_LOOPS(isa)              \
+  namespace isa {                          \
+  extern const MapLoops map_loops;         \
+  extern const ReduceLoops reduce_loops;   \
+  extern const ItemLoops item_loops;       \
+  extern const ProductLoops product_loops; \
+  extern const FactorLoops factor_loops;   \
   }
 #define IB_INSTRUCTION_SET(isa) \
-  InstructionSet { #isa, isa::map_loops, isa::reduce_loops }
+  InstructionSet { #isa, isa::map_loops, isa::reduce_loops, isa::item_loops, isa::product_loops, isa::factor_loops }
 
 IB_DECLARE_LOOPS(baseline)
 #if defined(__x86_64__)

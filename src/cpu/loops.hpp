@@ -74,10 +74,17 @@ struct ReduceLoops {
   ReducerLoops exact[2][3][2];
 };
 
+struct FactorLoops;
+struct ItemLoops;
+struct ProductLoops;
+
 struct InstructionSet {
   std::string_view name;
   const MapLoops& map;
   const ReduceLoops& reduce;
+  const ItemLoops& items;
+  const ProductLoops& product;
+  const FactorLoops& factor;
 
   [[nodiscard]] const ReducerLoops& find(const Reducer& reducer) const;
 };

@@ -35,8 +35,20 @@ typedef float f32;
 #define IB_GROUP_Y ((i64)get_group_id(1))
 #define IB_GROUPS_X ((i64)get_num_groups(0))
 #define IB_GROUPS_Y ((i64)get_num_groups(1))
-#define IB_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
-#define IB_GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#if IB_GROUP == 1
+#define IB_BARRIER_FOR(memory) (void)0
+#elif defined(POCL_DEVICE_ADDRESS_BITS)
+// PoCL 3 sends all threads the same way at a branch that directly follows a barrier, so something must stand between.
+#define IB_BARRIER_FOR(memory) \
+  do {                         \
+    barrier(memory);           \
+    __asm__ volatile("");      \
+  } while (0)
+#else
+#define IB_BARRIER_FOR(memory) barrier(memory)
+#endif
+#define IB_BARRIER() IB_BARRIER_FOR(CLK_LOCAL_MEM_FENCE)
+#define IB_GLOBAL_BARRIER() IB_BARRIER_FOR(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 // Atomic updates of an i32 or an i64. Each gives the old value.
 #define IB_FETCH_OR_32(at, x) atomic_or(at, x)

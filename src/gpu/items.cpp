@@ -1,30 +1,15 @@
 #include "gpu/items.hpp"
 
-#include <algorithm>
-#include <bit>
 #include <sstream>
 
 #include "base/dtype_traits.hpp"
 #include "base/shape.hpp"
-#include "gpu/source_builder.hpp"
 
 namespace isobit::gpu {
+namespace {
 
-ItemLaunch::ItemLaunch(const ItemJob& job, const Traits& traits, const Tuning& tuning) : job_(job), traits_(traits) {
-  // The kernel loops over any items beyond these groups, which keeps a grid within 2^32 threads.
-  const std::int64_t max_groups =
-      tuning.groups_per_unit > 0 ? traits.info.compute_units * tuning.groups_per_unit : 1 << 21;
-  const auto max_group = static_cast<int>(std::bit_floor(static_cast<unsigned>(traits.max_group)));
-  grid_.group = std::min(tuning.group > 0 ? tuning.group : 256, max_group);
-  grid_.x = std::min(ceil_div(job.items, grid_.group), max_groups);
-}
-
-std::string ItemLaunch::key() const {
-  return fmt::format("item {} {} {}", static_cast<int>(job_.kernel), dialect_name(job_.dtype), grid_.group);
-}
-
-std::string ItemLaunch::source() const {
-  const ItemKernelInfo& info = item_kernels.at(static_cast<std::size_t>(job_.kernel));
+void emit_items(SourceBuilder& source, const ItemJob& job) {
+  const ItemKernelInfo& info = item_kernels.at(static_cast<std::size_t>(job.kernel));
   std::string parameters;
   std::string arguments;
   std::istringstream types{std::string(info.buffer_types)};
@@ -34,29 +19,29 @@ std::string ItemLaunch::source() const {
     arguments += fmt::format("buffer{}, ", number);
   }
 
-  SourceBuilder source(traits_, grid_.group);
   source.define("IB_RESIDENT", 0);
   source.define("IB_WORDS", info.words);
   source.define("IB_BUFFERS", parameters);
   source.define("IB_PASS_BUFFERS", arguments);
-  source.define("IB_ITEM_FUNCTION", fmt::format("ib_{}_{}", info.name, dialect_name(job_.dtype)));
-  source.include_type(job_.dtype);
-  source.include_for(fmt::format("dialect/items/{}.h", info.name), job_.dtype);
-  source.include_for("gpu/kernels/items.cl", job_.dtype);
-  return source.text();
+  source.define("IB_ITEM_FUNCTION", fmt::format("ib_{}_{}", info.name, dialect_name(job.dtype)));
+  source.include_type(job.dtype);
+  source.include_for(fmt::format("dialect/items/{}.h", info.name), job.dtype);
+  source.include_for("gpu/kernels/items.cl", job.dtype);
 }
 
-std::vector<MemoryHandle> ItemLaunch::buffers() const {
+}  // namespace
+
+void add_items(Pipeline& pipeline, const ItemJob& job) {
+  const int group = pipeline.group_size(256);
   std::vector<MemoryHandle> handles;
-  handles.reserve(job_.buffers.size());
-  for (const BufferPtr& buffer : job_.buffers) handles.push_back(buffer->handle);
-  return handles;
-}
-
-std::vector<std::int64_t> ItemLaunch::words() const {
-  std::vector<std::int64_t> all = job_.words;
-  all.push_back(job_.items);
-  return all;
+  handles.reserve(job.buffers.size());
+  for (const BufferPtr& buffer : job.buffers) handles.push_back(buffer->handle);
+  std::vector<std::int64_t> words = job.words;
+  words.push_back(job.items);
+  pipeline.add_kernel(
+      fmt::format("item {} {} {}", static_cast<int>(job.kernel), dialect_name(job.dtype), group),
+      [&](SourceBuilder& source) { emit_items(source, job); },
+      {.x = pipeline.looping_groups(ceil_div(job.items, group)), .group = group}, std::move(handles), std::move(words));
 }
 
 }  // namespace isobit::gpu

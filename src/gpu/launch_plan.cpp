@@ -67,11 +67,15 @@ void LaunchPlan::emit(SourceBuilder& source) const {
 }
 
 int Planner::group_size(int usual) const {
-  return static_cast<int>(std::min(chosen_or(tuning_.group, usual), floor_power_of_two(traits_.max_group)));
+  return static_cast<int>(floor_power_of_two(std::min<int64_t>(chosen_or(tuning_.group, usual), traits_.max_group)));
 }
 
 int64_t Planner::resident_groups(int per_unit) const {
   return traits_.info.compute_units * chosen_or(tuning_.groups_per_unit, per_unit);
+}
+
+int64_t Planner::looping_groups(int64_t wanted) const {
+  return std::min(wanted, tuning_.groups_per_unit > 0 ? resident_groups(0) : max_groups);
 }
 
 int Planner::depth_for(const Pass& pass, const Access& access, int bytes_in_flight) const {
@@ -94,7 +98,7 @@ LaunchPlan Planner::map(const Pass& pass) const {
   plan.grid.group = group_size();
   plan.args.items = pass.layout.output_count() / plan.access.vector;
   plan.args.tiles = ceil_div(plan.args.items, int64_t{plan.grid.group} * plan.depth);
-  plan.grid.x = std::min(plan.args.tiles, tuning_.groups_per_unit > 0 ? resident_groups(0) : max_groups);
+  plan.grid.x = looping_groups(plan.args.tiles);
   return plan;
 }
 

@@ -39,10 +39,13 @@ class Planner {
   [[nodiscard]] LaunchPlan redo(const Pass& pass, const Accumulator& accumulator) const;
   [[nodiscard]] LaunchPlan redo_combine(std::int64_t outputs, std::int64_t parts) const;
 
- private:
+  // The usual choices, unless the tuning or the device's limits say otherwise.
   [[nodiscard]] int group_size(int usual = 256) const;
-  [[nodiscard]] int depth_for(const Pass& pass, const Access& access, int bytes_in_flight) const;
   [[nodiscard]] std::int64_t resident_groups(int per_unit) const;
+  [[nodiscard]] std::int64_t looping_groups(std::int64_t wanted) const;
+
+ private:
+  [[nodiscard]] int depth_for(const Pass& pass, const Access& access, int bytes_in_flight) const;
 
   const Traits& traits_;
   const Tuning& tuning_;

@@ -14,15 +14,6 @@ int floor_power_of_two(int value) {
 
 }  // namespace
 
-int Pipeline::group_size(int usual) const {
-  return floor_power_of_two(std::min(tuning_.group > 0 ? tuning_.group : usual, traits().max_group));
-}
-
-std::int64_t Pipeline::groups_to_fill(int usual_per_unit) const {
-  return std::int64_t{traits().info.compute_units} *
-         (tuning_.groups_per_unit > 0 ? tuning_.groups_per_unit : usual_per_unit);
-}
-
 int Pipeline::depth(const Pass& pass, int usual) const {
   if (tuning_.unroll > 0) return floor_power_of_two(tuning_.unroll);
   const int streams = std::max(static_cast<int>(pass.layout.streams.size()), 1);
@@ -37,12 +28,21 @@ std::int64_t Pipeline::local_bytes() const {
 MemoryHandle Pipeline::scratch(std::int64_t bytes) { return scratch_.emplace_back(pool_.allocate(bytes))->handle; }
 
 void Pipeline::add(std::string_view file, const LaunchPlan& plan, const Pass* pass, const Preamble& preamble,
-                   std::initializer_list<MemoryHandle> buffers) {
-  std::string key = fmt::format("{} {} {}", file, preamble.key.size(), preamble.key);
+                   std::span<const MemoryHandle> buffers) {
+  std::string key;
+  key.reserve(160);
+  key.append(file).append(std::to_string(preamble.key.size())).append(1, ' ').append(preamble.key);
   plan.append_key(key);
-  if (pass != nullptr) pass->program.append_key(key);
-  KernelHandle kernel = kernels_.get(key, [&] {
-    SourceBuilder source(traits(), plan.grid.group);
+  std::vector<MemoryHandle> handles;
+  handles.reserve(24);
+  if (pass != nullptr) {
+    pass->program.append_key(key);
+    for (const BufferPtr& input : pass->buffers) {
+      if (input) handles.push_back(input->handle);
+    }
+  }
+  handles.insert(handles.end(), buffers.begin(), buffers.end());
+  const auto emit = [&](SourceBuilder& source) {
     plan.emit(source);
     if (pass != nullptr) {
       emit_program(source, *pass, plan.access);
@@ -51,17 +51,19 @@ void Pipeline::add(std::string_view file, const LaunchPlan& plan, const Pass* pa
     }
     preamble.emit(source);
     source.include(file);
+  };
+  add_kernel(key, std::cref(emit), plan.grid, std::move(handles),
+             pass != nullptr ? pack_arguments(plan.args, *pass, plan.access) : plan.args.words());
+}
+
+void Pipeline::add_kernel(const std::string& key, const std::function<void(SourceBuilder&)>& emit, Grid grid,
+                          std::vector<MemoryHandle> buffers, std::vector<std::int64_t> words) {
+  KernelHandle kernel = kernels_.get(key, [&] {
+    SourceBuilder source(traits(), grid.group);
+    emit(source);
     return source.text();
   });
-  Stage stage{
-      kernel, plan.grid, {}, pass != nullptr ? pack_arguments(plan.args, *pass, plan.access) : plan.args.words()};
-  if (pass != nullptr) {
-    for (const BufferPtr& input : pass->buffers) {
-      if (input) stage.buffers.push_back(input->handle);
-    }
-  }
-  stage.buffers.insert(stage.buffers.end(), buffers);
-  stages_.push_back(std::move(stage));
+  stages_.push_back({kernel, grid, std::move(buffers), std::move(words)});
 }
 
 void Pipeline::submit(std::mutex& launch_mutex) {

@@ -18,6 +18,7 @@ using checks::Check;
 std::vector<Batch> all_batches() {
   std::vector<Batch> batches = checks::elementwise_batches();
   for (Batch& batch : checks::array_batches()) batches.push_back(std::move(batch));
+  for (Batch& batch : checks::batched_batches()) batches.push_back(std::move(batch));
   return batches;
 }
 

@@ -94,6 +94,13 @@ TEST_F(Nvrtc, CompilesEveryOperationOnEveryType) {
   }
 }
 
+TEST_F(Nvrtc, CompilesTheMatrixKernels) {
+  const Device device = compiler_for(90);
+  // Of its 18 results, three are statuses that share a kernel.
+  EXPECT_EQ(run_matrix_kernels(device).size(), 18);
+  EXPECT_GE(device.counters().kernels_compiled, 15);
+}
+
 TEST_F(Nvrtc, CompilesTheStatistics) {
   for (const auto& [architecture, dtype] : {std::pair(90, DType::f32), {86, DType::f32}, {90, DType::i64}}) {
     const Device device = compiler_for(architecture);

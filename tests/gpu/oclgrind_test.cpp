@@ -37,6 +37,14 @@ TEST(Oclgrind, KernelsHaveNoRacesAndStayInBounds) {
   }
 }
 
+TEST(Oclgrind, MatrixKernelsHaveNoRacesAndStayInBounds) {
+  const std::vector<Array> results =
+      run_matrix_kernels(open_tuned("opencl", Tuning::parse("exact_buffers=1,group=64,groups_per_unit=1")));
+  const std::vector<Array> expected = run_matrix_kernels(Device::cpu());
+  for (std::size_t k = 0; k < results.size(); ++k) EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
+  EXPECT_EQ(new_reports(), "");
+}
+
 TEST(Oclgrind, WouldReportARace) {
   const auto driver = drivers::open_opencl(0);
   const auto kernel =

@@ -1,5 +1,7 @@
 #include "support/kernel_families.hpp"
 
+#include <numeric>
+
 #include "support/samples.hpp"
 
 namespace isobit::test {
@@ -40,6 +42,26 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
           scatter_add(transpose(b), index % 20, 20),
           scatter_add(slice(a, {0}), index, length),
           histogram(a, 3, Interval{-1, 1}).counts};
+}
+
+std::vector<Array> run_matrix_kernels(const Device& device) {
+  Random random(1);
+  const auto values = [&](const Shape& shape) {
+    const auto count = std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+    return from_host(terms<float>(random, Flavour::ordinary, count), shape, device);
+  };
+  std::vector<Array> results;
+  for (const Shape& shape : {Shape{70, 3, 3}, Shape{9, 9, 9}, Shape{1, 33, 33}}) {
+    const Array a = values(shape);
+    const WithStatus x = solve_with_status(a, values({shape[0], shape[1], 2}));
+    const Array index = arange(shape[1], DType::i64, device);
+    const Array definite = where(index == reshape(index, {-1, 1}), 999, a);
+    results.insert(results.end(), {x.value, x.status, inv(a), slogdet(a).logabsdet, cholesky(definite)});
+  }
+  results.push_back(matmul(values({2, 17, 35}), values({35, 19})));
+  results.push_back(matmul(transpose(values({5, 50})), transpose(values({33, 5}))));
+  results.push_back(matmul(values({7, 3, 2}), values({2})));
+  return results;
 }
 
 }  // namespace isobit::test

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+
+#include "isobit/array.hpp"
+
+// The last two axes hold a matrix, and any before them a batch. A matrix gives the same bits alone or in any batch, and
+// a bad one affects no other. docs/linalg.md gives the order of operations.
+
+namespace isobit {
+
+/// NumPy's `a @ b`: batches broadcast, and an operand with one axis is a vector. Each element is a chain of `fma` in
+/// rising k that starts from +0. Half types multiply in f32; integers wrap.
+Array matmul(const Array& a, const Array& b);
+
+// The rest work in f32 or f64. Half types become f32, and integers and booleans f64.
+
+/// 0 if a pivot is 0, and NaN if the matrix is not finite.
+Array det(const Array& a);
+
+struct SignAndLog {
+  /// 1, -1, 0 or NaN.
+  Array sign;
+  Array logabsdet;
+};
+SignAndLog slogdet(const Array& a);
+
+/// The x with `a @ x == b`, or NaN where `a` is singular or not finite. As in NumPy 2, `b` is one vector or else
+/// matrices, and batches broadcast.
+Array solve(const Array& a, const Array& b);
+
+Array inv(const Array& a);
+
+/// The lower triangular L with `L @ L.T == a`, from the lower triangle of `a` alone; or with `upper`, both transposed.
+/// NaN where `a` is not positive definite or not finite.
+Array cholesky(const Array& a, bool upper = false);
+
+/// The values of a status array, which is u8 and has the shape of the batch.
+enum class MatrixStatus : std::uint8_t {
+  fine = 0,
+  /// A pivot is 0. For `cholesky`, the matrix is not positive definite.
+  singular = 1,
+  /// An input holds NaN or infinity, or a factor or the solution overflows.
+  not_finite = 2,
+  /// The estimated reciprocal condition number, in the 1-norm, is under the type's epsilon.
+  ill_conditioned = 3,
+};
+
+struct WithStatus {
+  Array value;
+  Array status;
+};
+
+struct SignAndLogWithStatus {
+  Array sign;
+  Array logabsdet;
+  Array status;
+};
+
+// The same bits as above. Estimating the condition costs about as much as `inv`.
+WithStatus det_with_status(const Array& a);
+SignAndLogWithStatus slogdet_with_status(const Array& a);
+WithStatus solve_with_status(const Array& a, const Array& b);
+WithStatus inv_with_status(const Array& a);
+WithStatus cholesky_with_status(const Array& a, bool upper = false);
+
+}  // namespace isobit

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backend/memory_pool.hpp"
+#include "isobit/dtype.hpp"
+
+namespace isobit {
+
+namespace matrix_words {
+using i64 = std::int64_t;
+#include "dialect/linalg/arguments.h"
+}  // namespace matrix_words
+
+/// Products of matrices, of which there is at least one element. The type is f32, f64, u32 or u64.
+struct ProductJob {
+  DType dtype = DType::f32;
+  matrix_words::IbMatrixArgs args{};
+  BufferPtr a;
+  BufferPtr b;
+  BufferPtr out;
+};
+
+enum class FactorGoal : std::uint8_t {
+  det = matrix_words::IB_GOAL_DET,
+  slogdet = matrix_words::IB_GOAL_SLOGDET,
+  solve = matrix_words::IB_GOAL_SOLVE,
+  inverse = matrix_words::IB_GOAL_INVERSE,
+  cholesky = matrix_words::IB_GOAL_CHOLESKY,
+};
+
+/// Factorisations of at least one f32 or f64 matrix, of order 1 or more. `args.columns` is that of each result, and 0
+/// for a determinant.
+struct FactorJob {
+  FactorGoal goal = FactorGoal::det;
+  DType dtype = DType::f32;
+  matrix_words::IbMatrixArgs args{};
+  BufferPtr a;
+  /// For `solve`.
+  BufferPtr b;
+  BufferPtr out;
+  /// For `slogdet`.
+  BufferPtr sign;
+  /// Null if none is wanted.
+  BufferPtr status;
+
+  /// What each team of dialect/linalg/large.h needs.
+  [[nodiscard]] std::int64_t team_bytes() const;
+  /// How many such teams may work at once, of `wanted`.
+  [[nodiscard]] std::int64_t affordable_teams(std::int64_t wanted) const;
+};
+
+}  // namespace isobit

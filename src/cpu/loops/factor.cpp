@@ -1,0 +1,44 @@
+#include "cpu/loops/vectors.hpp"
+#include "cpu/matrix_loops.hpp"
+
+namespace isobit::cpu::IB_ISA {
+
+using namespace matrix_words;
+
+#include "dialect/linalg/batch.h"
+#include "dialect/math/all.h"
+
+// For eliminate.h and substitute.h: one matrix a lane.
+#define IB_LANES IB(Vector_)
+#define IB_MASK auto
+#define IB_SPLAT(x) splat<IB_LANES>(static_cast<IB_T>(x))
+// With few rows, a branch that is hard to predict costs more than the selects that it saves.
+#define IB_MAY_HOLD(mask) (n <= 8 || any_lane(mask))
+#define IB_LANES_ABS vector_abs
+#define IB_LANES_SQRT vector_sqrt
+#define IB_LANES_FMA vector_fma
+#define IB_ORDER n
+#define IB_PITCH n
+#define IB_FACTORS
+#define IB_UNROLL_ORDER
+
+// For large.h: a team of one.
+#define IB_GLOBAL
+#define IB_THREAD 0
+#define IB_TEAM_ROWS 1
+#define IB_TEAM_COLUMNS 1
+#define IB_GLOBAL_BARRIER()
+#define IB_FETCH_OR_32(at, x) (*(at) |= (x))
+
+#define IB_T f32
+#include "cpu/loops/factor.inc"
+#undef IB_T
+
+#define IB_T f64
+#include "cpu/loops/factor.inc"
+#undef IB_T
+
+extern constexpr FactorLoops factor_loops{{factor_in_lanes_f32, factor_in_lanes_f64},
+                                          {factor_large_f32, factor_large_f64}};
+
+}  // namespace isobit::cpu::IB_ISA

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backend/matrix_job.hpp"
+
+// What loops/factor.cpp and loops/multiply.cpp export for each instruction set.
+
+namespace isobit::cpu {
+
+/// A job's buffers as plain addresses, null where it has none.
+struct MatrixCall {
+  matrix_words::IbMatrixArgs args;
+  int goal;
+  const void* a;
+  const void* b;
+  void* out;
+  void* sign;
+  std::uint8_t* status;
+};
+
+/// Of the widest instruction set.
+inline constexpr std::int64_t vector_bytes = 64;
+
+/// Up to this order, each lane of a vector takes one matrix.
+inline constexpr std::int64_t largest_in_lanes = 32;
+
+/// Factors the items from `first` to before `end`. `scratch` has room for n * (n + 2) vectors in lanes, and else for
+/// `FactorJob::team_bytes`.
+using FactorLoop = void (*)(const MatrixCall& call, std::int64_t first, std::int64_t end, void* scratch);
+
+/// Each by whether the type is f64.
+struct FactorLoops {
+  FactorLoop in_lanes[2];
+  FactorLoop large[2];
+};
+
+/// A block of a product is at most this many rows by as many columns, and goes through k in slabs of this length. Both
+/// slabs then stay in the second-level cache.
+inline constexpr std::int64_t block_rows = 192;
+inline constexpr std::int64_t block_columns = 384;
+inline constexpr std::int64_t slab_length = 256;
+
+struct ProductLoop {
+  /// Computes the rows from `first` to before `end`, counted through the whole batch.
+  void (*rows)(const MatrixCall& call, std::int64_t first, std::int64_t end);
+  /// Computes one block. `scratch` has room for a slab of each operand.
+  void (*block)(const MatrixCall& call, std::int64_t item, std::int64_t top, std::int64_t left, void* scratch);
+};
+
+/// By whether the type is a float, and whether it has 64 bits.
+struct ProductLoops {
+  ProductLoop of[2][2];
+};
+
+}  // namespace isobit::cpu

@@ -1,0 +1,181 @@
+#include "gpu/matrices.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "base/dtype_traits.hpp"
+
+namespace isobit::gpu {
+namespace {
+
+using matrix_words::IbMatrices;
+using matrix_words::IbMatrixArgs;
+using std::int64_t;
+
+constexpr int64_t largest_in_registers = 8;
+constexpr int64_t largest_by_rows = 32;
+
+/// The files of one kernel, and the macros that they take.
+class MatrixKernel {
+ public:
+  MatrixKernel(Pipeline& pipeline, DType dtype) : pipeline_(pipeline), dtype_(dtype) {
+    // Unrolling is what puts arrays in registers. On a CPU it would only slow the compiler.
+    define("IB_UNROLL_ORDER", pipeline.traits().info.is_gpu ? "IB_UNROLL" : "IB_NO_UNROLL");
+  }
+
+  template <class Value>
+  void define(std::string_view name, const Value& value) {
+    fmt::format_to(std::back_inserter(macros_), "#define {} {}\n", name, value);
+  }
+  void define(std::string_view name, bool value) { define(name, int{value}); }
+  void include(std::string_view file) { files_.push_back(file); }
+
+  void add(int group, int64_t groups, std::vector<MemoryHandle> buffers, const IbMatrixArgs& args) {
+    const auto words = std::bit_cast<std::array<int64_t, sizeof args / sizeof(int64_t)>>(args);
+    const auto emit = [&](SourceBuilder& source) {
+      source.append(macros_);
+      source.include_type(dtype_);
+      source.include("dialect/linalg/arguments.h");
+      source.include("dialect/linalg/batch.h");
+      for (const std::string_view file : files_) source.include_for(file, dtype_);
+    };
+    pipeline_.add_kernel(fmt::format("{} {} {} {}", files_.back(), dialect_name(dtype_), group, macros_), emit,
+                         {.x = pipeline_.looping_groups(groups), .group = group}, std::move(buffers),
+                         {words.begin(), words.end()});
+  }
+
+ private:
+  Pipeline& pipeline_;
+  DType dtype_;
+  std::string macros_;
+  std::vector<std::string_view> files_;
+};
+
+struct Tiling {
+  /// Threads along each side of a group.
+  int side;
+  /// Totals along each side of a thread's share.
+  int reach;
+  int slab;
+
+  [[nodiscard]] int64_t tiles(const IbMatrixArgs& args) const {
+    return args.items * ceil_div(args.rows, side * reach) * ceil_div(args.columns, side * reach);
+  }
+};
+
+/// The tiles that should take the least time. Larger ones load less for each product, but pad more and may be too few.
+Tiling choose_tiling(const Pipeline& pipeline, const ProductJob& job, int side) {
+  const auto bytes = static_cast<int>(item_size(job.dtype));
+  const auto tiling = [&](int reach) { return Tiling{side, reach, bytes * reach > 32 ? 8 : 16}; };
+  const auto time = [&](int reach) {
+    return ceil_div(tiling(reach).tiles(job.args), pipeline.traits().info.compute_units) * reach * (reach + 4);
+  };
+  const int tuned = pipeline.tuning().unroll;
+  int best = 2;
+  for (const int reach : {4, 8}) {
+    if (4 * tiling(reach).slab * (side * reach + 4) * bytes > pipeline.local_bytes()) break;
+    if (tuned > 0 ? reach <= tuned : time(reach) <= time(best)) best = reach;
+  }
+  return tiling(best);
+}
+
+bool is_dense(const IbMatrixArgs& args) {
+  const int64_t n = args.rows;
+  return args.rank == 1 && (args.a.batch[0] == n * n || args.items == 1) && args.a.row == n && args.a.column == 1;
+}
+
+}  // namespace
+
+void add_product(Pipeline& pipeline, const ProductJob& job) {
+  const IbMatrixArgs& args = job.args;
+  MatrixKernel kernel(pipeline, job.dtype);
+  kernel.define("IB_IS_FLOAT", is_float(job.dtype));
+  kernel.include("dialect/linalg/product.h");
+  std::vector buffers{job.a->handle, job.b->handle, job.out->handle};
+
+  const int group = pipeline.group_size(256);
+  if (group < 64 || std::min(args.rows, args.columns) < 8 || args.rows * args.columns < 256) {
+    const int64_t elements = args.items * args.rows * args.columns;
+    kernel.define("IB_RESIDENT", 0);
+    kernel.define("IB_INDEX", elements >> 32 == 0 ? "u32" : "u64");
+    kernel.include("gpu/kernels/multiply_elements.cl");
+    kernel.add(group, ceil_div(elements, group), std::move(buffers), args);
+    return;
+  }
+
+  const bool is_small = std::max(args.rows, args.columns) <= 48;
+  const Tiling tiling = choose_tiling(pipeline, job, group < 256 || is_small ? 8 : 16);
+  const bool is_narrow = item_size(job.dtype) == 4;
+  kernel.define("IB_RESIDENT", is_narrow || tiling.reach < 8 ? 2 : 1);
+  kernel.define("IB_SIDE", tiling.side);
+  kernel.define("IB_REACH", tiling.reach);
+  kernel.define("IB_SLAB", tiling.slab);
+  const int run = std::min(tiling.reach, is_narrow ? 4 : 2);
+  kernel.define("IB_RUN", run);
+  kernel.define("IB_RUN_TYPE", fmt::format("IB_PACK({}, {})", dialect_name(job.dtype), run));
+  kernel.define("IB_A_ALONG_K", std::abs(args.a.column) < std::abs(args.a.row));
+  kernel.define("IB_B_ALONG_K", std::abs(args.b.row) < std::abs(args.b.column));
+  kernel.include("gpu/kernels/multiply_tiles.cl");
+  kernel.add(tiling.side * tiling.side, tiling.tiles(args), std::move(buffers), args);
+}
+
+void add_factorisation(Pipeline& pipeline, const FactorJob& job) {
+  const IbMatrixArgs& args = job.args;
+  const int64_t n = args.rows;
+  const auto bytes = static_cast<int64_t>(item_size(job.dtype));
+  MatrixKernel kernel(pipeline, job.dtype);
+  kernel.define("IB_GOAL", static_cast<int>(job.goal));
+  kernel.define("IB_WITH_STATUS", job.status != nullptr);
+  kernel.define("IB_WITH_LOG", job.sign != nullptr);
+  kernel.include(job.sign ? "dialect/linalg/log_determinant.h" : "dialect/linalg/diagonal.h");
+  kernel.include("gpu/kernels/factor.h");
+  // Kernels ignore the buffers that their goal has no use for, so any valid one will do.
+  std::vector<MemoryHandle> buffers;
+  for (const BufferPtr& buffer : {job.a, job.b, job.out, job.sign, job.status}) {
+    buffers.push_back((buffer ? buffer : job.out)->handle);
+  }
+
+  // On a CPU a group's threads take turns, so sharing a matrix gains nothing, and its barriers compile slowly.
+  const bool shares = pipeline.traits().info.is_gpu;
+  if (n <= largest_in_registers) {
+    const int64_t fitting = pipeline.local_bytes() / (((n * n) | 1) * bytes);
+    const int group = std::min(pipeline.group_size(n <= 4 ? 128 : 64),
+                               static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(fitting))));
+    kernel.define("IB_RESIDENT", 1);
+    kernel.define("IB_ORDER", n);
+    kernel.define("IB_PITCH", n);
+    kernel.define("IB_FACTORS", "");
+    kernel.define("IB_STAGES_INPUT", is_dense(args));
+    kernel.define("IB_STAGES_OUTPUT", args.columns == n);
+    kernel.include("dialect/linalg/eliminate.h");
+    kernel.include("dialect/linalg/substitute.h");
+    kernel.include("gpu/kernels/factor_registers.cl");
+    kernel.add(group, ceil_div(args.items, group), std::move(buffers), args);
+  } else if (const int group = pipeline.group_size(shares ? 64 : 1); n <= std::min<int64_t>(largest_by_rows, group)) {
+    // An odd number of 16-byte units, so that rows start in different banks and move in wide loads.
+    const int64_t pitch = (ceil_div(n * bytes, 16) | 1) * 16 / bytes;
+    const int64_t slots = std::min(group / n, pipeline.local_bytes() / ((n + 2) * pitch * bytes + 4));
+    kernel.define("IB_RESIDENT", 1);
+    kernel.define("IB_ORDER", n);
+    kernel.define("IB_PITCH", pitch);
+    kernel.define("IB_SLOTS", slots);
+    kernel.define("IB_FACTORS", "IB_LOCAL");
+    kernel.include("dialect/linalg/substitute.h");
+    kernel.include("gpu/kernels/factor_rows.cl");
+    kernel.add(group, ceil_div(args.items, slots), std::move(buffers), args);
+  } else {
+    const int team = pipeline.group_size(!shares ? 1 : n > 128 ? 1024 : 256);
+    const int64_t teams = job.affordable_teams(pipeline.groups_to_fill(n > 128 ? 1 : 4));
+    buffers.push_back(pipeline.scratch(teams * job.team_bytes()));
+    kernel.define("IB_RESIDENT", 1);
+    kernel.define("IB_TEAM_COLUMNS", std::min(team, 32));
+    kernel.define("IB_TEAM_ROWS", std::max(team / 32, 1));
+    kernel.include("dialect/linalg/large.h");
+    kernel.include("gpu/kernels/factor_large.cl");
+    kernel.add(team, teams, std::move(buffers), args);
+  }
+}
+
+}  // namespace isobit::gpu

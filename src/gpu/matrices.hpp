@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backend/matrix_job.hpp"
+#include "gpu/pipeline.hpp"
+
+namespace isobit::gpu {
+
+void add_product(Pipeline& pipeline, const ProductJob& job);
+void add_factorisation(Pipeline& pipeline, const FactorJob& job);
+
+}  // namespace isobit::gpu

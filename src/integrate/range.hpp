@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isobit/integrate.hpp"
+
+// What the fixed and the adaptive rules share.
+
+namespace isobit {
+
+/// The limits of a batch of integrals, in the type of the points.
+struct Range {
+  Array lo;
+  Array hi;
+  /// Of the limits and the integrand's parameters together.
+  Shape batch;
+  /// Of the integrals.
+  DType dtype;
+};
+
+/// Calls `f` once, for the shape and type of its result.
+Range make_range(std::string_view caller, const Integrand& f, const Operand& lo, const Operand& hi);
+
+/// `f` at points that have one axis in front of the batch's. Throws unless it keeps that shape.
+Array integrand_values(std::string_view caller, const Integrand& f, const Array& x, const Range& range);
+
+/// Half of `hi - lo`, and the middle, neither of which overflows.
+Array half_width(const Array& lo, const Array& hi);
+Array midpoint(const Array& lo, const Array& hi);
+
+/// A vector as the axis in front of a batch.
+Array along_front(const Array& vector, const Shape& batch);
+
+/// Numbers that are made once for each `name` and type, and stay on the device.
+Array kept_table(const Device& device, const std::string& name, DType dtype, const Shape& shape,
+                 const std::function<std::vector<double>()>& make);
+
+}  // namespace isobit
