@@ -18,7 +18,7 @@ CONFIGURE = \
 	cmake -S . -B "$(BUILD_DIR)" --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(CMAKE_ARGS)
 BUILD = cmake --build "$(BUILD_DIR)" --parallel $(JOBS)
 
-.PHONY: all demo test bench lint format clean
+.PHONY: all demo package test bench lint format clean
 .NOTPARALLEL:
 
 all:
@@ -31,6 +31,9 @@ demo:
 	@$(CONFIGURE)
 	@$(BUILD) --target isobit_cli isobit_demo
 	@"$(BUILD_DIR)/examples/isobit_demo"
+
+package: all
+	cd "$(BUILD_DIR)" && cpack
 
 test:
 	@scripts/setup.sh build test

@@ -18,12 +18,14 @@ dependencies:
   - zlib
   # Tests
   - binutils
+  - git
   - gmock
   - gmp
   - gtest
   - mpfr
   - ocl-icd
   - opencl-headers
+  - pkg-config
   - pocl-cpu
   - python>=3.10
   - numpy>=2

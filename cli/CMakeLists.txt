@@ -6,3 +6,10 @@ target_link_libraries(isobit_cli PRIVATE
   isobit::isobit isobit::diagnose CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS ISOBIT_VERSION="${PROJECT_VERSION}")
 set_target_properties(isobit_cli PROPERTIES OUTPUT_NAME isobit RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(ISOBIT_INSTALL AND NOT CMAKE_CROSSCOMPILING)
+  foreach(shell IN ITEMS bash zsh fish)
+    add_custom_command(TARGET isobit_cli POST_BUILD VERBATIM BYPRODUCTS completion.${shell}
+      COMMAND isobit_cli completion ${shell} > ${CMAKE_CURRENT_BINARY_DIR}/completion.${shell})
+  endforeach()
+endif()

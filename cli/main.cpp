@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "command_line.hpp"
+#include "commands/completion.hpp"
 #include "isobit/print.hpp"
 
 namespace isobit::cli {
@@ -34,6 +35,8 @@ std::vector<Command> all_commands() {
       inspect_command(),
       occupancy_command(),
       displays_command(),
+      // The shell
+      completion_command(all_commands),
   };
 }
 

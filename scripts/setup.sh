@@ -36,6 +36,12 @@ test  x11-xserver-utils  optional xrandr
 test  xserver-xorg-video-dummy optional -
 test  xcvt               optional cvt
 test  edid-decode        optional edid-decode
+test  git                optional git
+test  pkg-config         optional pkg-config
+test  dpkg-dev           optional -
+test  file               optional file
+test  zsh                optional zsh
+test  fish               optional fish
 test  python3            required python3
 test  python3-venv       required -
 lint  clang-format-19    required clang-format-19
