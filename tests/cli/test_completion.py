@@ -19,7 +19,7 @@ COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
 _isobit
 printf '%s\n' "${COMPREPLY[@]}"
 """
-FISH = "source ./script; complete -C $argv[1] | string replace -r '\t.*' ''"
+FISH = "source ./script; complete -C $argv[1] | cut -f 1"
 # zsh completes only in its line editor, so a second one runs on a pseudo-terminal and lists the matches.
 ZSH = r"""
 zmodload zsh/zpty
