@@ -185,6 +185,8 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
   }
 
   void join() override {
+    process_.check(traits_.info.name);
+    if (queue_.is_joined()) return;
     const CurrentContext scope(*this);
     const CudaQueue::Turn turn(queue_);
   }

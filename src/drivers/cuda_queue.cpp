@@ -82,6 +82,11 @@ void CudaQueue::leave(CudaStream stream) noexcept {
   last_is_recorded_ = true;
 }
 
+bool CudaQueue::is_joined() {
+  const std::lock_guard lock(mutex_);
+  return last_ == chosen() && !last_is_recorded_ && !follows_context_;
+}
+
 bool CudaQueue::ends_on(CudaStream stream) {
   const std::lock_guard lock(mutex_);
   return last_ == std::max(stream, legacy_stream) && last_ != per_thread_stream;

@@ -42,6 +42,9 @@ class CudaQueue {
   /// Notes how far `stream` has come, so that it need not be named again.
   void leave(CudaStream stream) noexcept;
 
+  /// Whether a turn now would have nothing to wait for.
+  [[nodiscard]] bool is_joined();
+
   /// Whether our last work went to `stream`.
   [[nodiscard]] bool ends_on(CudaStream stream);
 

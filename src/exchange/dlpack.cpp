@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <utility>
 
 #include "array/node.hpp"
@@ -47,6 +48,18 @@ void release(Managed* managed) noexcept {
   if (managed != nullptr && managed->deleter != nullptr) managed->deleter(managed);
 }
 
+Strides strides_in(const DlTensor& tensor, const Shape& shape) {
+  if (tensor.strides == nullptr) return row_major_strides(shape);
+  Strides strides(tensor.strides, tensor.strides + tensor.ndim);
+  const std::int64_t size = std::max(tensor.bits / 8, 1);
+  for (std::int64_t& stride : strides) {
+    // CuPy divides a negative stride in bytes as if it had no sign. The product wraps back to the true value.
+    const auto bytes = static_cast<std::int64_t>(static_cast<std::uint64_t>(stride) * size);
+    if (stride > 0 && bytes < 0) stride = bytes / size;
+  }
+  return strides;
+}
+
 template <class Managed>
 Array import_tensor(Managed* managed, std::optional<CudaStream> producer) {
   if (managed == nullptr) throw ValueError("from_dlpack: the tensor is null");
@@ -58,8 +71,7 @@ Array import_tensor(Managed* managed, std::optional<CudaStream> producer) {
   if (tensor.ndim > 0 && tensor.shape == nullptr) throw ShapeError("from_dlpack: the tensor has no shape");
   Shape shape(tensor.shape, tensor.shape + tensor.ndim);
   check_shape("from_dlpack", shape);
-  Strides strides =
-      tensor.strides == nullptr ? row_major_strides(shape) : Strides(tensor.strides, tensor.strides + tensor.ndim);
+  Strides strides = strides_in(tensor, shape);
   return borrow({.data = std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset),
                  .dtype = dtype_in(tensor),
                  .shape = std::move(shape),
@@ -118,7 +130,9 @@ DLManagedTensorVersioned* export_versioned(const Array& array, std::optional<Cud
 DlpackDevice dlpack_device(const Device& device) {
   const std::string& name = device.name();
   if (name == "cpu") return {dl_cpu, 0};
-  return {name.starts_with("cuda") ? dl_cuda : dl_opencl, std::stoi(name.substr(name.find(':') + 1))};
+  int index = 0;
+  std::from_chars(name.data() + name.find(':') + 1, name.data() + name.size(), index);
+  return {name.starts_with("cuda") ? dl_cuda : dl_opencl, index};
 }
 
 DlpackDevice dlpack_device(const DLManagedTensorVersioned* tensor) {

@@ -46,6 +46,9 @@ TEST(Dlpack, FollowsStridesAndOffset) {
   producer.strides = {-6, 2};
   producer.managed.tensor.byte_offset = 7 * sizeof(float);
   EXPECT_BITS(producer.import(), float, 7, 9, 11, 1, 3, 5);
+  // As CuPy writes -6.
+  producer.strides[0] = (std::int64_t{1} << 62) - 6;
+  EXPECT_BITS(producer.import(), float, 7, 9, 11, 1, 3, 5);
   producer.strides = {0, -1};
   EXPECT_BITS(sum(producer.import(), 0), float, 14, 12, 10);
   producer.managed.tensor.strides = nullptr;
