@@ -52,6 +52,11 @@ bool looks_like_long_option(std::string_view argument) {
   return name.starts_with("--") && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos;
 }
 
+/// A lone dash is a file, and SQL may start with a comment.
+bool may_be_option(std::string_view argument) {
+  return argument.starts_with('-') && argument != "-" && argument.find('\n') == std::string_view::npos;
+}
+
 /// Moves positional arguments behind a "--", so that a first one such as `-a` or `-ones(3)` is not read as an option.
 std::vector<std::string> separate_positionals(const Command& command, const std::vector<std::string>& arguments) {
   std::vector<std::string> options{arguments.front()};
@@ -70,7 +75,7 @@ std::vector<std::string> separate_positionals(const Command& command, const std:
       if (++argument == arguments.end()) throw UsageError(fmt::format("{} needs a value", options.back()));
       options.push_back(*argument);
     } else if (*argument == "-h" || looks_like_long_option(*argument) ||
-               (argument->starts_with('-') && !positionals.empty())) {
+               (may_be_option(*argument) && !positionals.empty())) {
       options.push_back(*argument);
     } else {
       positionals.push_back(*argument);

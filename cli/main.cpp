@@ -27,6 +27,10 @@ std::vector<Command> all_commands() {
       diff_command(),
       // Tables
       stats_command(),
+      query_command(),
+      pack_command(),
+      unpack_command(),
+      info_command(),
       // Devices
       devices_command(),
       verify_command(),

@@ -42,3 +42,4 @@ add_subdirectory(io)
 # Built only for the programs that link it.
 add_subdirectory(diagnose EXCLUDE_FROM_ALL)
 add_subdirectory(csv)
+add_subdirectory(table)

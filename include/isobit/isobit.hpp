@@ -25,5 +25,6 @@
 #include "isobit/softmax.hpp"
 #include "isobit/sorting.hpp"
 #include "isobit/statistics.hpp"
+#include "isobit/table.hpp"
 #include "isobit/verify.hpp"
 #include "isobit/views.hpp"

@@ -59,7 +59,7 @@ struct NamedArray {
 
 struct TableOptions {
   /// The most device memory for the table and the groups of a query. What does not fit streams through the device on
-  /// each query. 0 means half of the device's memory.
+  /// each query. 0 means three quarters of a GPU's memory, or half of the host's.
   std::uint64_t memory_bytes = 0;
   /// Follows the reading of a file.
   Progress progress = {};
@@ -123,6 +123,9 @@ class Table {
 /// Converts a CSV file to a .ibt file in bounded memory. The output appears whole or not at all.
 void pack(const std::filesystem::path& csv, const std::filesystem::path& output, const CsvOptions& options = {},
           const Progress& progress = {});
+
+/// Throws the `ValueError` that `Table::query` would for a statement outside the subset, before any table is read.
+void check_sql(std::string_view sql);
 
 /// Whether `path` is a regular file that starts as a .ibt file does.
 bool is_table_file(const std::filesystem::path& path);

@@ -20,6 +20,8 @@ struct FactorJob;
 struct ItemJob;
 struct ProductJob;
 class StreamQueue;
+struct TableBlocks;
+struct TableScan;
 
 /// A program with everything that one run of it needs. Its layout is collapsed, and has at least one output.
 struct Pass {
@@ -88,6 +90,9 @@ class Backend {
 
   virtual void multiply(const ProductJob& job) = 0;
   virtual void factor(const FactorJob& job) = 0;
+
+  /// Adds some blocks of a compressed table to the state of a scan.
+  virtual void scan_table(const TableScan& scan, const TableBlocks& blocks) = 0;
 
   virtual void finish() = 0;
 

@@ -17,6 +17,7 @@
 #include "cpu/reduce.hpp"
 #include "cpu/scan.hpp"
 #include "cpu/scatter.hpp"
+#include "cpu/table_scan.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit::cpu {
@@ -133,6 +134,11 @@ class CpuBackend final : public Backend {
   void factor(const FactorJob& job) override {
     ++passes_;
     run_factorisation(job, isa_, tuning_.threads, pool());
+  }
+
+  void scan_table(const TableScan& scan, const TableBlocks& blocks) override {
+    ++passes_;
+    run_table_scan(scan, blocks, tuning_.threads);
   }
 
   void finish() override {}

@@ -43,6 +43,10 @@ typedef double f64;
 #define IB_FETCH_OR_32(at, x) atomicOr(at, x)
 #define IB_FETCH_ADD_32(at, x) atomicAdd(at, x)
 #define IB_FETCH_ADD_64(at, x) ((i64)atomicAdd((u64*)(at), (u64)(x)))
+#define IB_FETCH_MAX_32(at, x) atomicMax(at, x)
+// These two are for a u64. A peek may see a value that another thread has just replaced.
+#define IB_EXCHANGE_IF_64(at, expected, x) atomicCAS(at, (u64)(expected), x)
+#define IB_PEEK_64(space, at) (*(volatile u64*)(at))
 
 // N neighbouring values that move in one instruction.
 template <class T, int N>

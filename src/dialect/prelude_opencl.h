@@ -57,6 +57,14 @@ typedef float f32;
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #endif
 #define IB_FETCH_ADD_64(at, x) atom_add(at, x)
+#define IB_FETCH_MAX_32(at, x) atomic_max(at, x)
+// These two are for a u64. A peek may see a value that another thread has just replaced, which Oclgrind calls a race.
+#define IB_EXCHANGE_IF_64(at, expected, x) atom_cmpxchg(at, (u64)(expected), x)
+#ifdef IB_NO_INLINE
+#define IB_PEEK_64(space, at) atom_add(at, (u64)0)
+#else
+#define IB_PEEK_64(space, at) (*(volatile space u64*)(at))
+#endif
 
 // N neighbouring values that move in one instruction.
 #define IB_PACK(type, n) IB_PACK_##type(n)

@@ -11,6 +11,7 @@
 #include "gpu/passes.hpp"
 #include "gpu/scan.hpp"
 #include "gpu/scatter.hpp"
+#include "gpu/table_scan.hpp"
 
 namespace isobit::gpu {
 namespace {
@@ -95,6 +96,11 @@ class GpuBackend final : public Backend {
   void factor(const FactorJob& job) override {
     ++passes_;
     queue(add_factorisation, job);
+  }
+
+  void scan_table(const TableScan& scan, const TableBlocks& blocks) override {
+    ++passes_;
+    queue(add_table_scan, scan, blocks);
   }
 
   void finish() override { driver_->finish(); }

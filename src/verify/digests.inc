@@ -780,3 +780,7 @@
 {"integrate_adaptive/float32", "dd57561bc32f1e1a411e05c448884f68"},
 {"integrate_adaptive_error/float32", "a9ad999680cb198e65be3b73fc43ec1e"},
 {"integrate_adaptive_converged/float32", "3a378a624113b58f9b005ac3443c1adb"},
+{"table/decode", "55fb20e5d17b5ff998a031faf2bcaf27"},
+{"table/totals", "1d6f5f7ef13b01152ffa3e962052a875"},
+{"table/few_groups", "8c5c5860a6db25a7c45fd22e0018de09"},
+{"table/hashed_groups", "1981754255201697cd9bdaadc2cd6714"},

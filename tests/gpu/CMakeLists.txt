@@ -1,4 +1,5 @@
 isobit_add_tests(gpu 1 cache_test.cpp nvrtc_test.cpp odd_device_test.cpp)
+target_link_libraries(isobit_gpu_tests PRIVATE isobit_table_samples)
 
 # Our declarations of the vendors' functions, held against their headers where those are installed.
 find_path(ISOBIT_CUDA_INCLUDE_DIR nvrtc.h PATHS ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES include)

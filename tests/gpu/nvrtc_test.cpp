@@ -8,6 +8,7 @@
 #include "gpu/gpu_backend.hpp"
 #include "support/checks.hpp"
 #include "support/kernel_families.hpp"
+#include "table/samples.hpp"
 
 namespace isobit::test {
 namespace {
@@ -107,6 +108,17 @@ TEST_F(Nvrtc, CompilesTheStatistics) {
     const Array x = eval(ones({1000, 4}, dtype, device));
     const std::vector results{nanstd(x, 0), norm(x)};
     EXPECT_GT(device.counters().kernels_compiled, results.size());
+  }
+}
+
+TEST_F(Nvrtc, CompilesTableScans) {
+  const Device device = compiler_for(90);
+  const Table table = Table::from_columns(sample_columns(3000), device);
+  for (const std::string& sql : kernel_queries) {
+    const std::uint64_t before = device.counters().kernels_compiled;
+    // The words that this driver reads back are no valid result.
+    EXPECT_ANY_THROW(static_cast<void>(table.query(sql)));
+    EXPECT_EQ(device.counters().kernels_compiled, before + 1) << sql;
   }
 }
 

@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <iostream>
+
+#include "command.hpp"
+#include "isobit/table.hpp"
+#include "progress_line.hpp"
+#include "report_text.hpp"
+
+namespace isobit::cli {
+namespace {
+
+struct Report {
+  Table table;
+  std::vector<double> entropies = {};
+
+  [[nodiscard]] double bits_per_row(const TableColumn& column) const {
+    return table.rows() > 0 ? 8 * static_cast<double>(column.bytes) / static_cast<double>(table.rows()) : 0;
+  }
+};
+
+Report examine(const std::string& file) {
+  ProgressLine progress("reading " + file);
+  Report report{Table::open(file == "-" ? "/dev/stdin" : file, Device::cpu(), {.progress = progress.callback()})};
+  progress.set_activity("measuring entropy");
+  for (const TableColumn& column : report.table.columns()) {
+    report.entropies.push_back(report.table.entropy(column.name));
+    progress.update(report.entropies.size(), report.table.columns().size());
+  }
+  return report;
+}
+
+void print_json(const Report& report) {
+  const Table& table = report.table;
+  std::cout << fmt::format("{{\n  \"rows\": {},\n  \"blocks\": {},\n  \"bytes\": {},\n  \"columns\": [", table.rows(),
+                           table.blocks(), table.bytes());
+  for (std::size_t c = 0; c < table.columns().size(); ++c) {
+    const TableColumn& column = table.columns()[c];
+    std::vector<std::string> encodings;
+    encodings.reserve(column.encodings.size());
+    for (const std::string& encoding : column.encodings) encodings.push_back(json_string(encoding));
+    std::cout << fmt::format(R"({}    {{"name": {}, "type": "{}", "missing": {}, "bytes": {}, "bits_per_row": {}, )"
+                             R"("entropy": {}, "encodings": [{}]}})",
+                             c == 0 ? "\n" : ",\n", json_string(column.name), column_type_name(column.type),
+                             column.missing, column.bytes, report.bits_per_row(column), report.entropies[c],
+                             fmt::join(encodings, ", "));
+  }
+  std::cout << "\n  ]\n}\n";
+}
+
+void print_text(const Report& report) {
+  const Table& table = report.table;
+  std::cout << fmt::format("rows: {}\nblocks: {}\nbytes: {}\n\n", table.rows(), table.blocks(), table.bytes());
+  std::vector<TextColumn> text{{"column"},         {"type"},          {"missing", true}, {"bytes", true},
+                               {"bits/row", true}, {"entropy", true}, {"encoding"}};
+  for (std::size_t c = 0; c < table.columns().size(); ++c) {
+    const TableColumn& column = table.columns()[c];
+    const std::string cells[]{column.name,
+                              std::string(column_type_name(column.type)),
+                              std::to_string(column.missing),
+                              std::to_string(column.bytes),
+                              fmt::format("{:.2f}", report.bits_per_row(column)),
+                              fmt::format("{:.2f}", report.entropies[c]),
+                              fmt::format("{}", fmt::join(column.encodings, ", "))};
+    for (std::size_t k = 0; k < text.size(); ++k) text[k].cells.push_back(cells[k]);
+  }
+  print_columns(std::move(text));
+}
+
+ExitCode run_info(const Invocation& invocation) {
+  (invocation.has("--json") ? print_json : print_text)(examine(invocation.value("FILE")));
+  return ExitCode::success;
+}
+
+}  // namespace
+
+Command info_command() {
+  return {
+      .name = "info",
+      .summary = "Check a .ibt table, and show the size and entropy of each column",
+      .options = {{Option::Kind::positional, "FILE", "A .ibt file; - is standard input"}, json_option()},
+      .examples = {"isobit info flights.ibt", "isobit info flights.ibt --json"},
+      .notes = "Entropy is the bits per row of an ideal code for each block, without its dictionary.",
+      .run = run_info,
+  };
+}
+
+}  // namespace isobit::cli

@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <iostream>
+
+#include "command.hpp"
+#include "csv_options.hpp"
+#include "isobit/table.hpp"
+#include "progress_line.hpp"
+#include "report_text.hpp"
+
+namespace isobit::cli {
+namespace {
+
+std::uint64_t parse_size(const std::string& text) {
+  static const std::map<std::string_view, int> shifts{{"", 0}, {"K", 10}, {"M", 20}, {"G", 30}, {"T", 40}};
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  const auto unit = shifts.find(end);
+  if (error != std::errc() || unit == shifts.end() || count == 0 || count << unit->second >> unit->second != count) {
+    throw UsageError(fmt::format("--memory takes a size such as 512M or 4G, not '{}'", text));
+  }
+  return count << unit->second;
+}
+
+QueryResult answer(const Invocation& invocation) {
+  const std::string& file = invocation.value("FILE");
+  const CsvOptions csv_options = chosen_csv_options(invocation);
+  const std::uint64_t memory = invocation.has("--memory") ? parse_size(invocation.value("--memory")) : 0;
+  check_sql(invocation.value("SQL"));
+  const Device device = chosen_device(invocation);
+  ProgressLine progress("reading " + file);
+  const TableOptions options{.memory_bytes = memory, .progress = progress.callback()};
+  // By the name too, so that a table whose start is damaged is not read as CSV.
+  const Table table = file.ends_with(".ibt") || is_table_file(file)
+                          ? Table::open(file, device, options)
+                          : Table::from_csv(file, csv_options, device, options);
+  progress.set_activity("querying");
+  return table.query(invocation.value("SQL"));
+}
+
+bool is_number(ColumnType type) { return type == ColumnType::integer || type == ColumnType::floating; }
+
+std::string json_cell(const Column& column, std::int64_t row) {
+  if (column.missing[row] != 0) return "null";
+  return is_number(column.type) ? json_number(cell_text(column, row)) : json_string(cell_text(column, row));
+}
+
+void print_json(const QueryResult& result) {
+  std::string_view separator;
+  std::cout << "{\n  \"columns\": [";
+  for (const Column& column : result.columns) {
+    std::cout << fmt::format(R"({}{{"name": {}, "type": "{}"}})", separator, json_string(column.name),
+                             column_type_name(column.type));
+    separator = ", ";
+  }
+  std::cout << "],\n  \"rows\": [";
+  for (std::int64_t row = 0; row < result.rows; ++row) {
+    std::string line = row == 0 ? "\n    [" : ",\n    [";
+    for (const Column& column : result.columns)
+      line += (&column == result.columns.data() ? "" : ", ") + json_cell(column, row);
+    std::cout << line << ']';
+  }
+  std::cout << (result.rows > 0 ? "\n  ]\n}\n" : "]\n}\n");
+}
+
+void print_table(const QueryResult& result) {
+  std::vector<TextColumn> text;
+  for (const Column& column : result.columns) {
+    text.push_back({column.name, is_number(column.type)});
+    for (std::int64_t row = 0; row < result.rows; ++row) {
+      text.back().cells.push_back(column.missing[row] != 0 ? "NULL" : cell_text(column, row));
+    }
+  }
+  print_columns(std::move(text));
+}
+
+ExitCode run_query(const Invocation& invocation) {
+  if (invocation.has("--json") && invocation.has("--csv")) throw UsageError("--json and --csv exclude each other");
+  const QueryResult result = answer(invocation);
+  if (invocation.has("--json")) {
+    print_json(result);
+  } else if (!invocation.has("--csv") && ::isatty(STDOUT_FILENO) != 0) {
+    print_table(result);
+  } else {
+    std::cout << to_csv(result, !invocation.has("--no-formula-guard"));
+  }
+  return ExitCode::success;
+}
+
+}  // namespace
+
+Command query_command() {
+  using enum Option::Kind;
+  return {
+      .name = "query",
+      .summary = "Run SQL with exact aggregates on a .ibt table or a CSV file",
+      .options = with_csv_options(
+          {{positional, "FILE", "A .ibt table, or CSV or TSV, perhaps gzipped; - is CSV on standard input"},
+           {positional, "SQL", "One SELECT statement, in which FROM t means the file"},
+           json_option(),
+           {flag, "--csv", "Print CSV even on a terminal"},
+           {flag, "--no-formula-guard", "Put no apostrophe before text that a spreadsheet would run as a formula"},
+           device_option(),
+           {value, "--memory", "The most device memory to use, such as 512M; a larger table streams through it",
+            "SIZE"}}),
+      .examples = {"isobit query flights.ibt \"SELECT origin, count(*), avg(delay) FROM t GROUP BY origin\"",
+                   "isobit query sales.csv \"SELECT sum(total) FROM t WHERE day >= '2024-01-01'\" --json"},
+      .notes =
+          "SQL: count, sum, avg, min, max, stddev, AS; WHERE with comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT;\n"
+          "GROUP BY, ORDER BY, LIMIT. Text goes in single quotes, and a name with spaces in double quotes.",
+      .run = run_query,
+  };
+}
+
+}  // namespace isobit::cli

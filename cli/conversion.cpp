@@ -1,0 +1,31 @@
+#include "conversion.hpp"
+
+#include <optional>
+
+#include "interrupt.hpp"
+#include "isobit/error.hpp"
+#include "progress_line.hpp"
+
+namespace isobit::cli {
+
+void convert_file(const std::string& input, const std::string& output,
+                  const std::function<void(const std::filesystem::path&, const Progress&)>& write) {
+  namespace fs = std::filesystem;
+  const fs::path source = input == "-" ? "/dev/stdin" : input;
+  const fs::path target = output == "-" ? "/dev/stdout" : output;
+  std::error_code ignored;
+  if (fs::is_regular_file(source, ignored) && fs::equivalent(source, target, ignored)) {
+    throw IoError(output + ": the output would replace the input");
+  }
+  // Outlives the progress line, so that the line is erased before the signal ends the process.
+  std::optional<DeferredInterrupt> interrupt;
+  // A pipe may block for ever.
+  if (!fs::is_other(source, ignored) && !fs::is_other(target, ignored)) interrupt.emplace();
+  ProgressLine progress("writing " + output);
+  write(target, [&](std::uint64_t done, std::uint64_t total) {
+    DeferredInterrupt::check();
+    progress.update(done, total);
+  });
+}
+
+}  // namespace isobit::cli

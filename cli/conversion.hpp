@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "isobit/io.hpp"
+
+namespace isobit::cli {
+
+/// Runs `write`, which makes one file from another, with a progress line and a clean exit on Ctrl-C. It is given the
+/// output's path, in which "-" has become standard output. Refuses to replace the input.
+void convert_file(const std::string& input, const std::string& output,
+                  const std::function<void(const std::filesystem::path&, const Progress&)>& write);
+
+}  // namespace isobit::cli

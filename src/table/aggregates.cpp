@@ -1,0 +1,150 @@
+#include "table/aggregates.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/shape.hpp"
+#include "base/thread_pool.hpp"
+#include "dialect/table_host.hpp"
+#include "io/printable.hpp"
+#include "isobit/error.hpp"
+#include "table/bits.hpp"
+#include "table/results.hpp"
+
+namespace isobit::table {
+namespace {
+
+using namespace table_dialect;
+using Function = Expression::Kind;
+using Kind = Tally::Kind;
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr i64 groups_per_task = 1 << 14;
+
+/// Room for `max_rows` terms of `bits` bits, with a sign and a bit to spare.
+int words_for(int bits) { return (bits + bits_for(max_rows - 1) + 2 + 31) / 32; }
+
+Tally add_tally(TableScan& scan, Tally tally) {
+  for (const Tally& known : scan.tallies) {
+    if (known.kind == tally.kind && known.column == tally.column) return known;
+  }
+  tally.place = tally.is_peak() ? scan.peaks++ : scan.sum_words;
+  scan.sum_words += tally.words;
+  scan.tallies.push_back(tally);
+  return tally;
+}
+
+Tally sum_of_powers(int column, const ColumnCodes& codes, int power) {
+  if (codes.type != ColumnType::floating) {
+    const int bits = codes.form.code_bits;
+    return {.kind = power == 1 ? Kind::sum : Kind::squares,
+            .column = column,
+            .words = words_for(power * bits),
+            .digits = power * (bits > 32 ? 2 : 1)};
+  }
+  const int shift = power * (codes.highest_scale - codes.lowest_scale);
+  const int digits = 2 * power + 1;
+  return {.kind = power == 1 ? Kind::float_sum : Kind::float_squares,
+          .column = column,
+          .words = std::max(words_for(53 * power + shift), shift / 32 + digits),
+          .digits = digits,
+          .lowest_scale = codes.lowest_scale,
+          .highest_scale = codes.highest_scale};
+}
+
+}  // namespace
+
+Tally count_rows(Scanner& scanner) { return add_tally(scanner.scan(), {.kind = Kind::rows, .words = 2, .digits = 1}); }
+
+Aggregate::Aggregate(Scanner& scanner, Function function, std::size_t column)
+    : function_(function), count_(count_rows(scanner)) {
+  if (function == Function::count_rows) return;
+  const TableColumn& summary = scanner.store().summaries()[column];
+  column_name_ = summary.name;
+  const bool is_extreme = function == Function::min || function == Function::max;
+  const bool is_number = summary.type == ColumnType::integer || summary.type == ColumnType::floating;
+  if (function != Function::count && !is_extreme && !is_number && summary.missing < scanner.store().file().rows()) {
+    throw ValueError(fmt::format("sum, avg and stddev need numbers, but {} is a {} column", excerpt(summary.name),
+                                 column_type_name(summary.type)));
+  }
+  TableScan& scan = scanner.scan();
+  if (summary.missing > 0) {
+    count_ = add_tally(scan, {.kind = Kind::values, .column = scanner.use_column(column), .words = 2, .digits = 1});
+  }
+  if (function == Function::count) return;
+
+  const int used = scanner.use_column(column);
+  codes_ = &scanner.store().codes(column);
+  // The two extremes also tell of any NaN or infinity.
+  if (function == Function::min || !codes_->all_finite) least_ = add_tally(scan, {.kind = Kind::least, .column = used});
+  if (function == Function::max || !codes_->all_finite)
+    greatest_ = add_tally(scan, {.kind = Kind::greatest, .column = used});
+  if (!is_extreme) sum_ = add_tally(scan, sum_of_powers(used, *codes_, 1));
+  if (function == Function::stddev) squares_ = add_tally(scan, sum_of_powers(used, *codes_, 2));
+}
+
+double Aggregate::float_statistic(const Groups& groups, std::size_t group, i64 count) const {
+  if (!codes_->all_finite) {
+    const u64 least = groups.peak(group, least_);
+    const u64 greatest = groups.peak(group, greatest_);
+    const int infinite = int{ib_key_is_finite(least) == 0} + int{ib_key_is_finite(greatest) == 0};
+    if (infinite > 0) {
+      const bool both_signs = infinite == 2 && least != greatest;
+      return both_signs || function_ == Function::stddev ? nan
+                                                         : key_float(ib_key_is_finite(least) != 0 ? greatest : least);
+    }
+  }
+  const int exponent = codes_->lowest_scale - 1074;
+  const SumWords sum = groups.sum(group, sum_);
+  if (function_ == Function::stddev) return rounded_deviation(sum, groups.sum(group, squares_), exponent, count);
+  return rounded_quotient(sum, exponent, function_ == Function::avg ? count : 1);
+}
+
+void Aggregate::store(const Groups& groups, std::size_t group, Column& result) const {
+  const i64 count = groups.count(group, count_);
+  if (codes_ != nullptr && count < (function_ == Function::stddev ? 2 : 1)) return;
+  result.missing[group] = 0;
+  if (codes_ == nullptr) {
+    result.integers[group] = count;
+  } else if (!codes_->all_finite &&
+             (ib_key_is_nan(groups.peak(group, least_)) | ib_key_is_nan(groups.peak(group, greatest_))) != 0) {
+    result.floats[group] = nan;
+  } else if (function_ == Function::min || function_ == Function::max) {
+    codes_->store(groups.peak(group, function_ == Function::min ? least_ : greatest_), result, group);
+  } else if (codes_->type == ColumnType::floating) {
+    result.floats[group] = float_statistic(groups, group, count);
+  } else if (function_ == Function::stddev) {
+    // A deviation does not change when every value is shifted, so codes serve as they are.
+    result.floats[group] = rounded_deviation(groups.sum(group, sum_), groups.sum(group, squares_), 0, count);
+  } else if (function_ == Function::avg) {
+    result.floats[group] = integer_mean(groups.sum(group, sum_), count, key_integer(codes_->base));
+  } else if (const auto sum = integer_sum(groups.sum(group, sum_), count, key_integer(codes_->base))) {
+    result.integers[group] = *sum;
+  } else {
+    throw ValueError(fmt::format("integer overflow: the sum of {} does not fit in 64 bits; avg has no such limit",
+                                 excerpt(column_name_)));
+  }
+}
+
+Column Aggregate::values(const Groups& groups) const {
+  const bool gives_float = function_ == Function::avg || function_ == Function::stddev;
+  Column result = null_column(gives_float         ? ColumnType::floating
+                              : codes_ != nullptr ? codes_->type
+                                                  : ColumnType::integer,
+                              groups.size());
+  const auto count = static_cast<i64>(groups.size());
+  const auto store_part = [&](i64 task) {
+    const i64 end = std::min(count, (task + 1) * groups_per_task);
+    for (i64 group = task * groups_per_task; group < end; ++group) store(groups, group, result);
+  };
+  if (count <= groups_per_task) {
+    store_part(0);
+  } else {
+    parallel_for(ceil_div(count, groups_per_task), available_cpus(), store_part);
+  }
+  return result;
+}
+
+}  // namespace isobit::table

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "table/grouping.hpp"
+#include "table/sql.hpp"
+
+namespace isobit::table {
+
+/// Adds the tally that counts a group's rows, unless the scan has it.
+Tally count_rows(Scanner& scanner);
+
+/// One aggregate of a query: the tallies that it adds to a scan, and its values once that has run.
+class Aggregate {
+ public:
+  /// Throws `ValueError` if the function does not apply to the column.
+  Aggregate(Scanner& scanner, Expression::Kind function, std::size_t column);
+
+  /// Throws `ValueError` for an integer sum that overflows.
+  [[nodiscard]] Column values(const Groups& groups) const;
+
+ private:
+  void store(const Groups& groups, std::size_t group, Column& result) const;
+  [[nodiscard]] double float_statistic(const Groups& groups, std::size_t group, std::int64_t count) const;
+
+  Expression::Kind function_;
+  std::string column_name_;
+  /// Null for a count.
+  const ColumnCodes* codes_ = nullptr;
+  Tally count_;
+  Tally sum_;
+  Tally squares_;
+  Tally least_;
+  Tally greatest_;
+};
+
+}  // namespace isobit::table

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backend/table_scan.hpp"
+#include "isobit/table.hpp"
+#include "table/table_file.hpp"
+
+namespace isobit::table {
+
+/// How a column's values map to the codes that scans work with, which are the same in all blocks.
+struct ColumnCodes {
+  /// Reads every dictionary of a text column.
+  ColumnCodes(const TableFile& file, std::size_t column);
+
+  /// Sets a row of a result, which must have room for it.
+  void store(std::uint64_t code, Column& result, std::size_t row) const;
+
+  ColumnType type;
+  bool has_values = false;
+  /// For numbers and dates, a code plus this is a key.
+  std::uint64_t base = 0;
+  std::uint64_t highest_code = 0;
+  ColumnForm form;
+  std::vector<std::string> texts;
+  /// A guess at the number of distinct values, nulls included.
+  double distinct = 1;
+
+  int lowest_scale = max_scale;
+  int highest_scale = 0;
+  bool all_finite = true;
+};
+
+}  // namespace isobit::table

@@ -1,0 +1,138 @@
+// Tables from and to CSV.
+
+#include <algorithm>
+
+#include "base/thread_pool.hpp"
+#include "csv/passes_progress.hpp"
+#include "csv/reader.hpp"
+#include "csv/writer.hpp"
+#include "isobit/error.hpp"
+#include "table/building.hpp"
+#include "table/file_writer.hpp"
+#include "table/output.hpp"
+#include "table/store.hpp"
+
+namespace isobit {
+namespace {
+
+using namespace table;
+
+/// A thread formats about this much text at a time.
+constexpr std::size_t piece_bytes = 1 << 20;
+
+void pack_csv(const std::filesystem::path& path, const CsvOptions& options, const Progress& progress,
+              const ByteSink& sink) {
+  csv::Reader reader(path, options, csv::progress_of_pass(progress, 0, 2));
+  std::vector<ColumnHead> heads;
+  for (const CsvColumn& column : reader.schema().columns) heads.push_back({column.name, column.type});
+  FileWriter writer(std::move(heads), sink);
+  reader.read([&](const csv::Batch& batch) { writer.append(batch.columns); },
+              {.progress = csv::progress_of_pass(progress, 1, 2)});
+  writer.finish();
+}
+
+void write_cell(csv::Writer& writer, const Chunk& chunk, ColumnType type, std::uint64_t symbol) {
+  if (chunk.is_null(symbol)) return writer.null();
+  switch (type) {
+    case ColumnType::integer: return writer.integer(key_integer(chunk.key(symbol)));
+    case ColumnType::floating: return writer.floating(key_float(chunk.key(symbol)));
+    case ColumnType::date: return writer.date(key_integer(chunk.key(symbol)));
+    case ColumnType::text: return writer.text(chunk.texts()[symbol]);
+  }
+}
+
+void unpack_block(const TableFile& file, std::size_t block, const ByteSink& sink) {
+  const std::vector<ColumnHead>& columns = file.columns();
+  const int threads = available_cpus();
+  std::vector<DecodedChunk> decoded(columns.size());
+  parallel_for(std::ssize(columns), threads, [&](std::int64_t c) { decoded[c] = file.decode_chunk(block, c); });
+  std::size_t longest_row = 0;
+  for (const DecodedChunk& column : decoded) {
+    std::size_t longest = 24;
+    for (const std::string_view text : column.chunk->texts()) longest = std::max(longest, text.size());
+    longest_row += longest;
+  }
+
+  const std::size_t rows = file.blocks()[block].rows;
+  const std::size_t step = std::max<std::size_t>(piece_bytes / longest_row, 1);
+  std::vector<csv::Writer> writers(4 * threads);
+  for (std::size_t start = 0; start < rows; start += step * writers.size()) {
+    parallel_for(std::ssize(writers), threads, [&](std::int64_t k) {
+      // Moved out, so that the threads do not write to neighbouring memory.
+      csv::Writer writer = std::move(writers[k]);
+      writer.buffer().clear();
+      for (std::size_t row = start + k * step; row < std::min(rows, start + (k + 1) * step); ++row) {
+        for (std::size_t c = 0; c < columns.size(); ++c) {
+          write_cell(writer, *decoded[c].chunk, columns[c].type, decoded[c].symbols[row]);
+        }
+        writer.end_row();
+      }
+      writers[k] = std::move(writer);
+    });
+    for (csv::Writer& writer : writers) sink(writer.buffer());
+  }
+}
+
+}  // namespace
+
+void pack(const std::filesystem::path& csv, const std::filesystem::path& output, const CsvOptions& options,
+          const Progress& progress) {
+  write_atomically(output, 0, [&](const ByteSink& sink) { pack_csv(csv, options, progress, sink); });
+}
+
+Table Table::from_csv(const std::filesystem::path& path, const CsvOptions& csv_options, const Device& device,
+                      const TableOptions& options) {
+  std::string bytes;
+  pack_csv(path, csv_options, options.progress, [&](std::string_view more) { bytes += more; });
+  return open_bytes(std::move(bytes), device, options);
+}
+
+void Table::save_csv(const std::filesystem::path& path, const Progress& progress) const {
+  const TableFile& file = store_->file();
+  write_atomically(path, 0, [&](const ByteSink& sink) {
+    csv::Writer header;
+    for (const ColumnHead& column : file.columns()) header.name(column.name);
+    header.end_row();
+    sink(header.buffer());
+    for (std::size_t block = 0; block < file.blocks().size(); ++block) {
+      unpack_block(file, block, sink);
+      if (progress) progress(file.blocks()[block].chunks[0].offset, file.size());
+    }
+  });
+}
+
+std::string cell_text(const Column& column, std::int64_t row) {
+  if (row < 0 || row >= column.size()) throw IndexError("cell_text: the column has no row " + std::to_string(row));
+  if (!column.missing.empty() && column.missing.at(row) != 0) return "";
+  switch (column.type) {
+    case ColumnType::integer: return std::to_string(column.integers[row]);
+    case ColumnType::floating: return csv::float_text(column.floats[row]);
+    case ColumnType::date: return csv::date_text(column.integers[row]);
+    case ColumnType::text: break;
+  }
+  return column.texts[row];
+}
+
+std::string to_csv(const QueryResult& result, bool guard_formulas) {
+  csv::Writer writer({.guard_formulas = guard_formulas});
+  for (const Column& column : result.columns) writer.name(column.name);
+  writer.end_row();
+  for (std::int64_t row = 0; row < result.rows; ++row) {
+    for (const Column& column : result.columns) {
+      if (!column.missing.empty() && column.missing.at(row) != 0) {
+        writer.null();
+        continue;
+      }
+      switch (column.type) {
+        case ColumnType::integer: writer.integer(column.integers.at(row)); break;
+        case ColumnType::floating: writer.floating(column.floats.at(row)); break;
+        case ColumnType::date: writer.date(column.integers.at(row)); break;
+        case ColumnType::text: writer.text(column.texts.at(row)); break;
+      }
+    }
+    writer.end_row();
+  }
+  return std::move(writer.buffer());
+}
+
+}  // namespace isobit

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "table/rounding.hpp"
+#include "table/scanner.hpp"
+
+namespace isobit::table {
+
+/// The groups that have rows, in the order of their keys.
+class Groups {
+ public:
+  explicit Groups(const TableScan& scan);
+
+  /// Takes the slots of a scan's state that have rows, or all of them.
+  void collect(const TableScan& scan, std::span<const std::uint64_t> state, bool keep_empty);
+  void sort();
+
+  [[nodiscard]] std::size_t size() const { return order_.size(); }
+  [[nodiscard]] std::uint64_t key(std::size_t group, int word) const {
+    return keys_[order_[group] * key_words_ + word];
+  }
+  [[nodiscard]] SumWords sum(std::size_t group, const Tally& tally) const;
+  [[nodiscard]] std::int64_t count(std::size_t group, const Tally& tally) const {
+    return *integer_sum(sum(group, tally));
+  }
+  /// The least or greatest code.
+  [[nodiscard]] std::uint64_t peak(std::size_t group, const Tally& tally) const;
+
+ private:
+  std::size_t key_words_;
+  std::size_t sum_words_;
+  std::size_t peak_count_;
+  std::vector<std::uint64_t> keys_;
+  std::vector<std::int32_t> sums_;
+  std::vector<std::uint64_t> peaks_;
+  std::vector<std::size_t> order_;
+};
+
+/// Gives a scan the key of GROUP BY, and runs it as often as the groups need.
+class Grouping {
+ public:
+  /// The scan's first tally, when it runs, must count rows.
+  Grouping(Scanner& scanner, std::span<const std::size_t> columns);
+
+  [[nodiscard]] Groups run(bool rows_can_pass);
+  /// The values of the k-th column of the key.
+  [[nodiscard]] Column key_column(const Groups& groups, std::size_t k) const;
+
+ private:
+  void add_digit(KeyDigit digit, std::uint64_t radix);
+  void set_weights();
+  void run_hashed(Groups& groups, std::int64_t most_slots);
+
+  Scanner& scanner_;
+  std::vector<std::size_t> columns_;
+  /// For each digit.
+  std::vector<std::uint64_t> radices_;
+  /// For each word of the key, how many values it can take.
+  std::vector<std::uint64_t> word_sizes_{1};
+  /// For each column.
+  std::vector<std::size_t> first_digits_;
+};
+
+}  // namespace isobit::table

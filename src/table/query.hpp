@@ -1,0 +1,10 @@
+#pragma once
+
+#include "table/sql.hpp"
+#include "table/store.hpp"
+
+namespace isobit::table {
+
+QueryResult run_query(Store& store, const Statement& statement);
+
+}  // namespace isobit::table

@@ -1,0 +1,139 @@
+#include "table/store.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "isobit/error.hpp"
+
+namespace isobit::table {
+namespace {
+
+using std::uint64_t;
+
+/// OpenCL devices limit the size of a buffer, some to a quarter of their memory.
+constexpr uint64_t max_buffer_bytes = uint64_t{1} << 30;
+constexpr uint64_t max_batch_rows = uint64_t{1} << 30;
+constexpr std::size_t max_batch_blocks = std::size_t{1} << 16;
+
+std::string_view encoding_name(const ChunkHead& head) {
+  if (head.encoding == Encoding::offsets) return head.width < 64 ? "packed" : "raw";
+  return head.encoding == Encoding::huffman ? "huffman" : "dictionary";
+}
+
+TableColumn summarise(const TableFile& file, std::size_t column) {
+  TableColumn summary{.name = file.columns()[column].name, .type = file.columns()[column].type};
+  std::set<std::string_view> encodings;
+  for (const BlockEntry& block : file.blocks()) {
+    const ChunkEntry& chunk = block.chunks[column];
+    summary.missing += chunk.head.nulls;
+    summary.bytes += chunk.size;
+    encodings.insert(encoding_name(chunk.head));
+  }
+  summary.encodings.assign(encodings.begin(), encodings.end());
+  return summary;
+}
+
+uint64_t usual_budget(const DeviceInfo& device) { return device.memory_bytes / 4 * (device.is_gpu ? 3 : 2); }
+
+}  // namespace
+
+Store::Store(std::unique_ptr<TableFile> file, Device device, uint64_t memory_bytes)
+    : file_(std::move(file)),
+      device_(std::move(device)),
+      budget_(memory_bytes > 0 ? memory_bytes : usual_budget(device_.info())),
+      resident_limit_(budget_ / 4 * 3) {
+  for (std::size_t column = 0; column < file_->columns().size(); ++column)
+    summaries_.push_back(summarise(*file_, column));
+  cut_batches();
+}
+
+void Store::cut_batches() {
+  std::vector<uint64_t> column_bytes(file_->columns().size());
+  uint64_t bytes = 0;
+  uint64_t rows = 0;
+  const auto add = [&](const BlockEntry& block) {
+    for (std::size_t c = 0; c < column_bytes.size(); ++c) {
+      const uint64_t size = device_bytes(block.chunks[c].head);
+      column_bytes[c] += size;
+      bytes += size;
+    }
+    rows += block.rows;
+  };
+  for (std::size_t block = 0; block < file_->blocks().size(); ++block) {
+    add(file_->blocks()[block]);
+    if (batches_.empty() || bytes > budget_ / 8 || std::ranges::max(column_bytes) > max_buffer_bytes ||
+        rows > max_batch_rows || batches_.back().count == max_batch_blocks) {
+      batches_.push_back({block, 0});
+      std::ranges::fill(column_bytes, 0);
+      bytes = rows = 0;
+      add(file_->blocks()[block]);
+    }
+    ++batches_.back().count;
+  }
+}
+
+uint64_t Store::scratch_bytes() const { return std::min(budget_ / 8, max_buffer_bytes); }
+
+uint64_t Store::resident_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return resident_bytes_;
+}
+
+const ColumnCodes& Store::codes(std::size_t column) {
+  const std::lock_guard lock(mutex_);
+  return codes_.try_emplace(column, *file_, column).first->second;
+}
+
+BufferPtr Store::allocate(uint64_t bytes) {
+  try {
+    return device_.backend().pool().allocate(bytes);
+  } catch (const MemoryError&) {
+    // Something else holds more of the device than the budget allowed for, so less stays resident from now on.
+    const std::lock_guard lock(mutex_);
+    if (resident_.empty()) throw;
+    resident_limit_ = resident_bytes_ / 2;
+    resident_.clear();
+    resident_bytes_ = 0;
+    return device_.backend().pool().allocate(bytes);
+  }
+}
+
+// A scan reads its batches in order, so evicting one of its own would only make it miss every time.
+void Store::evict_for(uint64_t bytes, std::span<const std::size_t> wanted) {
+  for (auto entry = resident_.begin(); entry != resident_.end() && resident_bytes_ + bytes > resident_limit_;) {
+    if (std::ranges::find(wanted, entry->first.first) != wanted.end()) {
+      ++entry;
+    } else {
+      resident_bytes_ -= entry->second->capacity;
+      entry = resident_.erase(entry);
+    }
+  }
+}
+
+BufferPtr Store::load_column(std::size_t batch, std::size_t column, std::span<const std::size_t> wanted) {
+  if (const auto found = resident_.find({column, batch}); found != resident_.end()) return found->second;
+  const DeviceColumn layout(*file_, column, codes(column), batches_[batch]);
+  evict_for(layout.bytes(), wanted);
+  BufferPtr buffer = allocate(layout.bytes());
+  layout.upload(device_.backend(), *buffer);
+  if (resident_bytes_ + buffer->capacity <= resident_limit_) {
+    resident_.emplace(std::pair(column, batch), buffer);
+    resident_bytes_ += buffer->capacity;
+  }
+  return buffer;
+}
+
+TableBlocks Store::load(std::size_t batch, std::span<const std::size_t> columns) {
+  const std::lock_guard lock(mutex_);
+  const BlockRange range = batches_[batch];
+  TableBlocks blocks;
+  for (const std::size_t column : columns) blocks.columns.push_back(load_column(batch, column, columns));
+  blocks.count = static_cast<std::int64_t>(range.count);
+  blocks.numbered_from = static_cast<std::int64_t>(range.first);
+  for (const BlockEntry& block : std::span(file_->blocks()).subspan(range.first, range.count)) {
+    blocks.most_rows = std::max<std::int64_t>(blocks.most_rows, block.rows);
+  }
+  return blocks;
+}
+
+}  // namespace isobit::table

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "isobit/table.hpp"
+#include "table/device_column.hpp"
+
+namespace isobit::table {
+
+/// A table's file, and the part of it that is on the device.
+///
+/// The blocks are cut into batches, and a batch of a column is one buffer. Of the memory budget, resident buffers get
+/// three quarters, and the batch that is streaming through and the groups of a query an eighth each.
+class Store {
+ public:
+  Store(std::unique_ptr<TableFile> file, Device device, std::uint64_t memory_bytes);
+
+  [[nodiscard]] const TableFile& file() const { return *file_; }
+  [[nodiscard]] const Device& device() const { return device_; }
+  [[nodiscard]] const std::vector<TableColumn>& summaries() const { return summaries_; }
+  [[nodiscard]] const std::vector<BlockRange>& batches() const { return batches_; }
+  [[nodiscard]] std::uint64_t scratch_bytes() const;
+  [[nodiscard]] std::uint64_t resident_bytes() const;
+
+  const ColumnCodes& codes(std::size_t column);
+
+  /// A batch of some columns on the device, set for a scan of all its blocks.
+  TableBlocks load(std::size_t batch, std::span<const std::size_t> columns);
+
+  /// Lets go of resident buffers if the device has no other room.
+  BufferPtr allocate(std::uint64_t bytes);
+
+ private:
+  void cut_batches();
+  BufferPtr load_column(std::size_t batch, std::size_t column, std::span<const std::size_t> wanted);
+  void evict_for(std::uint64_t bytes, std::span<const std::size_t> wanted);
+
+  std::unique_ptr<TableFile> file_;
+  Device device_;
+  std::uint64_t budget_;
+  std::vector<TableColumn> summaries_;
+  std::vector<BlockRange> batches_;
+
+  mutable std::recursive_mutex mutex_;
+  std::map<std::size_t, ColumnCodes> codes_;
+  /// By column and batch.
+  std::map<std::pair<std::size_t, std::size_t>, BufferPtr> resident_;
+  std::uint64_t resident_bytes_ = 0;
+  std::uint64_t resident_limit_;
+};
+
+}  // namespace isobit::table

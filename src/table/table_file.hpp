@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "io/input_file.hpp"
+#include "table/chunk.hpp"
+
+namespace isobit::table {
+
+struct ChunkEntry {
+  std::uint64_t offset = 0;
+  std::uint32_t size = 0;
+  std::uint64_t checksum = 0;
+  ChunkHead head = {};
+};
+
+struct BlockEntry {
+  std::int64_t first_row = 0;
+  std::uint32_t rows = 0;
+  std::vector<ChunkEntry> chunks = {};
+};
+
+struct DecodedChunk {
+  std::unique_ptr<const Chunk> chunk;
+  std::vector<std::uint64_t> symbols;
+};
+
+/// A .ibt file on disk or in memory, checked from end to end when it is opened. Any thread may read it.
+class TableFile {
+ public:
+  TableFile(const std::filesystem::path& path, const Progress& progress);
+  explicit TableFile(std::string bytes);
+
+  [[nodiscard]] const std::vector<ColumnHead>& columns() const { return columns_; }
+  [[nodiscard]] const std::vector<BlockEntry>& blocks() const { return blocks_; }
+  [[nodiscard]] std::int64_t rows() const { return rows_; }
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
+  /// Reads and checks a chunk again, since the file may have changed.
+  [[nodiscard]] std::unique_ptr<const Chunk> load_chunk(std::size_t block, std::size_t column) const;
+  [[nodiscard]] DecodedChunk decode_chunk(std::size_t block, std::size_t column) const;
+  [[noreturn]] void throw_damaged(std::size_t block, std::size_t column, std::string_view reason) const;
+
+  /// Hands over the whole file, checking each chunk on the way.
+  void copy(const std::function<void(std::string_view)>& sink, const Progress& progress) const;
+
+ private:
+  [[nodiscard]] std::string prefix() const;
+  template <class Work>
+  auto naming_chunk(std::size_t block, std::size_t column, const Work& work) const;
+  [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t bytes) const;
+  [[nodiscard]] std::string read_chunk(const ChunkEntry& entry) const;
+  std::string read_sealed(std::uint64_t bytes);
+  void index(const Progress& progress);
+  void read_header();
+  bool read_block_head();
+  void check_chunks(const Progress& progress);
+
+  std::string name_;
+  std::unique_ptr<InputFile> file_;
+  mutable std::mutex file_mutex_;
+  std::string memory_;
+  std::uint64_t size_ = 0;
+
+  std::uint64_t position_ = 0;
+  std::uint64_t chain_ = 0;
+  std::vector<ColumnHead> columns_;
+  std::vector<BlockEntry> blocks_;
+  std::int64_t rows_ = 0;
+};
+
+}  // namespace isobit::table

@@ -1,0 +1,1 @@
+SELECT count(n) FROM t WHERE `a b` NOT IN ('it''s', NULL) /* c */ OR n IS NOT NULL AND n <= f OR 1 = +1 OR n IN (3, 4)

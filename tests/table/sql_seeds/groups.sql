@@ -1,0 +1,1 @@
+SELECT "a b", count(*) AS c, sum(n), avg(f), stddev(f) s, min(d), max([a b]) FROM t GROUP BY 1, d ORDER BY c DESC NULLS FIRST, 2 LIMIT 3;

@@ -1,0 +1,1 @@
+select * from t where not (n between -1 and 2.5e3 or f <> .5) and d >= date '2022-01-08' order by f asc -- end
