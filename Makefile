@@ -8,7 +8,7 @@ PYTHON := $(shell command -v python3)
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-EVERYTHING := -DISOBIT_BUILD_TESTS=ON -DISOBIT_BUILD_BENCH=ON
+EVERYTHING := -DISOBIT_BUILD_TESTS=ON -DISOBIT_BUILD_BENCH=ON -DISOBIT_BUILD_PYTHON=ON
 
 # The shell looks for Ninja and ccache, since set-up may only just have installed them. A build folder keeps the
 # generator and launcher that it was made with.
@@ -18,7 +18,7 @@ CONFIGURE = \
 	cmake -S . -B "$(BUILD_DIR)" --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(CMAKE_ARGS)
 BUILD = cmake --build "$(BUILD_DIR)" --parallel $(JOBS)
 
-.PHONY: all demo package test bench lint format clean
+.PHONY: all demo package test bench bench-python lint format clean
 .NOTPARALLEL:
 
 all:
@@ -47,6 +47,12 @@ bench:
 	@$(CONFIGURE) -DISOBIT_BUILD_BENCH=ON
 	@$(BUILD) --target isobit_bench
 	"$(PYTHON)" bench/compare.py --library "$(BUILD_DIR)/bench/libisobit_bench.so" $(BENCH_ARGS)
+
+bench-python:
+	@scripts/setup.sh build test torch
+	@$(CONFIGURE) $(EVERYTHING)
+	@$(BUILD) --target isobit_bench isobit_python
+	PYTHONPATH="$(BUILD_DIR)/python" python3 bench/python_calls.py --library "$(BUILD_DIR)/bench/libisobit_bench.so" $(BENCH_ARGS)
 
 # clang-tidy needs the generated headers, hence the build.
 lint:

@@ -29,8 +29,13 @@ dependencies:
   - pocl-cpu
   - python>=3.10
   - numpy>=2
+  - hypothesis
+  - ml_dtypes
+  - nanobind>=3,<4
+  - pip
   - pytest
   - scipy
+  - scikit-build-core
   - python-xxhash
   # Lint
   - clang-format=19

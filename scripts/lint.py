@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CPP_SUFFIXES = (".c", ".cl", ".cpp", ".h", ".hpp")
-TYPED_FOLDERS = ("bench/", "python/", "scripts/")
+TYPED_FOLDERS = ("bench/", "examples/", "python/", "scripts/")
 
 
 def output_of(command: list[str]) -> bytes:
@@ -92,7 +92,7 @@ def main() -> int:
 
     files = project_files(options.paths)
     cpp = [name for name in files if name.endswith(CPP_SUFFIXES)]
-    python = [name for name in files if name.endswith(".py")]
+    python = [name for name in files if name.endswith((".py", ".pyi"))]
     if options.reformat:
         return 0 if passes([clang_tool("clang-format"), "-i"], cpp) and passes(["ruff", "format"], python) else 1
 

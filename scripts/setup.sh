@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: scripts/setup.sh [build] [test] [lint]
+# Usage: scripts/setup.sh [build] [test] [torch] [lint]
 # Installs what those steps lack: system packages on Debian and Ubuntu, and Python packages in .venv.
 # On other systems, and in a conda environment, it lists missing system packages instead.
 set -euo pipefail
@@ -44,6 +44,7 @@ test  zsh                optional zsh
 test  fish               optional fish
 test  python3            required python3
 test  python3-venv       required -
+test  python3-dev        required -
 lint  clang-format-19    required clang-format-19
 lint  clang-tidy-19      required clang-tidy-19
 lint  git                required git
@@ -70,6 +71,10 @@ is_present() {
   local package=$1 probe=$2
   if [[ $package == python3-venv ]]; then
     in_conda || python3 -c 'import ensurepip, venv' 2>/dev/null
+    return
+  fi
+  if [[ $package == python3-dev ]]; then
+    [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h ]]
     return
   fi
   case $probe in
@@ -127,20 +132,22 @@ report_missing() {
 }
 
 install_python_packages() {
-  local requirements=scripts/requirements-$1.txt installed=.venv/requirements-$1.txt
+  local requirements=scripts/requirements-$1.txt installed=.venv/requirements-$1.txt options=(--quiet)
+  # Most of PyTorch's files are never imported, and compiling them takes longer than the tests.
+  if [[ $1 == torch ]]; then options+=(--no-compile); fi
   if ! .venv/bin/python3 -c 'import pip' 2>/dev/null; then
     say "creating .venv"
     python3 -m venv --clear .venv
   fi
   cmp -s "$requirements" "$installed" && return
   say "installing in .venv: $(grep -v '^#' "$requirements" | xargs)"
-  .venv/bin/python3 -m pip install --quiet --disable-pip-version-check -r "$requirements"
+  .venv/bin/python3 -m pip install "${options[@]}" --disable-pip-version-check -r "$requirements"
   cp "$requirements" "$installed"
 }
 
 (($# > 0)) || set -- build test lint
 for step in "$@"; do
-  [[ $step =~ ^(build|test|lint)$ ]] || { say "unknown step '$step'; the steps are build, test and lint" && exit 2; }
+  [[ $step =~ ^(build|test|torch|lint)$ ]] || { say "unknown step '$step'; the steps are build, test, torch and lint" && exit 2; }
 done
 
 declare -A missing

@@ -1,0 +1,294 @@
+"""The array type."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any, NoReturn
+
+from . import _core, _dtypes, _elementwise, _indexing, _manipulation, _reductions, linalg
+from ._conversion import SEQUENCES, NotAnArrayError, convert_argument
+from ._devices import Device, DeviceError, device_named
+from ._typing import ArrayLike, DeviceLike
+
+_CPU = (1, 0)
+_CUDA = 2
+_BUFFER_CODES: dict[str, Any] = dict(
+    zip(_dtypes.BY_NAME, ["?", "b", "h", "i", "q", "B", "H", "I", "Q", None, None, "f", "d"], strict=True)
+)
+
+
+def _operator(name: str) -> Callable[[Array, ArrayLike], Array]:
+    def method(self: Array, other: ArrayLike, /) -> Any:
+        try:
+            return _core.binary(name, self, other)
+        except NotAnArrayError:
+            return NotImplemented
+
+    method.__doc__ = f"`{name}(self, other)`."
+    return method
+
+
+def _reflected(name: str) -> Callable[[Array, ArrayLike], Array]:
+    def method(self: Array, other: ArrayLike, /) -> Any:
+        try:
+            return _core.binary(name, other, self)
+        except NotAnArrayError:
+            return NotImplemented
+
+    method.__doc__ = f"`{name}(other, self)`."
+    return method
+
+
+def _restore(data: bytes, shape: tuple[int, ...], dtype: str, device: str) -> Array:
+    return _core.from_bytes(data, shape, dtype, device)
+
+
+class Array(_core.ArrayBase):
+    """An immutable array on one device. `asarray` makes one.
+
+    Elementwise results are computed when first needed, fused with whatever uses them; fusion never changes a bit.
+    `a += b` rebinds `a`, and `put` and `put_slice` give changed copies.
+    """
+
+    __slots__ = ()
+    __module__ = "isobit"
+    # Makes `ndarray + array` ours to compute.
+    __array_priority__ = 1000
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise TypeError("use isobit.asarray to make an Array")
+
+    def __init_subclass__(cls) -> None:
+        raise TypeError("Array cannot be subclassed")
+
+    @property
+    def dtype(self) -> _dtypes.DType:
+        """The type of the elements."""
+        return _dtypes.BY_NAME[self._dtype_name]
+
+    @property
+    def device(self) -> Device:
+        """Where the array is."""
+        return device_named(self._device_name)
+
+    @property
+    def itemsize(self) -> int:
+        """Bytes per element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the elements take when stored side by side."""
+        return self.size * self.itemsize
+
+    @property
+    def T(self) -> Array:
+        """The array with its axes reversed."""
+        return _core.transpose(self, None)
+
+    @property
+    def mT(self) -> Array:
+        """The array with its last two axes exchanged."""
+        return _manipulation.matrix_transpose(self)
+
+    def to_device(self, device: DeviceLike, /, *, stream: Any = None) -> Array:
+        """The same values on another device."""
+        if stream is not None:
+            raise ValueError("to_device: stream is not supported; see Device.use_stream")
+        return _core.to_device(self, device)
+
+    def reshape(self, *shape: Any, order: str = "C") -> Array:
+        """`reshape`, with the lengths in a tuple or one by one."""
+        if order != "C":
+            raise ValueError(f"reshape: only order 'C' is supported, not {order!r}")
+        return _core.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Array:
+        """`transpose`, with the axes in a tuple or one by one."""
+        is_packed = len(axes) == 1 and (axes[0] is None or isinstance(axes[0], SEQUENCES))
+        return _core.transpose(self, axes[0] if is_packed else axes or None)
+
+    def tobytes(self) -> bytes:
+        """The elements in row-major order, little-endian."""
+        return bytes(self._read())
+
+    def _read(self) -> bytearray:
+        data = bytearray(self.nbytes)
+        _core.read_into(self, data)
+        return data
+
+    def tolist(self) -> Any:
+        """Nested lists of Python's own numbers. Waits for the device."""
+        code = _BUFFER_CODES[self._dtype_name]
+        if code is None:
+            return _core.astype(self, "float32").tolist()
+        shape = self.shape
+        level: list[Any] = memoryview(self._read()).cast(code).tolist() if self.size else []
+        for axis in reversed(range(len(shape))):
+            items = iter(level)
+            level = [list(itertools.islice(items, shape[axis])) for _ in range(math.prod(shape[:axis]))]
+        return level[0]
+
+    def item(self) -> Any:
+        """The only element, as Python's own number. Waits for the device."""
+        if self.size != 1:
+            raise ValueError(f"an array of shape {self.shape} is not one number")
+        return _core.reshape(self, ()).tolist()
+
+    all = _reductions.all
+    any = _reductions.any
+    argmax = _reductions.argmax
+    argmin = _reductions.argmin
+    argsort = _manipulation.argsort
+    astype = _manipulation.astype
+    clip = _elementwise.clip
+    copy = _manipulation.copy
+    cumsum = _reductions.cumsum
+    dot = _reductions.dot
+    flatten = _manipulation.ravel
+    max = _reductions.max
+    mean = _reductions.mean
+    min = _reductions.min
+    nonzero = _indexing.nonzero
+    prod = _reductions.prod
+    ravel = _manipulation.ravel
+    round = _elementwise.round
+    squeeze = _manipulation.squeeze
+    std = _reductions.std
+    sum = _reductions.sum
+    swapaxes = _manipulation.swapaxes
+    take = _indexing.take
+    var = _reductions.var
+
+    __getitem__ = _indexing.select
+    __abs__ = _elementwise.abs
+    __invert__ = _elementwise.invert
+    __neg__ = _elementwise.negative
+    __pos__ = _elementwise.positive
+    __add__, __radd__ = _operator("add"), _reflected("add")
+    __sub__, __rsub__ = _operator("subtract"), _reflected("subtract")
+    __mul__, __rmul__ = _operator("multiply"), _reflected("multiply")
+    __truediv__, __rtruediv__ = _operator("divide"), _reflected("divide")
+    __floordiv__, __rfloordiv__ = _operator("floor_divide"), _reflected("floor_divide")
+    __mod__, __rmod__ = _operator("remainder"), _reflected("remainder")
+    __pow__, __rpow__ = _operator("pow"), _reflected("pow")
+    __and__, __rand__ = _operator("bitwise_and"), _reflected("bitwise_and")
+    __or__, __ror__ = _operator("bitwise_or"), _reflected("bitwise_or")
+    __xor__, __rxor__ = _operator("bitwise_xor"), _reflected("bitwise_xor")
+    __lshift__, __rlshift__ = _operator("left_shift"), _reflected("left_shift")
+    __rshift__, __rrshift__ = _operator("right_shift"), _reflected("right_shift")
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
+
+    def __matmul__(self, other: ArrayLike, /) -> Array:
+        return linalg.matmul(self, other)
+
+    def __rmatmul__(self, other: ArrayLike, /) -> Array:
+        return linalg.matmul(other, self)
+
+    def __setitem__(self, index: Any, values: Any) -> NoReturn:
+        raise TypeError("Isobit's arrays are immutable; a = put_slice(a, s_[...], values) gives a changed copy")
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (_core.slice(self, position) for position in range(len(self)))
+
+    def __contains__(self, value: ArrayLike) -> bool:
+        return bool(_core.any(_core.binary("equal", self, value), None, False))
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"an array of shape {self.shape} is neither true nor false; use any() or all()")
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __index__(self) -> int:
+        if self.ndim != 0 or self.dtype.kind not in "iu":
+            raise TypeError(f"an array of {self.dtype} with shape {self.shape} is not an integer")
+        return int(self.item())
+
+    def __str__(self) -> str:
+        return _core.to_string(self, False)
+
+    def __repr__(self) -> str:
+        first, *rest = str(self).split("\n")
+        values = "\n".join([first, *(line and f"      {line}" for line in rest)])
+        shape = f", shape={self.shape}" if not 0 < self.size <= 1000 else ""
+        return f"Array({values}{shape}, dtype={self.dtype}, device='{self.device}')"
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.tobytes(), self.shape, self._dtype_name, self._device_name)
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return _core.copy(self)
+
+    def __copy__(self) -> Array:
+        return _core.copy(self)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        """The package, which follows the array API standard in the functions that it has."""
+        if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12"):
+            raise ValueError(f"version {api_version} of the array API standard is not supported")
+        return sys.modules["isobit"]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """A read-only NumPy array: a view of an array on the CPU, or else a copy."""
+        import numpy
+
+        if copy is False and self._device_name != "cpu":
+            raise ValueError(f"an array on {self.device} must be copied for NumPy")
+        host = _core.to_device(self, "cpu")
+        if host.dtype is _dtypes.bfloat16:
+            view = numpy.asarray(_core.bfloat16_bits(host)).view(host.dtype.dtype)
+        else:
+            view = numpy.asarray(memoryview(host))
+        return view.astype(dtype or view.dtype) if copy else numpy.asarray(view, dtype)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _core.dlpack_device(self)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A capsule that shares the array's memory, read-only, and is ready for work on the consumer's `stream`."""
+        here = self.__dlpack_device__()
+        there = here if dl_device is None else (int(dl_device[0]), int(dl_device[1]))
+        if there != _CPU and there[0] != _CUDA:
+            raise BufferError(f"only the CPU's and CUDA's memory can be shared; this array is on {self.device}")
+        if there != here and copy is False:
+            raise BufferError(f"an array on {self.device} must be copied for another device")
+        if there == _CPU:
+            if stream not in (None, -1):
+                raise BufferError("an array in host memory takes no stream")
+            stream = None
+        elif stream is None or stream == -1:
+            stream = 1 if stream is None else None
+        target = ("cpu" if there == _CPU else f"cuda:{there[1]}") if copy or there != here else None
+        return _core.to_dlpack(self, stream, max_version is not None and max_version[0] >= 1, target)
+
+
+_core.set_hooks(Array, convert_argument, lambda kind: _dtypes.dtype(kind).name, DeviceError)

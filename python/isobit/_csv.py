@@ -1,0 +1,149 @@
+"""CSV and TSV files as people save them. The path "-" is standard input, and gzip is recognised by content."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+
+from . import _core
+from ._typing import DeviceLike, DTypeLike, FilePath, Progress
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._array import Array
+
+COLUMN_TYPES = ("integer", "float", "date", "text")
+
+
+class CsvOptions(TypedDict, total=False):
+    """The keywords of the functions that read CSV. Whatever is left out is worked out from the file."""
+
+    #: One character. A space stands for any run of spaces and tabs.
+    delimiter: str | None
+    #: "." or ",". The other may then group thousands.
+    decimal: str | None
+    #: Without a header the columns are column1, column2 and so on.
+    header: bool | None
+    #: How many lines stand above the table.
+    skip_lines: int | None
+    #: How many lines stand below it, such as a row of totals. Blank ones do not count.
+    skip_footer: int
+    #: Skips the row after the header.
+    units_row: bool
+    #: A name that iconv knows, such as "utf-16le".
+    encoding: str | None
+    #: "day_first" or "month_first".
+    date_order: str | None
+    #: "integer", "float", "date" or "text", by column name. A value that does not fit is an error.
+    types: Mapping[str, str]
+    #: More spellings of a missing value.
+    missing: Sequence[str]
+    #: If false, '"' is an ordinary character.
+    quotes: bool
+    #: Reads a blank row as a row of missing values, instead of skipping it.
+    keep_blank_rows: bool
+    #: Told of each decision that might surprise. By default each is a warning.
+    on_note: Callable[[str], object] | None
+
+
+class CsvColumn(NamedTuple):
+    """A column's name, its type ("integer", "float", "date" or "text"), and how many values it lacks."""
+
+    name: str
+    type: str
+    missing: int
+
+
+class CsvSchema(NamedTuple):
+    """The number of rows, and the columns."""
+
+    rows: int
+    columns: list[CsvColumn]
+
+
+class ColumnStats(NamedTuple):
+    """Each float is the true value, rounded once. The sum of integers has every digit. `std` divides by n - 1."""
+
+    name: str
+    type: str
+    count: int  # type: ignore[assignment]
+    missing: int
+    sum: float
+    mean: float
+    std: float
+    min: float | None
+    max: float | None
+    histogram: tuple[int, ...]
+
+
+class CsvStats(NamedTuple):
+    """The number of rows, and the statistics of the integer and float columns by name."""
+
+    rows: int
+    columns: dict[str, ColumnStats]
+
+
+def check_column_type(name: str) -> str:
+    if name not in COLUMN_TYPES:
+        raise ValueError(f"{name!r} is not a column type; those are {', '.join(COLUMN_TYPES)}")
+    return name
+
+
+def _warn(note: str) -> None:
+    warnings.warn(note, stacklevel=3)
+
+
+def packed_options(options: CsvOptions) -> dict[str, Any]:
+    """Every field, as the compiled module reads them."""
+    fields: dict[str, Any] = dict.fromkeys(CsvOptions.__annotations__) | {"quotes": True, "skip_footer": 0}
+    if unknown := options.keys() - fields:
+        raise TypeError(f"{min(unknown)!r} is not an option for CSV files; those are {', '.join(fields)}")
+    fields.update(options)
+    for name in ("delimiter", "decimal"):
+        if (value := fields[name]) is not None and not (isinstance(value, str) and len(value.encode()) == 1):
+            raise ValueError(f"{name} must be one ASCII character, not {value!r}")
+    if fields["date_order"] not in (None, "day_first", "month_first"):
+        raise ValueError(f"date_order must be 'day_first' or 'month_first', not {fields['date_order']!r}")
+    fields["types"] = [(name, check_column_type(kind)) for name, kind in (fields["types"] or {}).items()]
+    fields["missing"] = () if fields["missing"] is None else fields["missing"]
+    fields["on_note"] = fields["on_note"] or _warn
+    return fields
+
+
+def load_csv(
+    file: FilePath,
+    column: str | None = None,
+    *,
+    dtype: DTypeLike = None,
+    device: DeviceLike = None,
+    progress: Progress = None,
+    **options: Unpack[CsvOptions],
+) -> Array:
+    """A file of numbers as a matrix, or one column as a vector. Each number is rounded once from its text.
+
+    `dtype` may be int64, float32 or float64. By default it is int64 if every value is an integer and none is missing,
+    and otherwise float64. A missing value becomes NaN. CsvOptions lists the further keywords.
+    """
+    if column is None:
+        return _core.load_csv(file, packed_options(options), dtype, device, progress)
+    return _core.load_csv_column(file, column, packed_options(options), dtype, device, progress)
+
+
+def csv_schema(file: FilePath, *, progress: Progress = None, **options: Unpack[CsvOptions]) -> CsvSchema:
+    """The columns' names and types. It reads the whole file, since its last value can decide a type."""
+    rows, columns = _core.csv_schema(file, packed_options(options), progress)
+    return CsvSchema(rows, list(map(CsvColumn._make, columns)))
+
+
+def csv_stats(
+    file: FilePath, *, histogram_bins: int = 0, progress: Progress = None, **options: Unpack[CsvOptions]
+) -> CsvStats:
+    """Exact statistics of each column of numbers, in bounded memory. Histograms take one more pass over the file."""
+    rows, columns = _core.csv_stats(file, packed_options(options), histogram_bins, progress)
+    stats = {
+        name: ColumnStats(name, kind, count, missing, int(digits) if digits else total, *rest)
+        for name, kind, count, missing, total, digits, *rest in columns
+    }
+    return CsvStats(rows, stats)

@@ -1,0 +1,210 @@
+#include "call.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+namespace isobit::python {
+namespace {
+
+nb::object checked(PyObject* object) {
+  if (object == nullptr) throw nb::python_error();
+  return nb::steal(object);
+}
+
+bool is_float(DType dtype) { return dtype >= DType::f32; }
+
+/// As in NumPy 2, subclasses such as numpy.float64 are not plain: they keep their type.
+bool is_plain_number(nb::handle object) {
+  return PyFloat_CheckExact(object.ptr()) != 0 || PyLong_Check(object.ptr()) != 0;
+}
+
+/// Bounds beyond 64 bits are clipped, as in Python's own slices.
+std::optional<std::int64_t> slice_part(PyObject* part) {
+  if (part == Py_None) return std::nullopt;
+  const Py_ssize_t value = PyNumber_AsSsize_t(part, nullptr);
+  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return std::max(value, -PY_SSIZE_T_MAX);
+}
+
+}  // namespace
+
+Call::Call(const char* name, const nb::args& arguments, std::size_t count) : name_(name), arguments_(arguments) {
+  if (arguments.size() != count) nb::raise_type_error("%s: takes %zu arguments", name, count);
+}
+
+Call::~Call() = default;
+
+nb::handle Call::next_argument() { return arguments_[next_++]; }
+
+void Call::reject(nb::handle object, const char* wanted) const {
+  PyErr_Clear();
+  nb::raise_type_error("%s: expected %s, not %s", name_, wanted, nb::inst_name(object).c_str());
+}
+
+void Call::check_numbers() const {
+  if (!has_huge_integer_ || has_floats_) return;
+  throw nb::value_error("an integer is out of range for 64 bits; write it as a float");
+}
+
+nb::tuple Call::items_of(nb::handle object) const {
+  PyObject* raw = object.ptr();
+  const bool is_sequence = PyTuple_Check(raw) != 0 || PyList_Check(raw) != 0 || PyRange_Check(raw) != 0;
+  return is_sequence ? nb::tuple(object) : nb::make_tuple(object);
+}
+
+Array Call::read(nb::handle object, As<Array>) {
+  std::optional<Array> array;
+  if (const Array* ours = unwrap(object)) {
+    array = *ours;
+  } else {
+    array = loans_.borrow(object);
+  }
+  if (!array) array = *unwrap(call_python(hooks().convert_array, nb::make_tuple(object, arguments_)));
+  has_floats_ |= is_float(array->dtype());
+  return std::move(*array);
+}
+
+Operand Call::read(nb::handle object, As<Operand>) {
+  if (is_plain_number(object)) return read(object, As<Scalar>());
+  return read(object, As<Array>());
+}
+
+Scalar Call::read(nb::handle object, As<Scalar>) {
+  if (PyBool_Check(object.ptr()) != 0) return object.is(Py_True);
+  if (PyLong_Check(object.ptr()) == 0) {
+    has_floats_ = true;
+    return read(object, As<double>());
+  }
+  int overflow = 0;
+  const long long value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
+  if (overflow == 0) return value;
+  const unsigned long long wide = PyLong_AsUnsignedLongLong(object.ptr());
+  if (PyErr_Occurred() == nullptr) return wide;
+  PyErr_Clear();
+  has_huge_integer_ = true;
+  return read(object, As<double>());
+}
+
+Axes Call::read(nb::handle object, As<Axes>) {
+  if (object.is_none()) return all_axes;
+  if (PyLong_Check(object.ptr()) != 0) return read(object, As<int>());
+  return read(object, As<std::vector<int>>());
+}
+
+Index Call::read(nb::handle object, As<Index>) {
+  if (object.is_none()) return NewAxis{};
+  if (object.is(Py_Ellipsis)) return Ellipsis{};
+  if (PySlice_Check(object.ptr()) == 0) {
+    const Py_ssize_t position = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
+    if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+    return std::int64_t{position};
+  }
+  const auto& range = *reinterpret_cast<PySliceObject*>(object.ptr());
+  return Slice{slice_part(range.start), slice_part(range.stop), slice_part(range.step).value_or(1)};
+}
+
+DType Call::read(nb::handle object, As<DType>) {
+  const nb::object name = call_python(hooks().name_dtype, nb::make_tuple(object));
+  const DType dtype = dtype_from_name(read(name, As<std::string_view>())).value();
+  has_floats_ |= is_float(dtype);
+  return dtype;
+}
+
+Device Call::read(nb::handle object, As<Device>) {
+  static auto& known = *new std::map<std::optional<std::string>, Device>;
+  std::optional<std::string> name;
+  if (!object.is_none()) name = read(nb::str(object), As<std::string>());
+  if (const auto found = known.find(name); found != known.end()) return found->second;
+  Device device = unlocked([&] { return name ? Device::open(*name) : Device::preferred(); });
+  return known.emplace(std::move(name), std::move(device)).first->second;
+}
+
+bool Call::read(nb::handle object, As<bool>) {
+  const int truth = PyObject_IsTrue(object.ptr());
+  if (truth < 0) throw nb::python_error();
+  return truth != 0;
+}
+
+int Call::read(nb::handle object, As<int>) {
+  using Limits = std::numeric_limits<int>;
+  // Keeps sum(a, True) from meaning axis 1.
+  if (PyBool_Check(object.ptr()) != 0) reject(object, "an integer");
+  return static_cast<int>(std::clamp<std::int64_t>(read(object, As<std::int64_t>()), Limits::min(), Limits::max()));
+}
+
+std::int64_t Call::read(nb::handle object, As<std::int64_t>) {
+  if (PyIndex_Check(object.ptr()) == 0) reject(object, "an integer");
+  const Py_ssize_t value = PyNumber_AsSsize_t(object.ptr(), PyExc_ValueError);
+  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return value;
+}
+
+std::uint64_t Call::read(nb::handle object, As<std::uint64_t>) {
+  if (PyIndex_Check(object.ptr()) == 0) reject(object, "an integer");
+  const unsigned long long value = PyLong_AsUnsignedLongLong(checked(PyNumber_Index(object.ptr())).ptr());
+  if (PyErr_Occurred() == nullptr) return value;
+  PyErr_Format(PyExc_ValueError, "%s: expected an integer from 0 to 2**64 - 1", name_);
+  throw nb::python_error();
+}
+
+double Call::read(nb::handle object, As<double>) {
+  const double value = PyFloat_AsDouble(object.ptr());
+  if (value != -1 || PyErr_Occurred() == nullptr) return value;
+  if (PyErr_ExceptionMatches(PyExc_OverflowError) == 0) reject(object, "a number");
+  PyErr_Clear();
+  throw nb::value_error("an integer is too large for a float");
+}
+
+std::string_view Call::read(nb::handle object, As<std::string_view>) {
+  if (PyUnicode_Check(object.ptr()) == 0) reject(object, "a string");
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(object.ptr(), &size);
+  if (text == nullptr) throw nb::python_error();
+  return {text, static_cast<std::size_t>(size)};
+}
+
+std::string Call::read(nb::handle object, As<std::string>) { return std::string(read(object, As<std::string_view>())); }
+
+std::filesystem::path Call::read(nb::handle object, As<std::filesystem::path>) {
+  PyObject* bytes = nullptr;
+  if (PyUnicode_FSConverter(object.ptr(), static_cast<void*>(&bytes)) == 0) throw nb::python_error();
+  return nb::steal<nb::bytes>(bytes).c_str();
+}
+
+std::span<std::byte> Call::memory_of(nb::handle object, bool writable) {
+  const nb::object& view = kept_.emplace_back(checked(PyMemoryView_FromObject(object.ptr())));
+  const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
+  if (PyBuffer_IsContiguous(buffer, 'C') == 0) reject(object, "contiguous memory");
+  if (writable && buffer->readonly != 0) reject(object, "writable memory");
+  return {static_cast<std::byte*>(buffer->buf), static_cast<std::size_t>(buffer->len)};
+}
+
+std::span<const std::byte> Call::read(nb::handle object, As<std::span<const std::byte>>) {
+  return memory_of(object, false);
+}
+
+std::span<std::byte> Call::read(nb::handle object, As<std::span<std::byte>>) { return memory_of(object, true); }
+
+Handle Call::read(nb::handle object, As<Handle>) {
+  if (PyCapsule_IsValid(object.ptr(), Handle::capsule_name) == 0) reject(object, "an object that the library made");
+  return *static_cast<const Handle*>(PyCapsule_GetPointer(object.ptr(), Handle::capsule_name));
+}
+
+Progress Call::read(nb::handle object, As<Progress>) {
+  if (!object.is_none() && PyCallable_Check(object.ptr()) == 0) reject(object, "a function");
+  return [object](std::uint64_t done, std::uint64_t total) {
+    const Locked gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (!object.is_none()) call_python(object, nb::make_tuple(done, total));
+  };
+}
+
+void define_erased(nb::module_& module, const char* name, std::size_t arity, ErasedFunction function, Invoker invoke) {
+  module.def(name, [=](const nb::args& arguments) {
+    Call call(name, arguments, arity);
+    return invoke(function, call).to_python();
+  });
+}
+
+}  // namespace isobit::python

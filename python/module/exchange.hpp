@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "isobit/dlpack.hpp"
+#include "objects.hpp"
+
+// Arrays of other libraries, through Python's side of DLPack, and ours through the buffer protocol.
+
+namespace isobit::python {
+
+/// The foreign arrays that one call reads.
+class Loans {
+ public:
+  /// An array over the object's memory. Nothing if DLPack cannot describe the object. Unless `tracks_gradients`, a
+  /// tensor that needs a gradient is an error, since the result would silently lack one.
+  std::optional<Array> borrow(nb::handle object, bool tracks_gradients = false);
+
+  /// Queues the rest of the call on `stream`, unless it has one. Returns whether it is now there.
+  bool adopt(const Device& device, CudaStream stream);
+
+  /// Frees a result of borrowed memory, and waits until what is not ordered by a stream has been read. Needs no GIL.
+  void settle(Value& result) const;
+
+ private:
+  bool any_ = false;
+  std::optional<StreamScope> scope_;
+  std::optional<std::pair<Device, CudaStream>> adopted_;
+  std::vector<Device> awaited_;
+};
+
+/// Throws with the reason where the protocol cannot describe the array.
+void fill_buffer(const Array& array, Py_buffer& buffer, int flags);
+void release_buffer(Py_buffer& buffer);
+
+}  // namespace isobit::python

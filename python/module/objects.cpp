@@ -1,0 +1,165 @@
+#include "objects.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+#include "exchange.hpp"
+#include "gil.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit::python {
+namespace {
+
+class ArrayObject {
+ public:
+  explicit ArrayObject(Array array) : array_(std::move(array)) {}
+  ArrayObject(const ArrayObject&) = delete;
+  ArrayObject& operator=(const ArrayObject&) = delete;
+  ~ArrayObject() {
+    if (!array_.device().info().is_gpu || array_.node().use_count() > 1) return;
+    // Letting go of a GPU's memory can mean waiting for it.
+    const Unlocked scope;
+    const Array last = std::move(array_);
+  }
+
+  [[nodiscard]] const Array& array() const { return array_; }
+
+ private:
+  Array array_;
+};
+
+/// Files and drivers can give text that is not UTF-8.
+nb::object text_object(std::string_view text) {
+  PyObject* object = PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
+  if (object == nullptr) throw nb::python_error();
+  return nb::steal(object);
+}
+
+void raise_as(nb::handle type, const std::exception& error) {
+  PyErr_SetObject(type.ptr(), text_object(error.what()).ptr());
+}
+
+/// With its number, an `OSError` becomes `FileNotFoundError` and the like.
+void raise_os_error(const IoError& error) {
+  const std::string_view message = error.what();
+  for (const int number : {ENOENT, EACCES, EPERM, EISDIR, ENOTDIR, ENOSPC, EROFS, EPIPE}) {
+    if (!message.ends_with(": " + std::generic_category().message(number))) continue;
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(number, text_object(message)).ptr());
+    return;
+  }
+  raise_as(PyExc_OSError, error);
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ValueError& error) {
+    raise_as(PyExc_ValueError, error);
+  } catch (const IndexError& error) {
+    raise_as(PyExc_IndexError, error);
+  } catch (const MemoryError& error) {
+    raise_as(PyExc_MemoryError, error);
+  } catch (const IoError& error) {
+    raise_os_error(error);
+  } catch (const DeviceError& error) {
+    raise_as(hooks().device_error, error);
+  }
+}
+
+int get_buffer(PyObject* object, Py_buffer* buffer, int flags) {
+  buffer->obj = nullptr;
+  try {
+    const Array* array = unwrap(object);
+    if (array == nullptr) throw nb::type_error("the array was never initialised");
+    fill_buffer(*array, *buffer, flags);
+    buffer->obj = Py_NewRef(object);
+    return 0;
+  } catch (const MemoryError& error) {
+    raise_as(PyExc_MemoryError, error);
+  } catch (const std::exception& error) {
+    raise_as(PyExc_BufferError, error);
+  }
+  return -1;
+}
+
+}  // namespace
+
+Hooks& hooks() {
+  static Hooks instance;
+  return instance;
+}
+
+nb::object wrap(Array array) {
+  nb::object object = nb::inst_alloc(hooks().array_type);
+  if (!object) throw nb::python_error();
+  new (nb::inst_ptr<ArrayObject>(object)) ArrayObject(std::move(array));
+  nb::inst_mark_ready(object);
+  return object;
+}
+
+const Array* unwrap(nb::handle object) {
+  if (!object.type().is(hooks().array_type) || !nb::inst_ready(object)) return nullptr;
+  return &nb::inst_ptr<ArrayObject>(object)->array();
+}
+
+nb::object call_python(nb::handle function, nb::handle arguments, nb::handle keywords) {
+  PyObject* result = sleeping_at_exit([&] { return PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr()); });
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+Value tuple(std::initializer_list<Value> items) { return std::vector<Value>(items); }
+
+void Value::detach_arrays() {
+  if (auto* array = std::get_if<Array>(&content_)) *array = detach(*array);
+  if (auto* items = std::get_if<std::vector<Value>>(&content_)) {
+    for (Value& item : *items) item.detach_arrays();
+  }
+}
+
+nb::object Value::to_python() const {
+  if (const auto* array = std::get_if<Array>(&content_)) return wrap(*array);
+  if (const auto* handle = std::get_if<Handle>(&content_)) {
+    return nb::capsule(new Handle(*handle), Handle::capsule_name,
+                       [](void* owned) noexcept { delete static_cast<Handle*>(owned); });
+  }
+  if (const auto* truth = std::get_if<bool>(&content_)) return nb::bool_(*truth);
+  if (const auto* number = std::get_if<double>(&content_)) return nb::float_(*number);
+  if (const auto* number = std::get_if<std::int64_t>(&content_)) return nb::int_(*number);
+  if (const auto* number = std::get_if<std::uint64_t>(&content_)) return nb::int_(*number);
+  if (const auto* text = std::get_if<std::string>(&content_)) return text_object(*text);
+  const auto* items = std::get_if<std::vector<Value>>(&content_);
+  if (items == nullptr) return nb::none();
+  nb::list list;
+  for (const Value& item : *items) list.append(item.to_python());
+  return nb::tuple(list);
+}
+
+void add_objects(nb::module_& module) {
+  static const PyType_Slot slots[] = {
+      {Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
+      {Py_bf_releasebuffer, reinterpret_cast<void*>(+[](PyObject*, Py_buffer* buffer) { release_buffer(*buffer); })},
+      {0, nullptr}};
+  nb::class_<ArrayObject>(module, "ArrayBase", nb::type_slots(slots), nb::is_weak_referenceable())
+      .def_prop_ro(
+          "shape", [](const ArrayObject& self) { return Value(self.array().shape()).to_python(); },
+          "The length of each axis.")
+      .def_prop_ro(
+          "ndim", [](const ArrayObject& self) { return self.array().ndim(); }, "The number of axes.")
+      .def_prop_ro(
+          "size", [](const ArrayObject& self) { return self.array().size(); }, "The number of elements.")
+      .def_prop_ro("_dtype_name", [](const ArrayObject& self) { return text_object(dtype_name(self.array().dtype())); })
+      .def_prop_ro("_device_name", [](const ArrayObject& self) { return text_object(self.array().device().name()); });
+
+  module.def("set_hooks", [](nb::handle array_type, nb::handle convert, nb::handle name_dtype, nb::handle error) {
+    hooks() = {array_type.inc_ref(), convert.inc_ref(), name_dtype.inc_ref(), error.inc_ref()};
+  });
+  nb::register_exception_translator(translate);
+}
+
+}  // namespace isobit::python

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <any>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "isobit/array.hpp"
+
+namespace isobit::python {
+
+namespace nb = nanobind;
+
+/// What the package's Python files supply. The objects live as long as the process.
+struct Hooks {
+  /// The subclass that has the methods and operators.
+  nb::handle array_type;
+  /// (object, the call's arguments) -> array, for lists and all else that DLPack does not cover.
+  nb::handle convert_array;
+  /// (object) -> NumPy's name for the type.
+  nb::handle name_dtype;
+  nb::handle device_error;
+};
+Hooks& hooks();
+
+/// Adds the base class of arrays, the hooks' setter and the translation of errors.
+void add_objects(nb::module_& module);
+
+nb::object wrap(Array array);
+/// Null for anything but one of our arrays.
+const Array* unwrap(nb::handle object);
+
+/// Throws `nb::python_error` if the function raises.
+nb::object call_python(nb::handle function, nb::handle arguments, nb::handle keywords = {});
+
+/// A C++ object that Python holds in a capsule, and only hands back.
+struct Handle {
+  static constexpr const char* capsule_name = "isobit.handle";
+
+  template <class T>
+  [[nodiscard]] const T& as() const {
+    return std::any_cast<const T&>(object);
+  }
+
+  std::any object;
+};
+
+/// A result on its way to Python. It can be made without the GIL. Lists become tuples.
+class Value {
+ public:
+  Value() = default;
+  Value(Array array) : content_(std::move(array)) {}
+  Value(Handle handle) : content_(std::move(handle)) {}
+  Value(bool truth) : content_(truth) {}
+  Value(double number) : content_(number) {}
+  Value(std::signed_integral auto number) : content_(std::int64_t{number}) {}
+  Value(std::unsigned_integral auto number) : content_(std::uint64_t{number}) {}
+  Value(std::string text) : content_(std::move(text)) {}
+  Value(std::string_view text) : content_(std::string(text)) {}
+  Value(const char*) = delete;
+  Value(std::vector<Value> items) : content_(std::move(items)) {}
+  template <class T>
+  Value(const std::optional<T>& item) : Value(item ? Value(*item) : Value()) {}
+  template <class T>
+  Value(const std::vector<T>& items) : content_(std::vector<Value>(items.begin(), items.end())) {}
+
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  ~Value();
+
+  void detach_arrays();
+  [[nodiscard]] nb::object to_python() const;
+
+ private:
+  std::variant<std::monostate, Array, Handle, bool, double, std::int64_t, std::uint64_t, std::string,
+               std::vector<Value>>
+      content_;
+};
+
+Value tuple(std::initializer_list<Value> items);
+
+/// A tuple of `describe(item)` for each item.
+template <class Items, class Describe>
+Value each(const Items& items, const Describe& describe) {
+  std::vector<Value> values;
+  values.reserve(items.size());
+  for (const auto& item : items) values.emplace_back(describe(item));
+  return values;
+}
+
+}  // namespace isobit::python

@@ -1,0 +1,14 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# A test that is about another device names it.
+os.environ["ISOBIT_DEVICE"] = "cpu"
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
+settings.register_profile(
+    "isobit", max_examples=150, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("isobit")
+pytest.register_assert_rewrite("support")

@@ -1,0 +1,73 @@
+"""Runs the examples of the README and of docs/, in a folder that holds the files they name."""
+
+import gzip
+import os
+import re
+import subprocess
+
+import isobit as ib
+import numpy as np
+import pytest
+import xxhash
+from examples_in_docs import PAGES, blocks
+from support import BUILD_DIR, need
+
+COMMAND = re.compile(r"(?:^|\| )(?:build/)?isobit (\w+)(.*)")
+# These depend on the machine, or run for long. Only their options are checked here.
+NOT_RUN = {"bench", "completion", "displays", "doctor", "inspect", "top", "verify"}
+
+
+def pages_with(language):
+    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+
+
+@pytest.fixture(autouse=True)
+def sample_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{BUILD_DIR}:{os.environ['PATH']}")
+    (tmp_path / "build").symlink_to(BUILD_DIR)
+    matrix = np.arange(12.0).reshape(3, 4)
+    np.save("matrix.npy", matrix)
+    np.savetxt("matrix.csv", matrix, delimiter=",")
+    np.save("p.npy", np.arange(3.0))
+    np.savez("signals.npz", ecg=np.sin(np.arange(100)), time=np.arange(100))
+    (tmp_path / "weather.csv").write_text("station,temp\nOslo,3\nRome,\nRome,18\n")
+    (tmp_path / "log.tsv.gz").write_bytes(gzip.compress(b"step\tloss\n1\t0.5\n"))
+    (tmp_path / "app").symlink_to(BUILD_DIR / "isobit")
+
+
+def output_of(*command):
+    result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert result.returncode == 0, f"{command}\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_python(page):
+    """The blocks of a page share their names."""
+    names = {"ib": ib, "a": np.load("matrix.npy"), "xxhash": xxhash}
+    for block in blocks(page, "python"):
+        for package in re.findall(r"^import (torch|cupy|jax)", block.code, re.MULTILINE):
+            need(package)
+        exec(compile("\n" * (block.line - 1) + block.code, page, "exec"), names)
+
+
+@pytest.mark.parametrize("page", pages_with("sh"))
+def test_commands(page):
+    text = "".join(block.code for block in blocks(page, "sh")).replace("\\\n", " ")
+    commands = [(line, found) for line in text.splitlines() if (found := COMMAND.search(line))]
+    if not commands:
+        pytest.skip("no example on this page calls the command")
+    for line, found in commands:
+        if found[1] in NOT_RUN:
+            usage = output_of("isobit", found[1], "--help")
+            assert [option for option in re.findall(r" (--[\w-]+)", found[2]) if option not in usage] == [], line
+        else:
+            output_of("bash", "-o", "pipefail", "-c", line)
+
+
+def test_cpp():
+    output_of("cmake", "--build", BUILD_DIR, "--target", "isobit_doc_examples")
+    reached = output_of(BUILD_DIR / "tests/python/isobit_doc_examples")
+    assert all(f"{page.name}:{block.line}\n" in reached for page in PAGES for block in blocks(page, "cpp"))
+    np.testing.assert_array_equal(np.load("sums.npy"), np.load("matrix.npy").sum(0))
