@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Holds `isobit occupancy`, `inspect` and `top` against the first NVIDIA GPU's driver and nvidia-smi.
 
-    gpu_tools.py build FOLDER          compiles the kernels; needs nvcc and no GPU
-    gpu_tools.py check FOLDER ISOBIT   needs the GPU and no nvcc
+gpu_tools.py build FOLDER          compiles the kernels; needs nvcc and no GPU
+gpu_tools.py check FOLDER ISOBIT   needs the GPU and no nvcc
 """
 
 import ctypes
@@ -98,14 +98,18 @@ def check_occupancy(gpu: Gpu, file: Path, isobit: str) -> bool:
     cases: dict[str, list[tuple[object, object, object]]] = {"needs": [], "blocks per SM": [], "best block size": []}
     for kernel in ours():
         function = functions[kernel["symbol"]] = gpu.handle("cuModuleGetFunction", module, kernel["symbol"].encode())
-        registers, shared = (gpu.number("cuFuncGetAttribute", key, function) for key in (KERNEL_REGISTERS, KERNEL_SHARED))
+        registers, shared = (
+            gpu.number("cuFuncGetAttribute", key, function) for key in (KERNEL_REGISTERS, KERNEL_SHARED)
+        )
         cases["needs"].append((kernel["kernel"], (kernel["registers"], kernel["shared_bytes"]), (registers, shared)))
         gpu.call("cuFuncSetAttribute", function, KERNEL_MAX_DYNAMIC_SHARED, gpu.attribute(SHARED_WITH_OPT_IN) - shared)
     for shared in [0, 1, 6272, 6273, 20_000, 49_152, 115_712, 115_713, 200_000, 232_448]:
         size = ctypes.c_size_t(shared)
         for kernel in ours(f"--shared={shared}"):
             best = ctypes.c_int()
-            gpu.number("cuOccupancyMaxPotentialBlockSize", ctypes.byref(best), functions[kernel["symbol"]], None, size, 0)
+            gpu.number(
+                "cuOccupancyMaxPotentialBlockSize", ctypes.byref(best), functions[kernel["symbol"]], None, size, 0
+            )
             cases["best block size"].append(((kernel["kernel"], shared), kernel["best_block_size"] or 0, best.value))
         for threads in [1, 33, 100, *range(32, 1025, 32)]:
             for kernel in ours(f"--shared={shared}", f"--threads={threads}"):

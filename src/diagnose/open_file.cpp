@@ -10,7 +10,7 @@
 namespace isobit::diagnose {
 
 OpenFile::OpenFile(const std::string& host_path) {
-  struct stat status {};
+  struct stat status{};
   if (::stat(host_path.c_str(), &status) != 0) {
     error_ = errno;
   } else if (!S_ISREG(status.st_mode)) {

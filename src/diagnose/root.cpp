@@ -99,7 +99,7 @@ Lookup<std::string> Root::walk(std::string_view path, bool follow_last) const {
     found_last_part |= pending.empty();
     const Presence if_missing = found_last_part ? Presence::absent : Presence::no_folder;
     const std::string host = folder_ + reached + '/' + part;
-    struct stat status {};
+    struct stat status{};
     if (::lstat(host.c_str(), &status) != 0) {
       return failure<std::string>(path, errno, errno == ENOENT ? if_missing : Presence::unreadable);
     }
@@ -129,7 +129,7 @@ Lookup<std::string> Root::host_path(std::string_view path) const {
 Lookup<FileStatus> Root::status_of(std::string_view path, bool follow_last) const {
   const Lookup<std::string> found = walk(path, follow_last);
   if (!found) return same_failure<FileStatus>(found);
-  struct stat status {};
+  struct stat status{};
   if (::lstat((folder_ + *found).c_str(), &status) != 0) return failure<FileStatus>(path, errno);
   return {.value = {.kind = kind_of(status.st_mode),
                     .mode = status.st_mode & 07777U,

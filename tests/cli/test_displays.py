@@ -62,7 +62,9 @@ def monitor(content):
 
 def assert_modes_match(monitor, decoded):
     """Standard timings name a whole rate, which the signal only comes near."""
-    expected = [(int(w), int(h), bool(i), float(hz)) for w, h, i, hz in re.findall(r"(\d+)x(\d+)(i?) +([\d.]+) Hz", decoded)]
+    expected = [
+        (int(w), int(h), bool(i), float(hz)) for w, h, i, hz in re.findall(r"(\d+)x(\d+)(i?) +([\d.]+) Hz", decoded)
+    ]
     found = [(mode["width"], mode["height"], mode["interlaced"], mode["refresh_hz"]) for mode in monitor["modes"]]
 
     def same(ours, theirs):
@@ -78,14 +80,26 @@ def test_connectors():
     add_connector("card1-HDMI-A-1", status=b"disconnected\n", dpms=b"Off\n", enabled=b"disabled\n", edid=b"")
     add_connector("renderD128")
     lit, empty = connectors()
-    assert [lit[key] for key in ("card", "name", "status", "power", "enabled")] == ["card0", "DP-1", "connected", "on", True]
+    assert [lit[key] for key in ("card", "name", "status", "power", "enabled")] == [
+        "card0",
+        "DP-1",
+        "connected",
+        "on",
+        True,
+    ]
     assert [(mode["width"], mode["interlaced"]) for mode in lit["modes"]] == [(1920, False), (720, True)]
     assert lit["monitor"] == {
         **{"name": "Test panel", "manufacturer": "ABC", "product": 0x1234, "year": 2020},
         **{"width_mm": 531, "height_mm": 299},
         "modes": [{"width": 1920, "height": 1080, "refresh_hz": 60, "interlaced": False, "preferred": True}],
     }
-    assert [empty[key] for key in ("name", "power", "enabled", "monitor", "problems")] == ["HDMI-A-1", "off", False, None, []]
+    assert [empty[key] for key in ("name", "power", "enabled", "monitor", "problems")] == [
+        "HDMI-A-1",
+        "off",
+        False,
+        None,
+        [],
+    ]
     text = succeed("displays", "--root", "root").decode()
     assert "card0 DP-1: connected, power on, enabled\n  Test panel (ABC 1234)" in text
     assert "1920x1080  60.00 (preferred)" in text

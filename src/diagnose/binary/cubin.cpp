@@ -52,7 +52,8 @@ class NamedSections {
   Bytes content(std::string_view name) {
     const ElfSection* section = find(name);
     Bytes bytes = section == nullptr ? Bytes::in_memory({}) : file_.content(*section);
-    if ((read_ += bytes.size()) > file_.bytes().size()) throw IoError("damaged: a cubin's sections overlap");
+    read_ += bytes.size();
+    if (read_ > file_.bytes().size()) throw IoError("damaged: a cubin's sections overlap");
     return bytes;
   }
 

@@ -95,7 +95,8 @@ class ModuleFinder {
     std::uint64_t searched = 0;
     const auto content = [&](const ElfSection& section) {
       Bytes bytes = elf.content(section);
-      if ((searched += bytes.size()) > elf.bytes().size()) throw IoError("damaged: its sections overlap");
+      searched += bytes.size();
+      if (searched > elf.bytes().size()) throw IoError("damaged: its sections overlap");
       if (bytes.size() != section.size) not_checked.push_back(fmt::format("section {}: stripped", section.name));
       return bytes;
     };

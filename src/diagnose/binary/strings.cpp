@@ -52,8 +52,9 @@ std::vector<std::string> find_strings(const ElfFile& file, const std::vector<std
       continue;
     }
     search(file.content(section), needles, found);
+    searched += section.size;
     // Only sections that overlap add up to more than the file.
-    if ((searched += section.size) > file.bytes().size()) break;
+    if (searched > file.bytes().size()) break;
   }
   return {found.begin(), found.end()};
 }
