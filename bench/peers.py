@@ -115,9 +115,10 @@ class Jax(Peer):
     package = "jax.numpy"
 
     def __init__(self) -> None:
-        # JAX would otherwise take three quarters of the card, and compute float64 in float32.
+        # JAX would otherwise take three quarters of the card, compute float64 in float32, and multiply in TF32.
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         os.environ["JAX_ENABLE_X64"] = "1"
+        os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
         super().__init__()
 
     def upload(self, values: Input) -> Any:

@@ -31,10 +31,14 @@ IB_FN IB_BALL IB(ib_ball_add_)(IB_BALL a, IB_T x) {
   return IB(ib_ball_add_low_)(IB(ib_ball_)(hi, a.lo, a.slack), IB(ib_sum_error_)(a.hi, x, hi));
 }
 
+// From here up, the rounding error of a product is a float.
+IB_FN IB_T IB(ib_smallest_safe_product_)(void) {
+  return IB(ib_power_of_two_)(IB(IB_LOWEST_EXPONENT_) + 2 * IB(IB_PRECISION_));
+}
+
 // Bounds what product = x * y and its fma remainder miss together, which is nothing unless the remainder underflows.
 IB_FN IB_T IB(ib_product_loss_)(IB_T x, IB_T y, IB_T product) {
-  const IB_T safe = IB(ib_power_of_two_)(IB(IB_LOWEST_EXPONENT_) + 2 * IB(IB_PRECISION_));
-  return ((IB(ib_abs_)(product) < safe) & (x != 0) & (y != 0)) ? IB(ib_from_bits_)(1) : 0;
+  return ((IB(ib_abs_)(product) < IB(ib_smallest_safe_product_)()) & (x != 0) & (y != 0)) ? IB(ib_from_bits_)(1) : 0;
 }
 
 IB_FN IB_BALL IB(ib_ball_add_product_)(IB_BALL a, IB_T x, IB_T y) {

@@ -8,6 +8,13 @@
 #define IB_BALL IB_R(IbBall_)
 // Widened inputs multiply exactly and cannot overflow.
 #define IB_WIDENED (IB_R(IB_WIDTH_) > IB_I(IB_WIDTH_))
+// Guards steps that change nothing unless the condition holds. The CPU takes them anyway, since its loops vectorise
+// only without branches.
+#ifdef IB_KERNEL
+#define IB_SKIPS_UNLESS(condition) (condition)
+#else
+#define IB_SKIPS_UNLESS(condition) 1
+#endif
 
 enum {
   IB_SUM_FIELDS = IB_LEVELS + 1,
@@ -43,22 +50,29 @@ IB_FN IbState ib_cascade(IbState state, i32 base, i32 first, IB_REAL x) {
   return state;
 }
 
+// Whether a product may have lost bits to underflow, or is not finite. By its top word, to spare the float unit.
+IB_FN b8 ib_is_extreme(IB_REAL product) {
+  const i32 shift = IB_R(IB_WIDTH_) - 32;
+  const u32 safe = (u32)(IB_R(ib_bits_)(IB_R(ib_smallest_safe_product_)()) >> shift);
+  const u32 top = (u32)(IB_R(ib_bits_)(product) >> shift) & 0x7fffffffU;
+  return (b8)(top - safe >= (u32)(IB_R(IB_INFINITY_BITS_) >> shift) - safe);
+}
+
 IB_FN IbState ib_cascade_product(IbState state, i32 base, IB_REAL x, IB_REAL y) {
   const IB_REAL product = x * y;
-  state = ib_cascade(state, base, 0, product);
-  if (IB_WIDENED) return state;
-  state.field[base + IB_LEVELS] += IB_R(ib_product_loss_)(x, y, product);
-  return ib_cascade(state, base, 1, IB_R(ib_fma_)(x, y, -product));
+  if (IB_WIDENED) return ib_cascade(state, base, 0, product);
+  if (IB_SKIPS_UNLESS(ib_is_extreme(product) != 0)) {
+    state.field[base + IB_LEVELS] += IB_R(ib_product_loss_)(x, y, product);
+    // Finite factors, whose product may overflow, contribute 0.
+    if (IB_TERMS == IB_TERMS_PRODUCT) state.field[IB_SPECIAL_FIELD] += x * 0 + y * 0 == 0 ? 0 : product;
+  }
+  return ib_cascade(ib_cascade(state, base, 0, product), base, 1, IB_R(ib_fma_)(x, y, -product));
 }
 
 IB_FN IbState ib_accumulate(IbState state, IB_INPUT first, IB_INPUT second) {
   const IB_REAL x = first;
   const IB_REAL y = second;
-  if (IB_TERMS == IB_TERMS_PRODUCT) {
-    // Finite factors, whose product may overflow, contribute 0.
-    if (!IB_WIDENED) state.field[IB_SPECIAL_FIELD] += x * 0 + y * 0 == 0 ? 0 : x * y;
-    return ib_cascade_product(state, 0, x, y);
-  }
+  if (IB_TERMS == IB_TERMS_PRODUCT) return ib_cascade_product(state, 0, x, y);
   // Scaled so that no number of finite values overflows. Pairs come from integers, which are finite.
   if (!IB_WIDENED) state.field[IB_SPECIAL_FIELD] += x * IB_R(ib_power_of_two_)(-64);
   // Beside their squares, widened values need only the last level: it is exact wherever a variance cancels.
@@ -145,6 +159,7 @@ IB_FN IbResult ib_finish(IbState state, IbGoal goal) {
 
 IB_FN b8 ib_is_unsure(IbResult result) { return (b8)(IB_I(ib_bits_)(result) == IB_I(IB_UNSURE_BITS_)); }
 
+#undef IB_SKIPS_UNLESS
 #undef IB_WIDENED
 #undef IB_BALL
 #undef IB_I

@@ -20,7 +20,9 @@ Load classify(const Layout& layout, const Stream& stream, int axis, int vector) 
 void Access::append_key(std::string& key) const {
   for (const int number : {rank, kept_rank, vector_axis, vector}) key.push_back(static_cast<char>(number));
   key.push_back(static_cast<char>(loads.size()));
-  for (const Load load : loads) key.push_back(static_cast<char>(load));
+  for (std::size_t s = 0; s < loads.size(); ++s) {
+    key.push_back(static_cast<char>(2 * static_cast<unsigned>(loads[s]) + (still >> s & 1)));
+  }
 }
 
 Access choose_access(const Layout& layout, int axis, int max_vector, int widest_item) {
@@ -44,6 +46,15 @@ Access choose_access(const Layout& layout, int axis, int max_vector, int widest_
       access.loads[s] = classify(layout, layout.streams[s], axis, 1);
   }
   return access;
+}
+
+std::uint32_t still_streams(const Layout& layout) {
+  std::uint32_t still = 0;
+  for (std::size_t s = 0; s < layout.streams.size(); ++s) {
+    const auto strides = std::span(layout.streams[s].strides).first(layout.rank).subspan(layout.kept_rank);
+    if (std::ranges::count(strides, 0) == std::ssize(strides)) still |= 1U << s;
+  }
+  return still;
 }
 
 WordMap::WordMap(const Access& access, std::size_t scalars)

@@ -19,6 +19,9 @@ struct Access {
   int vector_axis = 0;
   int vector = 1;
   std::vector<Load> loads;
+  /// A bit for each stream that stays put along the reduced axes. Knowing so, the compiler lifts its share of the
+  /// program out of the loop.
+  std::uint32_t still = 0;
 
   void append_key(std::string& key) const;
 };
@@ -26,6 +29,9 @@ struct Access {
 /// Up to `max_vector` elements and 16 bytes at a time along `axis`, where extent and alignment allow it; else one.
 /// `widest_item` counts any outputs that are stored the same way.
 Access choose_access(const Layout& layout, int axis, int max_vector, int widest_item);
+
+/// For `Access::still`.
+std::uint32_t still_streams(const Layout& layout);
 
 /// The fixed start of every kernel's IbArgs.
 struct LaunchArgs {

@@ -110,6 +110,7 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
   const int64_t max_vector = pass.program.cost() > 400 ? 1 : !plan.across ? 16 : accumulator.state_bytes() > 32 ? 2 : 4;
   plan.access = choose_access(layout, (plan.across ? layout.kept_rank : layout.rank) - 1,
                               static_cast<int>(std::min(max_vector, chosen_or(tuning_.vector, 16))), 0);
+  plan.access.still = still_streams(layout);
   plan.depth = depth_for(pass, plan.access, 64);
   // Along rows, smaller groups wait less at their barriers.
   plan.grid.group = group_size(plan.across ? 256 : 128);

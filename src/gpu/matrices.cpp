@@ -157,11 +157,14 @@ void add_factorisation(Pipeline& pipeline, const FactorJob& job) {
     // An odd number of 16-byte units, so that rows start in different banks and move in wide loads.
     const int64_t pitch = (ceil_div(n * bytes, 16) | 1) * 16 / bytes;
     const int64_t slots = std::min(group / n, pipeline.local_bytes() / ((n + 2) * pitch * bytes + 4));
-    kernel.define("IB_RESIDENT", 1);
+    // Room for two rows. Given more registers, the compiler takes them all, and too few groups are resident.
+    const int64_t registers = 2 * n * bytes / 4 + 40;
+    kernel.define("IB_RESIDENT", std::clamp<int64_t>(65536 / (registers * group), 1, 16));
     kernel.define("IB_ORDER", n);
     kernel.define("IB_PITCH", pitch);
     kernel.define("IB_SLOTS", slots);
-    kernel.define("IB_FACTORS", "IB_LOCAL");
+    // Else the compiler lifts all the factors out of the loop over columns, into more registers than there are.
+    kernel.define("IB_FACTORS", "IB_LOCAL volatile");
     kernel.include("dialect/linalg/substitute.h");
     kernel.include("gpu/kernels/factor_rows.cl");
     kernel.add(group, ceil_div(args.items, slots), std::move(buffers), args);

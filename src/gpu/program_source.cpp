@@ -81,6 +81,7 @@ class ProgramEmitter {
                    axis, word(divisor + 1), word(divisor + 2), word(divisor)));
       }
       for (std::size_t s = 0; s < streams_.size(); ++s) {
+        if (axis >= access_.kept_rank && (access_.still >> s & 1) != 0) continue;
         const std::string stride = word(words_.stride(s, axis));
         if (axis != access_.vector_axis) {
           source_.append(format("  at.in{} += c{} * {};\n", s, axis, stride));

@@ -46,7 +46,14 @@ std::int64_t Layout::count(int first_axis, int end_axis) const {
   return std::accumulate(extents.begin() + first_axis, extents.begin() + end_axis, std::int64_t{1}, std::multiplies());
 }
 
-bool Layout::runs_across_outputs() const { return is_faster(*this, kept_rank - 1, rank - 1); }
+bool Layout::runs_across_outputs() const {
+  const int kept = kept_rank - 1;
+  const int reduced = rank - 1;
+  const bool any_moves_along_both = std::ranges::any_of(
+      streams, [&](const Stream& stream) { return stream.strides[kept] != 0 && stream.strides[reduced] != 0; });
+  // Where memory has no say, as with parameters against nodes, the longer axis gives the longer runs.
+  return any_moves_along_both ? is_faster(*this, kept, reduced) : extents[kept] > extents[reduced];
+}
 
 Layout Layout::permuted(std::span<const int> order) const {
   Layout result = *this;
