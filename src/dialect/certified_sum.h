@@ -66,7 +66,18 @@ IB_FN IbState ib_cascade_product(IbState state, i32 base, IB_REAL x, IB_REAL y) 
     // Finite factors, whose product may overflow, contribute 0.
     if (IB_TERMS == IB_TERMS_PRODUCT) state.field[IB_SPECIAL_FIELD] += x * 0 + y * 0 == 0 ? 0 : product;
   }
+#if defined(IB_SPARES_ARITHMETIC) && IB_LEVELS == 2
+  // Bounds the second level's errors rather than finding them: half the work, but a tie is then left unsure.
+  const IB_REAL total = state.field[base] + product;
+  const IB_REAL low = IB_R(ib_sum_error_)(state.field[base], product, total) + IB_R(ib_fma_)(x, y, -product);
+  state.field[base] = total;
+  state.field[base + 1] += low;
+  state.field[base + 2] = IB_R(ib_fma_)(IB_R(ib_abs_)(low) + IB_R(ib_abs_)(state.field[base + 1]),
+                                        IB_R(ib_power_of_two_)(-IB_R(IB_PRECISION_)), state.field[base + 2]);
+  return state;
+#else
   return ib_cascade(ib_cascade(state, base, 0, product), base, 1, IB_R(ib_fma_)(x, y, -product));
+#endif
 }
 
 IB_FN IbState ib_accumulate(IbState state, IB_INPUT first, IB_INPUT second) {

@@ -34,6 +34,15 @@ int64_t affordable_splits(const Layout& layout, int64_t part_bytes, int64_t shar
   return std::max<int64_t>(layout.reduced_count() / (share * part_bytes) * widest, 1);
 }
 
+/// Whether each step loads only what neighbouring threads share, such as an integral's nodes, for a program that is
+/// long enough to keep the float unit busy and short enough to copy.
+bool is_bound_by_arithmetic(const Pass& pass, const Access& access) {
+  for (std::size_t s = 0; s < access.loads.size(); ++s) {
+    if (access.loads[s] != Load::repeated && (access.still >> s & 1) == 0) return false;
+  }
+  return pass.program.cost() >= 24 && pass.program.cost() * access.vector <= 200;
+}
+
 void share_group(LaunchPlan& plan, int64_t lanes) {
   LaunchArgs& args = plan.args;
   args.lanes = std::min<int64_t>(lanes, plan.grid.group);
@@ -53,7 +62,8 @@ void share_group(LaunchPlan& plan, int64_t lanes) {
 
 void LaunchPlan::append_key(std::string& key) const {
   access.append_key(key);
-  for (const int number : {grid.group >> 8, grid.group, depth, resident, int{across}, int{alone}, int{splits() > 1}}) {
+  for (const int number : {grid.group >> 8, grid.group, depth, resident, int{across}, int{alone}, int{splits() > 1},
+                           int{spares_arithmetic}}) {
     key.push_back(static_cast<char>(number));
   }
 }
@@ -64,6 +74,7 @@ void LaunchPlan::emit(SourceBuilder& source) const {
   source.define("IB_ACROSS", across);
   source.define("IB_ALONE", alone);
   source.define("IB_SPLIT", splits() > 1);
+  if (spares_arithmetic) source.define("IB_SPARES_ARITHMETIC", true);
 }
 
 int Planner::group_size(int usual) const {
@@ -111,7 +122,10 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
   plan.access = choose_access(layout, (plan.across ? layout.kept_rank : layout.rank) - 1,
                               static_cast<int>(std::min(max_vector, chosen_or(tuning_.vector, 16))), 0);
   plan.access.still = still_streams(layout);
-  plan.depth = depth_for(pass, plan.access, 64);
+  plan.spares_arithmetic = plan.across && is_bound_by_arithmetic(pass, plan.access);
+  // Such a loop spends a third of its instructions on constants, unless several steps share them from registers.
+  const bool shares_constants = plan.spares_arithmetic && traits_.info.is_gpu;
+  plan.depth = shares_constants ? static_cast<int>(chosen_or(tuning_.unroll, 4)) : depth_for(pass, plan.access, 64);
   // Along rows, smaller groups wait less at their barriers.
   plan.grid.group = group_size(plan.across ? 256 : 128);
   LaunchArgs& args = plan.args;
@@ -119,7 +133,7 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
   args.steps = layout.reduced_count() / (plan.across ? 1 : plan.access.vector);
 
   // Enough threads on each item to fill the device, as long as each keeps enough steps to be worth its merge.
-  plan.resident = plan.depth > 1 ? std::min(resident_threads / plan.grid.group, 16) : 0;
+  plan.resident = plan.depth > 1 ? std::min(resident_threads / (shares_constants ? 2 : 1) / plan.grid.group, 16) : 0;
   const int64_t groups = resident_groups(resident_threads / plan.grid.group);
   const int64_t worthwhile = floor_power_of_two(args.steps / plan.depth);
   const int64_t filling = ceil_power_of_two(groups * plan.grid.group / 2 / args.items);

@@ -21,6 +21,8 @@ struct LaunchPlan {
   bool across = false;
   /// Whether each output has one thread.
   bool alone = true;
+  /// Whether a reduction is bound by the float unit rather than by memory.
+  bool spares_arithmetic = false;
 
   [[nodiscard]] std::int64_t splits() const { return grid.y; }
 

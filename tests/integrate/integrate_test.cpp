@@ -86,6 +86,22 @@ TEST_P(Integrate, IsTheExactSumOfItsTerms) {
   EXPECT_BITS(result, float, exact_sum<float>(points, weights));
 }
 
+TEST_P(Integrate, HardWeightsStillSumExactly) {
+  // Parameters against nodes, with a long program, take a variant of the certified path. Here exp gives 1.
+  Random random(5);
+  const Array zeros_in_memory = from_host(std::vector<double>(128), device());
+  for (const Flavour flavour : all_flavours) {
+    std::vector<double> scales = terms<double>(random, Flavour::ordinary, 128);
+    std::fill_n(scales.begin(), 64, 1);
+    const std::vector<double> weights = terms<double>(random, flavour, 37);
+    std::vector<double> expected;
+    expected.reserve(scales.size());
+    for (const double scale : scales) expected.push_back(exact_sum<double>(weights, std::vector(37, scale)));
+    const Array values = from_host(scales, device()) * exp(zeros_in_memory * ones({37, 1}, DType::f64, device()));
+    EXPECT_TRUE(has_bits(vecdot(from_host(weights, {37, 1}, device()), values, 0), expected));
+  }
+}
+
 TEST_P(Integrate, LimitsAndParametersBroadcast) {
   const Array hi = from_host(std::vector<double>{2, -1, 0, not_a_number, infinity}, device());
   const Array scale = from_host(std::vector<double>{1, 3}, {2, 1}, device());
