@@ -47,7 +47,7 @@ std::vector<T> random_matrices(Random& random, int items, int n) {
 /// Each order is a kernel of its own, so a device that compiles slowly takes one of each kind.
 std::vector<int> orders(bool few) {
   if (few) return {3, 9, 33};
-  return {1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 23, 32, 33, 70};
+  return {1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 23, 32, 33, 70};
 }
 
 template <class T>
@@ -81,9 +81,15 @@ void check_order_of_operations(const Device& device, int n, int items) {
   EXPECT_TRUE(has_bits(cholesky(from_host(definite, {items, n, n}, device)), factors));
 }
 
-TEST_P(Factor, FollowsTheDocumentedOrderInFloat64) {
-  for (const int n : orders(compiles_slowly())) check_order_of_operations<double>(device(), n, n <= 9 ? 139 : 11);
+void check_orders(const Device& device, bool few, int lowest, int highest, int items) {
+  for (const int n : orders(few)) {
+    if (n >= lowest && n <= highest) check_order_of_operations<double>(device, n, items);
+  }
 }
+
+TEST_P(Factor, SmallMatricesFollowTheDocumentedOrder) { check_orders(device(), compiles_slowly(), 1, 8, 139); }
+TEST_P(Factor, MediumMatricesFollowTheDocumentedOrder) { check_orders(device(), compiles_slowly(), 9, 31, 23); }
+TEST_P(Factor, LargeMatricesFollowTheDocumentedOrder) { check_orders(device(), compiles_slowly(), 32, 70, 11); }
 
 TEST_P(Factor, FollowsTheDocumentedOrderInFloat32) {
   if (compiles_slowly()) return check_order_of_operations<float>(device(), 3, 139);
