@@ -129,7 +129,7 @@ def main() -> None:
     print("\nMilliseconds a call on large arrays.\n")
     print(heading(["Work", "Type", "C++", "isobit.torch", "Ratio"]))
     for work in workloads(options.shrink):
-        if work.operation != "add":
+        if work.operation in ("sum", "dot", "expression", "var", "normal", "cumsum", "scatter"):
             print(timing.large(work), flush=True)
 
 

@@ -164,6 +164,7 @@ from ._reductions import (
     vecdot,
 )
 from ._sensors import GpuProcess, GpuReading, GpuSensors
+from ._tables import Column, QueryResult, Table, TableColumn, check_sql, is_table_file, pack
 from .linalg import matmul, norm
 
 __version__ = _core.version
@@ -176,6 +177,7 @@ __all__ = [
     "AdaptiveIntegral",
     "Array",
     "CheckResult",
+    "Column",
     "ColumnStats",
     "Comparison",
     "CsvColumn",
@@ -193,6 +195,9 @@ __all__ = [
     "GpuReading",
     "GpuSensors",
     "QuadratureRule",
+    "QueryResult",
+    "Table",
+    "TableColumn",
     "abs",
     "absolute",
     "acos",
@@ -227,6 +232,7 @@ __all__ = [
     "broadcast_to",
     "cbrt",
     "ceil",
+    "check_sql",
     "clip",
     "compare_bits",
     "concat",
@@ -277,6 +283,7 @@ __all__ = [
     "integrate",
     "integrate_adaptive",
     "invert",
+    "is_table_file",
     "isfinite",
     "isinf",
     "isnan",
@@ -323,6 +330,7 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "pack",
     "pad",
     "permute_dims",
     "pi",

@@ -12,6 +12,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CPP_START = """
 #include <iostream>
 #include <isobit/isobit.hpp>
+void pause_work() {}
 namespace ib = isobit;
 namespace given {
 ib::Array a = ib::reshape(ib::arange(16.0), {4, 4}) / 16, b = a, weights = a;
@@ -34,7 +35,8 @@ def blocks(page, language):
 
 
 def cpp_program():
-    includes, functions, calls = set(), [], []
+    includes = {f"#include <isobit/{header.name}>" for header in ROOT.glob("include/isobit/*.hpp")}
+    functions, calls = [], []
     for number, block in enumerate(block for page in PAGES for block in blocks(page, "cpp")):
         includes.update(re.findall(r"^#include\s*\S+", block.code, re.MULTILINE))
         code = f'#line {block.line} "{block.page}"\n' + re.sub(r"^#include.*", "", block.code, flags=re.MULTILINE)
@@ -43,7 +45,10 @@ def cpp_program():
         else:
             body = f"void run() {{\nusing given::index;\n{{\n{code}}}\n}}"
         functions.append(f"namespace block_{number} {{\n{body}\n}}")
-        calls.append(f'std::cout << "{block.page.name}:{block.line}" << std::endl; block_{number}::run();')
+        call = f"block_{number}::run();"
+        if '"cuda' in block.code:
+            call = f"try {{ {call} }} catch (const ib::DeviceError& absent) {{ std::cout << absent.what() << '\\n'; }}"
+        calls.append(f'std::cout << "{block.page.name}:{block.line}" << std::endl; {call}')
     return "\n".join([*sorted(includes), CPP_START, *functions, "int main() {", *calls, "}\n"])
 
 

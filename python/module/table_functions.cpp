@@ -1,0 +1,103 @@
+#include "call.hpp"
+#include "isobit/table.hpp"
+
+namespace isobit::python {
+namespace {
+
+using Path = std::filesystem::path;
+using Name = std::string_view;
+
+Value describe(const Column& column) {
+  const Value values = column.type == ColumnType::floating ? Value(column.floats)
+                       : column.type == ColumnType::text   ? Value(column.texts)
+                                                           : Value(column.integers);
+  return tuple({column.name, column_type_name(column.type), values, column.missing});
+}
+
+void add_table_sources(nb::module_& m) {
+  define(m, "open_table", [](const Path& path, const Device& device, std::uint64_t memory, const Progress& progress) {
+    return Handle{Table::open(path, device, {memory, progress})};
+  });
+  define(m, "table_from_csv",
+         [](const Path& path, const CsvOptions& options, const Device& device, std::uint64_t memory,
+            const Progress& progress) { return Handle{Table::from_csv(path, options, device, {memory, progress})}; });
+  define(m, "table_from_columns", [](const std::vector<Column>& columns, const Device& device, std::uint64_t memory) {
+    return Handle{Table::from_columns(columns, device, {.memory_bytes = memory})};
+  });
+  define(m, "table_from_arrays",
+         [](const std::vector<std::string>& names, const std::vector<Array>& values,
+            const std::vector<std::optional<Array>>& missing, std::uint64_t memory) {
+           std::vector<NamedArray> columns;
+           columns.reserve(names.size());
+           for (std::size_t k = 0; k < names.size(); ++k) columns.push_back({names[k], values.at(k), missing.at(k)});
+           return Handle{Table::from_arrays(columns, {.memory_bytes = memory})};
+         });
+  define(m, "pack", [](const Path& csv, const Path& output, const CsvOptions& options, const Progress& progress) {
+    pack(csv, output, options, progress);
+    return Value();
+  });
+  define(m, "check_sql", [](Name sql) {
+    check_sql(sql);
+    return Value();
+  });
+  define(m, "is_table_file", is_table_file);
+}
+
+void add_table_methods(nb::module_& m) {
+  define(m, "table_facts", [](const Handle& handle) {
+    const auto& table = handle.as<Table>();
+    return tuple({table.device().name(), table.rows(), table.blocks(), table.bytes(),
+                  each(table.columns(), [](const TableColumn& column) {
+                    return tuple(
+                        {column.name, column_type_name(column.type), column.missing, column.bytes, column.encodings});
+                  })});
+  });
+  define(m, "table_resident_bytes", [](const Handle& table) { return table.as<Table>().resident_bytes(); });
+  define(m, "table_column", [](const Handle& table, Name name, const std::optional<Scalar>& fill) {
+    return table.as<Table>().column(name, fill);
+  });
+  define(m, "table_missing", [](const Handle& table, Name name) { return table.as<Table>().missing(name); });
+  define(m, "table_dictionary", [](const Handle& table, Name name) { return table.as<Table>().dictionary(name); });
+  define(m, "table_entropy", [](const Handle& table, Name name) { return table.as<Table>().entropy(name); });
+  define(m, "table_save", [](const Handle& table, const Path& path, const Progress& progress) {
+    table.as<Table>().save(path, progress);
+    return Value();
+  });
+  define(m, "table_save_csv", [](const Handle& table, const Path& path, const Progress& progress) {
+    table.as<Table>().save_csv(path, progress);
+    return Value();
+  });
+  define(m, "table_query", [](const Handle& table, Name sql) {
+    const auto result = std::make_shared<const QueryResult>(table.as<Table>().query(sql));
+    return tuple({Handle{result}, each(result->columns, [](const Column& column) { return describe(column); })});
+  });
+  define(m, "result_to_csv", [](const Handle& result, bool guard_formulas) {
+    return to_csv(*result.as<std::shared_ptr<const QueryResult>>(), guard_formulas);
+  });
+}
+
+}  // namespace
+
+/// From (name, type, values, missing).
+Column Call::read(nb::handle object, As<Column>) {
+  const auto field = [&]<class T>(int index, T& value) { value = read(nb::object(object[index]), As<T>()); };
+  Column column;
+  field(0, column.name);
+  column.type = column_type_from_name(read(nb::object(object[1]), As<std::string>())).value();
+  if (column.type == ColumnType::floating) {
+    field(2, column.floats);
+  } else if (column.type == ColumnType::text) {
+    field(2, column.texts);
+  } else {
+    field(2, column.integers);
+  }
+  for (const bool is_null : read(nb::object(object[3]), As<std::vector<bool>>())) column.missing.push_back(is_null);
+  return column;
+}
+
+void add_table_functions(nb::module_& module) {
+  add_table_sources(module);
+  add_table_methods(module);
+}
+
+}  // namespace isobit::python

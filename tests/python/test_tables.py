@@ -1,0 +1,93 @@
+"""That each argument and result of the tables is in its place."""
+
+import datetime
+
+import isobit as ib
+import numpy as np
+import pytest
+from support import assert_same
+
+COLUMNS = {
+    "city": ["=Oslo", "Rome", None, "Rome"],
+    "day": [datetime.date(2024, 2, 29), None, datetime.date(1, 1, 1), datetime.date(1969, 12, 31)],
+    "visits": [3, None, -(2**63), 4],
+    "cost": [1e30, 1, -1e30, None],
+}
+
+
+@pytest.fixture(scope="module")
+def table():
+    return ib.Table.from_columns(COLUMNS)
+
+
+def contents(table):
+    return {column.name: column.values for column in table.query("SELECT * FROM t").columns}
+
+
+def test_columns_come_back_as_they_went_in(table):
+    assert contents(table) == COLUMNS
+    assert [(column.type, column.missing) for column in table.columns] == [
+        (kind, 1) for kind in ("text", "date", "integer", "float")
+    ]
+    assert (len(table), table.blocks, table.device) == (4, 1, "cpu")
+    assert "4 rows on cpu" in repr(table)
+
+
+def test_query(table):
+    result = table.query("SELECT city, count(*) AS n FROM t WHERE city IS NOT NULL GROUP BY city ORDER BY city")
+    assert (len(result), list(result), result["n"]) == (2, [("=Oslo", 1), ("Rome", 2)], [1, 2])
+    assert result.to_csv().splitlines() == ["city,n", "'=Oslo,1", "Rome,2"]
+    assert result.to_csv(guard_formulas=False).splitlines()[1] == "=Oslo,1"
+    assert list(table.query("SELECT sum(cost) FROM t")) == [(1.0,)]
+    with pytest.raises(KeyError, match="absent"):
+        result["absent"]
+    with pytest.raises(ValueError, match="absent"):
+        table.query("SELECT absent FROM t")
+    ib.check_sql("SELECT absent FROM t")
+    with pytest.raises(ValueError, match="SELECT"):
+        ib.check_sql("DROP TABLE t")
+
+
+def test_columns_as_arrays(table):
+    assert_same(table.column("visits", fill=np.int8(7)), [3, 7, -(2**63), 4])
+    assert_same(table.missing("cost"), [False, False, False, True])
+    assert (table.dictionary("city"), table.column("city").tolist()) == (["=Oslo", "Rome"], [0, 1, -1, 1])
+    assert table.resident_bytes > 0
+
+    packed = ib.Table.from_arrays({"k": np.arange(4) % 2, "x": [0.5, 1, 2, 3]}, missing={"x": np.arange(4) == 1})
+    assert contents(packed) == {"k": [0, 1, 0, 1], "x": [0.5, None, 2, 3]}
+    assert packed.entropy("k") == 1
+
+
+def test_files(table, tmp_path):
+    table.save(tmp_path / "t.ibt")
+    assert (tmp_path / "t.ibt").stat().st_size == table.nbytes
+    assert contents(ib.Table.open(tmp_path / "t.ibt", device="cpu", memory_bytes=1 << 26)) == COLUMNS
+
+    (tmp_path / "in.csv").write_text("id;day\n007;0000-02-29\n")
+    ib.pack(tmp_path / "in.csv", tmp_path / "in.ibt", types={"id": "text"})
+    assert (ib.is_table_file(tmp_path / "in.ibt"), ib.is_table_file(tmp_path / "in.csv")) == (True, False)
+    ib.Table.open(tmp_path / "in.ibt").save_csv(tmp_path / "out.csv")
+    assert contents(ib.Table.from_csv(tmp_path / "out.csv", types={"id": "text"})) == {
+        "id": ["007"],
+        "day": ["0000-02-29"],
+    }
+    with pytest.raises(OSError, match=r"in\.csv"):
+        ib.Table.open(tmp_path / "in.csv")
+
+
+@pytest.mark.parametrize(
+    ("columns", "types", "error", "message"),
+    [
+        ({"a": [1, "x"]}, None, ValueError, "of type text, but holds a value of type integer"),
+        ({"a": [datetime.datetime(2024, 1, 1)]}, None, ValueError, "type datetime"),
+        ({"a": [1.5]}, {"a": "integer"}, ValueError, "type float"),
+        ({"a": [1]}, {"b": "text"}, ValueError, "'b', which is not a column"),
+        ({"a": [2**63]}, None, ValueError, "int"),
+        ({"a": "text"}, None, TypeError, "list of values"),
+        ({"a": [1], "b": [1, 2]}, None, ValueError, "b"),
+    ],
+)
+def test_bad_columns(columns, types, error, message):
+    with pytest.raises(error, match=message):
+        ib.Table.from_columns(columns, types=types)
