@@ -16,9 +16,10 @@ void pause_work() {}
 namespace ib = isobit;
 namespace given {
 ib::Array a = ib::reshape(ib::arange(16.0), {4, 4}) / 16, b = a, weights = a;
-ib::Array values = ib::arange(8.0), index = ib::arange(8);
+ib::Array values = ib::arange(8.0), index = ib::arange(8), keys = index, is_missing = index < 2;
+ib::Device device = ib::Device::cpu();
 }
-using given::a, given::b, given::weights, given::values;
+using given::a, given::b, given::weights, given::values, given::keys, given::is_missing, given::device;
 """
 
 

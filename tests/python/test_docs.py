@@ -13,6 +13,8 @@ from examples_in_docs import PAGES, blocks
 from support import BUILD_DIR, need
 
 COMMAND = re.compile(r"(?:^|\| )(?:build/)?isobit (\w+)(.*)")
+# Quotes and backslashes carry a command over the end of a line.
+SHELL_LINE = re.compile(r"""(?:\\\n|(?<!\S)#.*|"[^"]*"|'[^']*'|.)+""")
 # These depend on the machine, or run for long. Only their options are checked here.
 NOT_RUN = {"bench", "completion", "displays", "doctor", "inspect", "top", "verify"}
 
@@ -33,6 +35,8 @@ def sample_files(tmp_path, monkeypatch):
     np.savez("signals.npz", ecg=np.sin(np.arange(100)), time=np.arange(100))
     (tmp_path / "weather.csv").write_text("station,temp\nOslo,3\nRome,\nRome,18\n")
     (tmp_path / "log.tsv.gz").write_bytes(gzip.compress(b"step\tloss\n1\t0.5\n"))
+    (tmp_path / "strikes.csv").write_text("state,size,cost,speed\nOhio,Large,10,140\nIowa,Small,0,\n")
+    ib.pack("strikes.csv", "strikes.ibt")
     (tmp_path / "app").symlink_to(BUILD_DIR / "isobit")
 
 
@@ -54,8 +58,8 @@ def test_python(page):
 
 @pytest.mark.parametrize("page", pages_with("sh"))
 def test_commands(page):
-    text = "".join(block.code for block in blocks(page, "sh")).replace("\\\n", " ")
-    commands = [(line, found) for line in text.splitlines() if (found := COMMAND.search(line))]
+    text = "".join(block.code for block in blocks(page, "sh"))
+    commands = [(line, found) for line in SHELL_LINE.findall(text) if (found := COMMAND.search(line))]
     if not commands:
         pytest.skip("no example on this page calls the command")
     for line, found in commands:
