@@ -44,7 +44,7 @@ def test_query(table):
     with pytest.raises(ValueError, match="absent"):
         table.query("SELECT absent FROM t")
     ib.check_sql("SELECT absent FROM t")
-    with pytest.raises(ValueError, match="SELECT"):
+    with pytest.raises(ValueError, match="DROP"):
         ib.check_sql("DROP TABLE t")
 
 
