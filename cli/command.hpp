@@ -60,6 +60,7 @@ inline Option json_option() { return {Option::Kind::flag, "--json", "Print JSON"
 
 Command eval_command();
 Command devices_command();
+Command doctor_command();
 Command verify_command();
 Command diff_command();
 Command stats_command();

@@ -33,6 +33,7 @@ std::vector<Command> all_commands() {
       info_command(),
       // Devices
       devices_command(),
+      doctor_command(),
       verify_command(),
       bench_command(),
       top_command(),

@@ -28,7 +28,7 @@ LAYERS: dict[str, set[str]] = {
     "image": {"array", "dialect"},
     "distributed": {"array", "dialect"},
     "verify": {"ir"},
-    "diagnose": {"drivers"},
+    "diagnose": {"drivers", "io"},
 }
 
 # These see nothing of src/.

@@ -7,3 +7,7 @@ target_include_directories(isobit_diagnose PRIVATE ..)
 target_link_libraries(isobit_diagnose
   PUBLIC isobit::isobit
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+
+# The doctor only builds messages. Optimised for speed it is several times larger, and GCC 12 warns falsely of overlaps.
+file(GLOB_RECURSE doctor_sources doctor/*.cpp)
+set_source_files_properties(${doctor_sources} PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-Os>")

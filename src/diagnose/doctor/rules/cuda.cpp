@@ -1,0 +1,122 @@
+// What the driver itself answers, where nothing earlier explains it.
+
+#include "diagnose/doctor/rules/rule.hpp"
+
+namespace isobit::doctor {
+namespace {
+
+Lines recovery() {
+  return {"Look for the driver's complaint:", "$ sudo dmesg | grep NVRM",
+          "Reboot; if it recurs, unset LD_PRELOAD and reinstall the driver."};
+}
+
+Verdict cuda_misbehaves(const Facts& facts) {
+  return misbehaviour(facts.cuda, "The CUDA driver", Severity::error, recovery());
+}
+
+Verdict nvml_misbehaves(const Facts& facts) {
+  const Severity severity = error_if(!cuda_works(facts));
+  if (Verdict verdict = misbehaviour(facts.nvml, "NVML, the library behind nvidia-smi,", severity, recovery())) {
+    return verdict;
+  }
+  if (failure_of(facts.nvml).empty() || has_nvidia_gpu(facts) != true) return {};
+  return warning("NVML fails, and with it nvidia-smi", {failure_of(facts.nvml), "the library is " + facts.nvml.library},
+                 recovery());
+}
+
+Lines nvswitches(const Facts& facts) {
+  constexpr int other_bridge = 0x0680;
+  Lines lines;
+  for (const PciDevice& device : facts.pci.value_or(std::vector<PciDevice>())) {
+    if (device.vendor == nvidia_vendor && device.kind == other_bridge && device.device >= 0x1ac0) {
+      lines.push_back("an NVSwitch: " + describe(device));
+    }
+  }
+  if (find_node(facts, "/dev/nvidia-nvswitch0") != nullptr) lines.emplace_back("/dev/nvidia-nvswitch0 exists");
+  return lines;
+}
+
+Verdict fabric_manager_missing(const Facts& facts) {
+  constexpr int cuda_not_ready = 802;
+  const FabricManager& manager = facts.fabric_manager;
+  const bool absent =
+      !in_container(facts) && manager.running != true && (manager.running == false || manager.installed == false);
+  if (!answered(facts.cuda, cuda_not_ready) && (cuda_works(facts) || !absent || nvswitches(facts).empty())) return {};
+  return error("The NVSwitch fabric is not initialised (error 802): it needs the fabric manager",
+               nvswitches(facts) + Lines{failure_of(facts.cuda), when(absent, "nv-fabricmanager is not running")},
+               {fmt::format("On the host, install nvidia-fabricmanager in exactly the driver's version ({}), and for a "
+                            "B200 also nvlsm. Then:",
+                            driver_release(facts)),
+                "$ sudo systemctl enable --now nvidia-fabricmanager"});
+}
+
+Verdict fabric_manager_needless(const Facts& facts) {
+  const FabricManager& manager = facts.fabric_manager;
+  if (manager.installed != true || manager.running == true || !facts.pci || !nvswitches(facts).empty()) return {};
+  // From Blackwell on, the switches are not on the PCI bus.
+  if (std::ranges::any_of(machine_gpus(facts), [](const Gpu& gpu) { return gpu.capability / 10 == 10; })) return {};
+  return info("The fabric manager is installed, but there is no NVSwitch: its failure to start is harmless",
+              {"no PCI device is an NVSwitch"}, {"$ sudo systemctl disable nvidia-fabricmanager"});
+}
+
+Verdict mig_without_instances(const Facts& facts) {
+  const std::vector<Gpu>& gpus = facts.nvml.gpus;
+  if (!answered(facts.cuda) || cuda_works(facts) || gpus.empty() || !std::ranges::all_of(gpus, &Gpu::partitioned))
+    return {};
+  return error(
+      "MIG is on, but this process has no instance of the GPU",
+      {name_of(gpus.front()) + " is in MIG mode", failure_of(facts.cuda)},
+      {"Create an instance (nvidia-smi mig -lgip lists the profiles), or turn MIG off:", "$ sudo nvidia-smi -mig 0"});
+}
+
+Verdict init_failed(const Facts& facts) {
+  if (!answered(facts.cuda) || sees_gpus(facts.cuda) || has_nvidia_gpu(facts) != true) return {};
+  return error(
+      "CUDA does not start, for no reason that these rules know",
+      Lines{facts.cuda.status == 0 ? "cuInit succeeds, but finds no device" : failure_of(facts.cuda),
+            "the library is " + facts.cuda.library, failure_of(facts.nvml)} +
+          log_lines(facts, {"NVRM"}),
+      Lines{"For what the code means:", fmt::format("$ isobit doctor --explain {}", facts.cuda.status)} + recovery());
+}
+
+Verdict compute_prohibited(const Facts& facts) {
+  const std::vector<Gpu> gpus = selected_gpus(facts);
+  const auto gpu = std::ranges::find_if(gpus, &Gpu::prohibited);
+  if (gpu == gpus.end()) return {};
+  return finding(error_if(std::ranges::all_of(gpus, &Gpu::prohibited)), "The GPU's compute mode forbids all programs",
+                 {name_of(*gpu) + " is in compute mode 'Prohibited'"}, {"$ sudo nvidia-smi --compute-mode=DEFAULT"});
+}
+
+Verdict watchdog(const Facts& facts) {
+  Lines evidence;
+  for (const Gpu& gpu : selected_gpus(facts)) {
+    if (gpu.watchdog) evidence.push_back(name_of(gpu) + " has a run-time limit on kernels");
+  }
+  const Lines struck = log_lines(facts, {"): 8,"});
+  if (evidence.empty() && (struck.empty() || cuda_works(facts))) return {};
+  return finding(
+      struck.empty() ? Severity::info : Severity::warning,
+      "A display shares the GPU, so its watchdog ends kernels that run for seconds (error 702, launch timeout)",
+      evidence + struck,
+      {"Split long kernels, drive the screen from another GPU, or set Option \"Interactive\" \"0\" in "
+       "xorg.conf. Or, from a text console, end the graphical session:",
+       "$ sudo systemctl stop display-manager"});
+}
+
+constexpr unsigned earlier = part::driver | part::cuda;
+constexpr auto rules = std::to_array<Rule>({
+    {"cuda-crashes-or-hangs", cuda_misbehaves, part::cuda, part::card | part::module | part::log},
+    {"fabric-manager-missing", fabric_manager_missing, part::cuda, earlier},
+    {"fabric-manager-needless", fabric_manager_needless, part::none, earlier},
+    {"mig-without-instance", mig_without_instances, part::cuda, earlier | part::mask},
+    {"cuda-init-failed", init_failed, part::cuda, earlier | part::mask},
+    {"nvml-fails", nvml_misbehaves, part::cuda, earlier},
+    {"compute-prohibited", compute_prohibited, part::cuda, earlier},
+    {"display-watchdog", watchdog, part::none, earlier},
+});
+
+}  // namespace
+
+Rules cuda_rules() { return rules; }
+
+}  // namespace isobit::doctor

@@ -1,0 +1,118 @@
+#include "diagnose/doctor/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "isobit/print.hpp"
+
+namespace isobit::doctor {
+namespace {
+
+constexpr std::string_view blanks = " \t\r\n";
+
+}  // namespace
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> pieces;
+  if (text.empty()) return pieces;
+  for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+    end = text.find_first_of(separators);
+    pieces.emplace_back(text.substr(0, end));
+  }
+  return pieces;
+}
+
+std::vector<std::string> words(std::string_view text) {
+  std::vector<std::string> pieces = split(text, blanks);
+  std::erase(pieces, "");
+  return pieces;
+}
+
+std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
+  std::string text;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) text += separator;
+    text += piece;
+  }
+  return text;
+}
+
+std::string trim(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(blanks) + 1);
+  return std::string(text.substr(std::min(text.find_first_not_of(blanks), text.size())));
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& character : result) {
+    if (character >= 'A' && character <= 'Z') character = static_cast<char>(character - 'A' + 'a');
+  }
+  return result;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string after(std::string_view text, std::string_view marker) {
+  const std::size_t at = text.find(marker);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + marker.size());
+  return trim(text.substr(0, text.find('\n')));
+}
+
+std::string file_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+std::string folder_of(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
+std::optional<std::int64_t> leading_number(std::string_view text, int base) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  if (base == 16 && text.starts_with("0x")) text.remove_prefix(2);
+  std::int64_t value = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), value, base).ec != std::errc()) return std::nullopt;
+  return value;
+}
+
+int leading_int(std::string_view text, int otherwise, int base) {
+  const std::optional<std::int64_t> value = leading_number(text, base);
+  return value && std::in_range<int>(*value) ? static_cast<int>(*value) : otherwise;
+}
+
+std::string leading_version(std::string_view text) {
+  if (text.empty() || !is_digit(text.front())) return {};
+  text = text.substr(0, text.find_first_not_of("0123456789."));
+  return std::string(text.substr(0, text.find_last_not_of('.') + 1));
+}
+
+std::string shell_word(std::string_view text) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
+  if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) return std::string(text);
+  return "'" + replace_all(std::string(text), "'", R"('\'')") + "'";
+}
+
+std::string in_quotes(std::string_view text) { return "'" + printable(text) + "'"; }
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return std::to_string(count) + ' ' + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+Version::Version(std::string_view text) {
+  // Rules multiply the parts, which must not overflow.
+  constexpr int largest = 99999;
+  const std::vector<std::string> pieces = split(leading_version(text), ".");
+  for (std::size_t i = 0; i < std::min(pieces.size(), parts.size()); ++i) {
+    parts.at(i) = std::min(leading_int(pieces[i], largest), largest);
+  }
+}
+
+std::string Version::release_text() const { return std::to_string(parts[0]) + '.' + std::to_string(parts[1]); }
+
+}  // namespace isobit::doctor
