@@ -45,6 +45,7 @@ const std::map<std::string, Operation> operations{
     {"var", [](const Call& call) { return ib::var(*call.a, call.axes); }},
     {"normal", [](const Call& call) { return ib::normal(ib::Key(42), {call.size}, ib::DType::f32, {}, call.device); }},
     {"cumsum", [](const Call& call) { return ib::cumsum(*call.a); }},
+    {"sum_above", [](const Call& call) { return ib::sum(ib::where(*call.a > call.size, *call.a, 0)); }},
     {"scatter", [](const Call& call) { return ib::scatter_add(*call.a, *call.b, call.size); }},
     {"det", [](const Call& call) { return ib::det(*call.a); }},
     {"solve", [](const Call& call) { return ib::solve(*call.a, *call.b); }},
@@ -109,6 +110,34 @@ bool ib_download(const ib::Array* array, std::byte* data, std::size_t bytes) {
   } catch (const std::exception& error) {
     last_error = error.what();
     return false;
+  }
+}
+
+/// Writes a .ibt file whose columns are named a, b, c and so on. Returns the table.
+void* ib_table_pack(const char* path, const ib::Array* const* arrays, int count) {
+  return guarded([&] {
+    std::vector<ib::NamedArray> columns;
+    columns.reserve(count);
+    for (int k = 0; k < count; ++k) columns.push_back({std::string(1, static_cast<char>('a' + k)), *arrays[k]});
+    const ib::Table table = ib::Table::from_arrays(columns);
+    table.save(path);
+    return table;
+  });
+}
+void* ib_table_open(const char* path, const ib::Device* device, std::uint64_t memory_bytes) {
+  return guarded([&] { return ib::Table::open(path, *device, {.memory_bytes = memory_bytes}); });
+}
+void ib_table_close(const ib::Table* table) { delete table; }
+
+/// The result as CSV, valid until the next call.
+const char* ib_table_query(const ib::Table* table, const char* sql) {
+  thread_local std::string text;
+  try {
+    text = ib::to_csv(table->query(sql));
+    return text.c_str();
+  } catch (const std::exception& error) {
+    last_error = error.what();
+    return nullptr;
   }
 }
 

@@ -80,7 +80,7 @@ std::string column_forms(const TableScan& scan, const LocalPlan& local) {
 int rows_at_once(const TableScan& scan, const Tuning& tuning) {
   if (tuning.unroll > 0) return tuning.unroll;
   const std::size_t work = 2 * scan.columns.size() + scan.filter.size() + scan.tallies.size();
-  return scan.hashed_words > 0 || work > 24 ? 1 : work > 12 ? 2 : work > 8 ? 6 : 12;
+  return scan.hashed_words > 0 || work > 24 ? 1 : work > 12 ? 2 : scan.columns.size() > 1 ? 6 : 12;
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ def lines(sql, *options):
 
 
 def test_table_file_and_standard_input_agree_with_the_csv():
-    sql = "SELECT state, count(*), sum(cost), avg(speed) FROM t WHERE size = 'Large' AND cost > 0 GROUP BY state ORDER BY state"
+    sql = """SELECT state, count(*), sum(cost), avg(speed) FROM t
+             WHERE size = 'Large' AND cost > 0 GROUP BY state ORDER BY state"""
     expected = b"state,count(*),sum(cost),avg(speed)\n,1,7,1e+308\nOhio,1,250,0.2\nTexas,2,150,0.15000000000000002\n"
     succeed("pack", "strikes.csv", "packed")
     assert succeed("query", "strikes.csv", sql) == expected

@@ -181,9 +181,14 @@ def test_several_blocks_do_not_depend_on_the_threads():
 def test_memory_does_not_grow_with_the_file():
     def peak_kib(rows):
         write_numbers("in.csv", rows)
-        script = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        script = (
+            "import os, resource, subprocess, sys; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2]); "
+            "subprocess.run(sys.argv[1:], check=True); "
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
         return int(subprocess.check_output([sys.executable, "-c", script, BINARY, "pack", "in.csv", "table.ibt"]))
 
+    # On two CPUs, since more threads take longer to fill their buffers.
     # The rows in between would take 270 MiB as numbers.
     assert peak_kib(28_000_000) < peak_kib(12_000_000) + (100 << 10)
 
