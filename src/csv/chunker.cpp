@@ -53,9 +53,9 @@ std::size_t Chunker::find_end(std::string_view text) const {
     if (!starts_field(text, quote)) continue;
     for (bool doubled = true; doubled;) {
       at = text.find('"', at);
-      if (at == none || ++at == text.size()) return none;
-      doubled = text[at] == '"';
-      at += doubled ? 1 : 0;
+      if (at == none || at + 1 == text.size()) return none;
+      doubled = text[at + 1] == '"';
+      at += doubled ? 2 : 1;
     }
   }
   return none;

@@ -80,7 +80,8 @@ inline bool scan_simple_number(std::string_view field, SimpleNumber& number) {
     number.fraction_digits = static_cast<std::size_t>(at - begin);
     if (at == end) return true;
   }
-  if ((*at != 'e' && *at != 'E') || ++at == end) return false;
+  if (to_lower(*at) != 'e' || at + 1 == end) return false;
+  ++at;
   number.has_exponent = true;
   begin = at + (*at == '-' || *at == '+' ? 1 : 0);
   std::uint64_t exponent = 0;

@@ -217,8 +217,7 @@ def test_an_endless_stream_is_refused_early(start, repeated, cause):
     with subprocess.Popen([BINARY, "stats", "-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as child:
         child.stdin.write(start)
         with pytest.raises(BrokenPipeError):
-            for _ in range(64):
-                child.stdin.write(repeated * (2**20 // len(repeated)))
+            child.stdin.writelines([repeated * (2**20 // len(repeated))] * 64)
         assert cause in child.stderr.read().decode()
 
 

@@ -187,6 +187,7 @@ def test_as_part_of_another_project(way, consumer, tmp_path):
     assert len(ours) > 100
     for flags in ours:
         assert {"-fno-fast-math", "-ffp-contract=off"} <= set(flags[flags.index("-ffast-math") :])
+        assert any(flag.startswith("-O") for flag in flags)
 
     assert "CMAKE_BUILD_TYPE:STRING=\n" in (build / "CMakeCache.txt").read_text()
     assert not (build / "CPackConfig.cmake").exists()
