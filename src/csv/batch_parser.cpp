@@ -1,6 +1,7 @@
 #include "csv/batch_parser.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "csv/dates.hpp"
@@ -8,9 +9,34 @@
 namespace isobit::csv {
 namespace {
 
-/// Those that a double holds exactly, up to the digits of a uint64.
-constexpr std::array<double, 20> powers_of_ten{1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
-                                               1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+/// The digits that always fit in a uint64, and in a double's significand.
+constexpr std::size_t most_digits = 19;
+constexpr std::size_t most_exact_digits = 15;
+
+template <class T>
+constexpr std::array<T, most_digits + 1> powers_of(T base) {
+  std::array<T, most_digits + 1> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * base;
+  return powers;
+}
+
+constexpr auto powers_of_ten = powers_of(10.0);
+constexpr auto powers_of_five = powers_of(std::uint64_t{5});
+
+/// The double nearest to digits / 10^decimals, for digits above 0. The quotient is taken to 62 bits or more, with the
+/// last one set if anything remains, so that converting it is the only rounding.
+double divide_wide(std::uint64_t digits, std::size_t decimals) {
+  __extension__ using Wide = unsigned __int128;
+  const int digits_shift = std::countl_zero(digits);
+  const int divisor_shift = std::countl_zero(powers_of_five[decimals]);
+  const std::uint64_t divisor = powers_of_five[decimals] << divisor_shift;
+  const Wide dividend = Wide{digits << digits_shift} << 62;
+  const auto quotient = static_cast<std::uint64_t>(dividend / divisor);
+  const std::uint64_t remains = static_cast<std::uint64_t>(dividend) != quotient * divisor ? 1 : 0;
+  const int exponent = divisor_shift - digits_shift - 62 - static_cast<int>(decimals);
+  return static_cast<double>(static_cast<std::int64_t>(quotient | remains)) *
+         std::bit_cast<double>(static_cast<std::uint64_t>(1023 + exponent) << 52);
+}
 
 /// Stores fields in one column of a batch. Each function returns false for text that is not of its type.
 class ColumnFiller {
@@ -63,11 +89,13 @@ class ColumnFiller {
   bool store_float(std::size_t row, std::string_view text) {
     SimpleNumber number;
     const bool simple = scan_simple_number(text, number) && (number.mark == plan_.decimal || number.mark == 0);
-    if (simple && !single_precision_ && !number.has_exponent && number.digits <= std::uint64_t{1} << 53 &&
-        number.whole_digits + number.fraction_digits < powers_of_ten.size()) {
-      // Both operands are exact, so the division is the only rounding.
+    const std::size_t length = number.whole_digits + number.fraction_digits;
+    if (simple && !single_precision_ && !number.has_exponent && length <= most_digits) {
+      // With few digits both operands are exact, so the division is the only rounding.
       const double magnitude =
-          static_cast<double>(static_cast<std::int64_t>(number.digits)) / powers_of_ten[number.fraction_digits];
+          length <= most_exact_digits || number.digits == 0
+              ? static_cast<double>(static_cast<std::int64_t>(number.digits)) / powers_of_ten[number.fraction_digits]
+              : divide_wide(number.digits, number.fraction_digits);
       column_.floats[row] = std::copysign(magnitude, static_cast<double>(-static_cast<int>(number.negative)));
       return true;
     }

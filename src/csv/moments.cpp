@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace isobit::csv {
 namespace {
@@ -32,16 +33,17 @@ struct Sum {
 using dialect::WithSquares;
 __extension__ using Unsigned128 = unsigned __int128;
 
-/// The bit that weighs 1 in the sum, and in the sum of squares.
+// The bit that weighs 1 in the sum, and in the sum of squares.
 constexpr int unit_position = 1074;
-constexpr int square_unit_position = 32 * WithSquares::IB_FIRST_PRODUCT_LIMB + 2 * unit_position;
+constexpr int first_square_position = 32 * WithSquares::IB_FIRST_PRODUCT_LIMB;
+constexpr int square_unit_position = first_square_position + 2 * unit_position;
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 void add_wide(std::int64_t* limbs, Unsigned128 magnitude, int position, bool negative) {
-  for (const int shift : {0, 64}) {
-    dialect::ib_limbs_add(limbs, 1, static_cast<std::uint64_t>(magnitude >> shift), 64, position + shift,
-                          negative ? 1 : 0);
+  // In pieces small enough that none reaches past the last limb.
+  for (; magnitude != 0; magnitude >>= 32, position += 32) {
+    dialect::ib_limbs_add(limbs, 1, static_cast<std::uint32_t>(magnitude), 32, position, negative ? 1 : 0);
   }
 }
 
@@ -57,7 +59,7 @@ double with_rank(std::int64_t rank) { return std::bit_cast<double>(ordered(rank)
 void Moments::add(const ColumnBatch& column) {
   limbs_.resize(WithSquares::IB_LIMBS);
   count_ += std::ranges::count(column.nulls, 0);
-  // A batch has fewer rows than the additions that limbs absorb between carries.
+  // A batch has under 2^22 rows, so its squares of 106 bits add up in 128.
   if (column.type == ColumnType::integer) {
     add_integers(column);
   } else {
@@ -91,10 +93,20 @@ void Moments::add_integers(const ColumnBatch& column) {
   highest_ = static_cast<double>(greatest);
 }
 
+// Values of one exponent add up as plain integers, which is faster than spreading each over the limbs.
 void Moments::add_floats(const ColumnBatch& column) {
+  struct Totals {
+    Wide sum = 0;
+    Unsigned128 squares = 0;
+  };
+  // Left as zeros by each call.
+  thread_local std::vector<Totals> scratch(2048);
+  Totals* by_scale = scratch.data();
+  int lowest_scale = static_cast<int>(scratch.size());
+  int highest_scale = 0;
+
   std::int64_t least = rank_of(lowest_);
   std::int64_t greatest = rank_of(highest_);
-  std::int64_t* limbs = limbs_.data();
   for (std::size_t row = 0; row < column.floats.size(); ++row) {
     if (column.nulls[row] != 0) continue;
     const double value = column.floats[row];
@@ -102,12 +114,25 @@ void Moments::add_floats(const ColumnBatch& column) {
       (value > 0 ? has_plus_infinity_ : has_minus_infinity_) = true;
       continue;
     }
-    WithSquares::ib_fixed_accumulate(limbs, 1, value, 0);
+    const int scale = dialect::ib_scale_f64(value);
+    const auto significand = static_cast<std::int64_t>(dialect::ib_significand_f64(value));
+    const std::int64_t flip = std::bit_cast<std::int64_t>(value) >> 63;
+    by_scale[scale].sum += (significand ^ flip) - flip;
+    by_scale[scale].squares += static_cast<Unsigned128>(Wide{significand} * significand);
+    lowest_scale = std::min(lowest_scale, scale);
+    highest_scale = std::max(highest_scale, scale);
     least = std::min(least, rank_of(value));
     greatest = std::max(greatest, rank_of(value));
   }
   lowest_ = with_rank(least);
   highest_ = with_rank(greatest);
+
+  for (int scale = lowest_scale; scale <= highest_scale; ++scale) {
+    if (by_scale[scale].squares == 0) continue;
+    const auto [sum, squares] = std::exchange(by_scale[scale], {});
+    add_wide(limbs_.data(), static_cast<Unsigned128>(sum < 0 ? -sum : sum), scale, sum < 0);
+    add_wide(limbs_.data(), squares, first_square_position + 2 * scale, false);
+  }
 }
 
 void Moments::merge(const Moments& other) {

@@ -15,7 +15,7 @@ void run_pass(TextFile& file, const Layout& layout, const Division& division, co
   Chunker chunker(file, layout.syntax, division.chunk_bytes);
   std::vector<std::string> buffers(static_cast<std::size_t>(division.threads));
   // The first fault in the file is the one reported, whichever thread meets one first.
-  std::vector<std::exception_ptr> errors(wave_size(division));
+  std::vector<std::exception_ptr> errors(pass.wave);
   std::mutex reading;
   bool ended = false;
 

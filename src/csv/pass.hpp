@@ -15,14 +15,18 @@ struct Chunk {
   std::size_t index = 0;
   /// Below `Division::threads`, and this chunk's own while it is parsed.
   std::size_t worker = 0;
-  /// Below `wave_size`, and this chunk's own until it is finished.
+  /// Below `Pass::wave`, and this chunk's own until it is finished.
   std::size_t place = 0;
 };
 
-/// How many chunks are parsed before any is finished. It bounds memory.
-inline std::size_t wave_size(const Division& division) { return 6 * static_cast<std::size_t>(division.threads); }
+/// How many chunks are parsed before any is finished. Threads idle at the end of each wave, so waves are long unless
+/// each chunk's values must be held until then.
+inline std::size_t wave_size(const Division& division, bool holds_values) {
+  return (holds_values ? 6 : 24) * static_cast<std::size_t>(division.threads);
+}
 
 struct Pass {
+  std::size_t wave = 1;
   /// Runs on any thread.
   std::function<void(const Chunk&)> parse;
   /// Runs on the calling thread in file order, without the text. If `parse` threw, that is rethrown in its place.

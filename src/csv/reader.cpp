@@ -86,7 +86,7 @@ struct Reader::State {
   }
 
   /// `batch_of` says where to parse a chunk; `parsed` then runs on the same thread.
-  void read(const ReadRequest& request, const std::function<Batch&(const Chunk&)>& batch_of,
+  void read(const ReadRequest& request, std::size_t wave, const std::function<Batch&(const Chunk&)>& batch_of,
             const std::function<void(const Chunk&)>& parsed, const std::function<void(std::size_t)>& finish) {
     const std::vector<std::size_t> columns = select(request);
     const BatchRecipe recipe{layout, options, plans, columns, request.single_precision};
@@ -105,7 +105,7 @@ struct Reader::State {
       ++chunks;
       finish(place);
     };
-    run_pass(file, layout, division, {parse, count_and_finish, request.progress, name});
+    run_pass(file, layout, division, {wave, parse, count_and_finish, request.progress, name});
     if (chunks != starts.size()) fail(changed);
   }
 
@@ -169,9 +169,9 @@ std::size_t Reader::find_column(std::string_view name) const {
 }
 
 void Reader::read(const std::function<void(const Batch&)>& consume, const ReadRequest& request) {
-  std::vector<Batch> wave(wave_size(state_->division));
+  std::vector<Batch> wave(wave_size(state_->division, true));
   state_->read(
-      request, [&](const Chunk& chunk) -> Batch& { return wave[chunk.place]; }, [](const Chunk&) {},
+      request, wave.size(), [&](const Chunk& chunk) -> Batch& { return wave[chunk.place]; }, [](const Chunk&) {},
       [&](std::size_t place) {
         if (wave[place].rows > 0) consume(wave[place]);
       });
@@ -180,7 +180,7 @@ void Reader::read(const std::function<void(const Batch&)>& consume, const ReadRe
 void Reader::read_unordered(const std::function<void(const Batch&, std::size_t)>& consume, const ReadRequest& request) {
   std::vector<Batch> batches(slots());
   state_->read(
-      request, [&](const Chunk& chunk) -> Batch& { return batches[chunk.worker]; },
+      request, wave_size(state_->division, false), [&](const Chunk& chunk) -> Batch& { return batches[chunk.worker]; },
       [&](const Chunk& chunk) {
         if (batches[chunk.worker].rows > 0) consume(batches[chunk.worker], chunk.worker);
       },

@@ -139,13 +139,13 @@ Survey survey_rows(TextFile& file, const Layout& layout, const CsvOptions& optio
   whole.found.has_multibyte_character = layout.top.has_multibyte_character;
   if (layout.top.first_invalid != std::string_view::npos) whole.found.first_line_not_utf8 = layout.top_invalid_line;
 
-  std::vector<ChunkSurvey> wave(wave_size(division));
+  std::vector<ChunkSurvey> wave(wave_size(division, false));
   const auto parse = [&](const Chunk& chunk) {
     wave[chunk.place] = survey_chunk(chunk.text, layout, options, whole.found);
   };
   try {
     run_pass(file, layout, division,
-             {parse, [&](std::size_t place) { append_chunk(whole, wave[place]); }, progress, file_name});
+             {wave.size(), parse, [&](std::size_t place) { append_chunk(whole, wave[place]); }, progress, file_name});
   } catch (const RowError& error) {
     naming_errors(file_name, [&] { error.report(whole.lines); });
   }

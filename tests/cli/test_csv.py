@@ -282,6 +282,9 @@ def test_numbers_agree_with_python():
     texts = ["1e999", "-1e999", "1e-999", "2.4703282292062328e-324", ".5", "5.", "9007199254740993.0", "1e" + "9" * 30]
     for _ in range(4000):
         texts.append(f"{draw.uniform(-1, 1) * 10 ** draw.randrange(18):.{draw.randrange(1, 22)}f}")
+        # Ties with at most 19 digits, and their neighbours.
+        texts.append(f"{draw.randrange(2**52, 2**53)}.{draw.choice(['5', '500', '499', '501'])}")
+        texts.append(repr(draw.gauss(0, 1)))
         # Halfway between two floats, and a hair to either side.
         low = draw.random() * 2.0 ** draw.randrange(-1070, 1020)
         with localcontext(prec=1200):
