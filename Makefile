@@ -7,6 +7,8 @@ BENCH_ARGS ?=
 PYTHON := $(shell command -v python3)
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# Lets every clone share compiled objects.
+export CCACHE_BASEDIR ?= $(CURDIR)
 
 EVERYTHING := -DISOBIT_BUILD_TESTS=ON -DISOBIT_BUILD_BENCH=ON -DISOBIT_BUILD_PYTHON=ON
 
