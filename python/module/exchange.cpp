@@ -269,7 +269,8 @@ std::optional<Array> Loans::borrow(nb::handle object, bool tracks_gradients) {
     release_dlpack(tensor);
     throw;
   }
-  return unlocked([&] { return from_dlpack(tensor, stream); });
+  // Borrowing waits for nothing, and takes less time than letting go of the GIL would.
+  return from_dlpack(tensor, stream);
 }
 
 void Loans::settle(Value& result) const {

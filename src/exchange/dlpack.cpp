@@ -10,6 +10,7 @@
 #include "array/node.hpp"
 #include "base/dtype_traits.hpp"
 #include "base/shape.hpp"
+#include "exchange/borrow.hpp"
 #include "isobit/error.hpp"
 #include "vendor/dlpack.hpp"
 
@@ -72,13 +73,14 @@ Array import_tensor(Managed* managed, std::optional<CudaStream> producer) {
   Shape shape(tensor.shape, tensor.shape + tensor.ndim);
   check_shape("from_dlpack", shape);
   Strides strides = strides_in(tensor, shape);
-  return borrow({.data = std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset),
-                 .dtype = dtype_in(tensor),
-                 .shape = std::move(shape),
-                 .strides = std::move(strides),
-                 .device = open_dlpack_device({tensor.device_type, tensor.device_index}),
-                 .owner = std::move(owner)},
-                producer);
+  return borrow_view(
+      {.data = std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset),
+       .dtype = dtype_in(tensor),
+       .shape = std::move(shape),
+       .strides = std::move(strides),
+       .device = open_dlpack_device({tensor.device_type, tensor.device_index}),
+       .owner = std::move(owner)},
+      producer);
 }
 
 template <class Managed>

@@ -9,6 +9,7 @@
 #include "array/evaluate.hpp"
 #include "array/fusion.hpp"
 #include "backend/stream_queue.hpp"
+#include "exchange/borrow.hpp"
 #include "isobit/error.hpp"
 #include "vendor/nvrtc.hpp"
 
@@ -41,11 +42,11 @@ struct Loan {
   std::optional<CudaStream> producer;
   std::shared_ptr<const void> owner;
 
-  Loan(void* start, const MemoryView& view, std::optional<CudaStream> stream)
+  Loan(void* start, MemoryView& view, std::optional<CudaStream> stream)
       : buffer{.handle = start, .capacity = 0, .sharing = Sharing::borrowed},
         device(view.device),
         producer(stream),
-        owner(view.owner) {}
+        owner(std::move(view.owner)) {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
@@ -82,7 +83,12 @@ Array copy_misaligned(const MemoryView& view, std::optional<CudaStream> producer
   return make_dense(view.device, view.dtype, view.shape, dense_buffer(copy(borrow(bytes, producer))));
 }
 
-bool is_borrowed(const Recipe& recipe) { return recipe.op == Op::load && recipe.buffer->sharing == Sharing::borrowed; }
+/// Nothing if the array is not stored.
+std::optional<Sharing> sharing_of(const Array& array) {
+  const auto lock = lock_graph();
+  const Recipe& recipe = array.node()->recipe;
+  return recipe.op == Op::load ? std::optional(recipe.buffer->sharing.load()) : std::nullopt;
+}
 
 }  // namespace
 
@@ -98,7 +104,9 @@ StreamScope::StreamScope(Device device, CudaStream stream)
 
 StreamScope::~StreamScope() { device_.backend().stream_queue()->choose_stream(previous_); }
 
-Array borrow(const MemoryView& view, std::optional<CudaStream> producer) {
+Array borrow(const MemoryView& view, std::optional<CudaStream> producer) { return borrow_view(view, producer); }
+
+Array borrow_view(MemoryView view, std::optional<CudaStream> producer) {
   check_addressable(view.device);
   check_shape("borrow", view.shape);
   if (view.strides.size() != view.shape.size()) {
@@ -116,11 +124,11 @@ Array borrow(const MemoryView& view, std::optional<CudaStream> producer) {
 
   join(view.device, producer);
   const auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), view, producer);
-  return make_array(view.device, view.dtype, view.shape,
+  return make_array(view.device, view.dtype, std::move(view.shape),
                     {.op = Op::load,
                      .buffer = BufferPtr(loan, &loan->buffer),
                      .offset = static_cast<std::int64_t>((first - start) / size),
-                     .strides = view.strides});
+                     .strides = std::move(view.strides)});
 }
 
 MemoryView lend(const Array& array, std::optional<CudaStream> consumer) {
@@ -148,8 +156,9 @@ MemoryView lend(const Array& array, std::optional<CudaStream> consumer) {
 Array copy(const Array& array) { return make_dense(array.device(), array.dtype(), array.shape(), fresh_buffer(array)); }
 
 Array detach(const Array& array) {
-  if (!reads_memory(array)) return array;
-  return is_borrowed(recipe_of(*eval(array).node())) ? copy(array) : array;
+  if (const std::optional<Sharing> sharing = sharing_of(array))
+    return *sharing == Sharing::borrowed ? copy(array) : array;
+  return reads_memory(array) ? eval(array) : array;
 }
 
 void add_nvrtc_folder(const std::string& folder) { vendor::Nvrtc::add_folder(folder); }
