@@ -11,6 +11,7 @@
 #include "csv_options.hpp"
 #include "isobit/print.hpp"
 #include "progress_line.hpp"
+#include "report_text.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -41,22 +42,6 @@ std::array<std::string, figure_names.size()> figures_of(const ColumnStats& colum
           extreme(column.max)};
 }
 
-std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') result += '\\';
-    result += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\u{:04x}", int{c}) : std::string(1, c);
-  }
-  return result + '"';
-}
-
-/// JSON has neither NaN nor infinity, but its readers round a number this large to infinity.
-std::string json_number(const std::string& text) {
-  if (text == "nan") return "null";
-  if (text.ends_with("inf")) return text.front() == '-' ? "-1e999" : "1e999";
-  return text;
-}
-
 /// Written directly, since a JSON library holds no integer beyond 64 bits.
 void print_json(const CsvStats& stats) {
   std::cout << fmt::format("{{\n  \"rows\": {},\n  \"columns\": [", stats.rows);
@@ -82,22 +67,16 @@ std::string bars(const std::vector<std::int64_t>& bins) {
 }
 
 void print_table(const CsvStats& stats, bool with_histograms) {
-  std::vector<std::vector<std::string>> rows{{"column"}};
-  rows[0].insert(rows[0].end(), figure_names.begin(), figure_names.end());
+  std::vector<TextColumn> table{{"column"}};
+  for (const std::string_view name : figure_names) table.push_back({std::string(name), true});
+  if (with_histograms) table.push_back({"histogram"});
   for (const ColumnStats& column : stats.columns) {
-    rows.push_back({printable(column.name)});
-    for (const std::string& figure : figures_of(column)) rows.back().push_back(figure);
+    table.front().cells.push_back(column.name);
+    const auto figures = figures_of(column);
+    for (std::size_t i = 0; i < figures.size(); ++i) table[1 + i].cells.push_back(figures[i]);
+    if (with_histograms) table.back().cells.push_back(bars(column.histogram));
   }
-  std::vector<std::size_t> widths(rows[0].size());
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  for (std::size_t line = 0; line < rows.size(); ++line) {
-    std::cout << fmt::format("{:<{}}", rows[line][0], widths[0]);
-    for (std::size_t i = 1; i < widths.size(); ++i) std::cout << fmt::format("  {:>{}}", rows[line][i], widths[i]);
-    if (with_histograms) std::cout << "  " << (line == 0 ? "histogram" : bars(stats.columns[line - 1].histogram));
-    std::cout << '\n';
-  }
+  print_columns(std::move(table));
 }
 
 ExitCode run_stats(const Invocation& invocation) {
