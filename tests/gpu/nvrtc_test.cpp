@@ -18,6 +18,7 @@ class CompileOnlyDriver final : public gpu::Driver {
   explicit CompileOnlyDriver(int architecture) : nvrtc_(architecture, 13) {
     traits_.info.compute_units = 132;
     traits_.info.memory_bytes = 1U << 30;
+    traits_.info.is_gpu = true;
     traits_.prelude = "dialect/prelude_cuda.h";
     traits_.max_group = 1024;
     traits_.local_bytes = 48 << 10;
