@@ -83,7 +83,10 @@ TEST(TableQueries, SeveralTiles) {
   for (const char* name : {"skewed", "deep", "sparse", "price"})
     check(long_blocks(), everything_of(name, {"word"}), name[0] == 'd');
   check(long_blocks(),
-        {{}, {{"sum", "deep"}, {"avg", "large"}}, "skewed >= 1", [](auto cell) { return cell("skewed") >= Cell(1L); }},
+        {{},
+         {{"sum", "deep"}, {"avg", "large"}},
+         "skewed >= 1",
+         [](const auto& cell) { return cell("skewed") >= Cell(1L); }},
         true);
 }
 
@@ -116,33 +119,34 @@ TEST(TableQueries, Filters) {
     if (const auto* whole = std::get_if<int64_t>(&cell)) return static_cast<long double>(*whole);
     return holds(cell) ? std::get<double>(cell) : std::nan("");
   };
-  check_filter("odd = 0", [&](auto cell) { return number(cell("odd")) == 0; });
-  check_filter("odd > -0.0", [&](auto cell) { return number(cell("odd")) > 0; });
-  check_filter("odd <> 1.5", [&](auto cell) { return holds(cell("odd")) && number(cell("odd")) != 1.5; });
-  check_filter("NOT odd <= 1", [&](auto cell) { return holds(cell("odd")) && !(number(cell("odd")) <= 1); });
-  check_filter("wide < 9223372036854775808", [&](auto cell) { return holds(cell("wide")); });
+  check_filter("odd = 0", [&](const auto& cell) { return number(cell("odd")) == 0; });
+  check_filter("odd > -0.0", [&](const auto& cell) { return number(cell("odd")) > 0; });
+  check_filter("odd <> 1.5", [&](const auto& cell) { return holds(cell("odd")) && number(cell("odd")) != 1.5; });
+  check_filter("NOT odd <= 1", [&](const auto& cell) { return holds(cell("odd")) && !(number(cell("odd")) <= 1); });
+  check_filter("wide < 9223372036854775808", [&](const auto& cell) { return holds(cell("wide")); });
   check_filter("wide <= -9223372036854775808",
-               [&](auto cell) { return cell("wide") == Cell(std::numeric_limits<int64_t>::min()); });
+               [&](const auto& cell) { return cell("wide") == Cell(std::numeric_limits<int64_t>::min()); });
   check_filter("skewed BETWEEN -1.5 AND 0.5",
-               [&](auto cell) { return number(cell("skewed")) == -1 || number(cell("skewed")) == 0; });
+               [&](const auto& cell) { return number(cell("skewed")) == -1 || number(cell("skewed")) == 0; });
   check_filter("word = '' OR word > 'w2'",
-               [](auto cell) { return cell("word") == Cell("") || cell("word") > Cell("w2"); });
-  check_filter("day < '2022-01-10'", [&](auto cell) { return number(cell("day")) < 19002; });
-  check_filter("absent IS NULL AND NOT absent = 1", [](auto) { return false; });
-  check_filter("mixed NOT IN (7, NULL)", [](auto) { return false; });
+               [](const auto& cell) { return cell("word") == Cell("") || cell("word") > Cell("w2"); });
+  check_filter("day < '2022-01-10'", [&](const auto& cell) { return number(cell("day")) < 19002; });
+  check_filter("absent IS NULL AND NOT absent = 1", [](const auto&) { return false; });
+  check_filter("mixed NOT IN (7, NULL)", [](const auto&) { return false; });
   check_filter(
       "mixed NOT IN (0, 7, 9, 11, 50, 63, 1000) OR day IS NULL",
-      [&](auto cell) {
+      [&](const auto& cell) {
         const long double x = number(cell("mixed"));
         return (holds(cell("mixed")) && x != 0 && x != 7 && x != 9 && x != 11 && x != 50 && x != 63) ||
                !holds(cell("day"));
       },
       true);
-  check_filter("label <= word",
-               [](auto cell) { return holds(cell("label")) && holds(cell("word")) && cell("label") <= cell("word"); });
+  check_filter("label <= word", [](const auto& cell) {
+    return holds(cell("label")) && holds(cell("word")) && cell("label") <= cell("word");
+  });
   check_filter(
       "price >= skewed OR wide > real OR odd = price OR mixed < uniform",
-      [&](auto cell) {
+      [&](const auto& cell) {
         return number(cell("price")) >= number(cell("skewed")) || number(cell("wide")) > number(cell("real")) ||
                number(cell("odd")) == number(cell("price")) || number(cell("mixed")) < number(cell("uniform"));
       },
