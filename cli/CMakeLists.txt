@@ -3,7 +3,7 @@ add_executable(isobit_cli ${cli_sources})
 isobit_compile_options(isobit_cli)
 target_include_directories(isobit_cli PRIVATE .)
 target_link_libraries(isobit_cli PRIVATE
-  isobit::isobit isobit::diagnose CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  isobit::isobit isobit::diagnose isobit::media CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS ISOBIT_VERSION="${PROJECT_VERSION}")
 set_target_properties(isobit_cli PROPERTIES OUTPUT_NAME isobit RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

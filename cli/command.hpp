@@ -47,14 +47,15 @@ struct Command {
   std::function<ExitCode(const Invocation&)> run;
 };
 
-inline Option device_option() {
-  return {Option::Kind::value, "--device",
-          "cpu, cuda[:N] or opencl[:N]. Default: $ISOBIT_DEVICE, else a GPU, else the CPU", "DEVICE"};
-}
+/// Roughly what a command is about to do, for `--device auto` to weigh.
+struct JobSize {
+  double bytes_in = 0;    ///< To be put on the device.
+  double bytes_out = 0;   ///< To be fetched from it.
+  double operations = 0;  ///< Additions and multiplications, or their like.
+};
 
-inline Device chosen_device(const Invocation& invocation) {
-  return invocation.has("--device") ? Device::open(invocation.value("--device")) : Device::preferred();
-}
+Option device_option();
+Device chosen_device(const Invocation& invocation, const JobSize& job = {});
 
 inline Option json_option() { return {Option::Kind::flag, "--json", "Print JSON"}; }
 
@@ -73,5 +74,8 @@ Command inspect_command();
 Command occupancy_command();
 Command top_command();
 Command displays_command();
+std::vector<Command> image_commands();
+Command draw_command();
+Command video_command();
 
 }  // namespace isobit::cli

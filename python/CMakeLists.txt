@@ -21,7 +21,7 @@ isobit_compile_options(isobit_python)
 file(GLOB function_tables CONFIGURE_DEPENDS module/*_functions.cpp)
 set_source_files_properties(${function_tables} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_include_directories(isobit_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
-target_link_libraries(isobit_python PRIVATE isobit::isobit isobit::diagnose)
+target_link_libraries(isobit_python PRIVATE isobit::isobit isobit::diagnose isobit::media)
 # Other extensions in the process may hold other versions of what we link statically.
 target_link_options(isobit_python PRIVATE LINKER:--exclude-libs,ALL)
 set_source_files_properties(module/module.cpp PROPERTIES COMPILE_DEFINITIONS ISOBIT_VERSION="${PROJECT_VERSION}")

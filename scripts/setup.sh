@@ -17,6 +17,9 @@ build zlib1g-dev         fetched  zlib.h
 build libxxhash-dev      fetched  xxhash.h
 build libcli11-dev       fetched  CLI/CLI.hpp
 build nlohmann-json3-dev fetched  nlohmann/json.hpp
+build libpng-dev         fetched  png.h
+build libjpeg-dev        fetched  jpeglib.h
+build libpugixml-dev     fetched  pugixml.hpp
 test  libgtest-dev       fetched  gtest/gtest.h
 test  libgmock-dev       fetched  gmock/gmock.h
 test  libmpfr-dev        required mpfr.h

@@ -1,6 +1,7 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
   base/*.cpp vendor/*.cpp ir/*.cpp backend/*.cpp cpu/*.cpp gpu/*.cpp drivers/*.cpp devices/*.cpp array/*.cpp
-  random/*.cpp linalg/*.cpp integrate/*.cpp verify/*.cpp)
+  random/*.cpp linalg/*.cpp integrate/*.cpp image/*.cpp paths/*.cpp distributed/*.cpp native/*.cpp profile/*.cpp
+  verify/*.cpp)
 
 # GPU kernels are compiled at run time, so the library carries their source.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} dialect/*.h gpu/kernels/*)
@@ -41,5 +42,6 @@ add_subdirectory(exchange)
 add_subdirectory(io)
 # Built only for the programs that link it.
 add_subdirectory(diagnose EXCLUDE_FROM_ALL)
+add_subdirectory(media EXCLUDE_FROM_ALL)
 add_subdirectory(csv)
 add_subdirectory(table)

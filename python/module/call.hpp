@@ -128,7 +128,14 @@ void define(nb::module_& module, const char* name, const Lambda& lambda) {
 void add_exchange(nb::module_& module);
 void add_array_functions(nb::module_& module);
 void add_csv_functions(nb::module_& module);
+void add_distributed_functions(nb::module_& module);
+void add_image_functions(nb::module_& module);
+void add_kernel_functions(nb::module_& module);
 void add_numerical_functions(nb::module_& module);
+void add_opengl_functions(nb::module_& module);
+void add_path_functions(nb::module_& module);
+void add_profile_functions(nb::module_& module);
+void add_video_functions(nb::module_& module);
 void add_sensor_functions(nb::module_& module);
 void add_table_functions(nb::module_& module);
 void add_system_functions(nb::module_& module);

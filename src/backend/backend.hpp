@@ -16,8 +16,12 @@
 
 namespace isobit {
 
+struct Accumulation;
 struct FactorJob;
+struct FilterJob;
 struct ItemJob;
+class NativeQueue;
+struct PaintJob;
 struct ProductJob;
 class StreamQueue;
 struct TableBlocks;
@@ -83,6 +87,8 @@ class Backend {
   /// Writes each of the program's outputs to its buffer.
   virtual void map(const Pass& pass, std::span<const BufferPtr> outputs) = 0;
   virtual void reduce(const Pass& pass, const Reduction& reduction, const Buffer& output) = 0;
+  /// Like `reduce`, but leaves each output as the integers of an exact partial result.
+  virtual void accumulate(const Pass& pass, const Accumulation& accumulation, const Buffer& output) = 0;
 
   virtual void scan(const Pass& pass, const Scan& scan, const Buffer& output) = 0;
   /// Returns whether every bin number was in range. If not, the output's content is unspecified.
@@ -94,7 +100,13 @@ class Backend {
   /// Adds some blocks of a compressed table to the state of a scan.
   virtual void scan_table(const TableScan& scan, const TableBlocks& blocks) = 0;
 
+  virtual void filter(const FilterJob& job) = 0;
+  virtual void paint(const PaintJob& job) = 0;
+
   virtual void finish() = 0;
+
+  /// Null on the CPU.
+  [[nodiscard]] virtual NativeQueue* native_queue() { return nullptr; }
 
   /// Null unless work can go to other libraries' CUDA streams.
   [[nodiscard]] virtual StreamQueue* stream_queue() { return nullptr; }

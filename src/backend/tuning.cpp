@@ -31,6 +31,7 @@ constexpr std::array settings{
     Setting{"f32_sums", &Tuning::f32_sums, 2, false},
     Setting{"exact_buffers", &Tuning::exact_buffers, 1, false},
     Setting{"scatter_kib", &Tuning::scatter_kib, 1U << 24, false},
+    Setting{"launch_budget", &Tuning::launch_budget, 1U << 30, false},
 };
 
 void apply_setting(std::string_view entry, Tuning& tuning) {

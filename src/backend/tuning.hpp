@@ -29,6 +29,8 @@ struct Tuning {
   int f32_sums = 0;
   /// The most scratch memory that a scatter may take, in KiB.
   int scatter_kib = 0;
+  /// GPU: the time that one launch may take, in microseconds, as under a display's watchdog.
+  int launch_budget = 0;
 
   [[nodiscard]] std::int64_t scatter_bytes() const {
     return scatter_kib > 0 ? std::int64_t{scatter_kib} << 10 : 256 << 20;

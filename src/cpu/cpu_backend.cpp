@@ -115,6 +115,10 @@ class CpuBackend final : public Backend {
     if (reduce_in_lanes(job)) reduce_in_fixed_point(job);
   }
 
+  void accumulate(const Pass& /*pass*/, const Accumulation& /*accumulation*/, const Buffer& /*output*/) override {
+    throw std::logic_error("accumulate");
+  }
+
   void scan(const Pass& pass, const Scan& scan, const Buffer& output) override {
     ++passes_;
     const StandardFloatMode mode;
@@ -126,6 +130,8 @@ class CpuBackend final : public Backend {
     return run_scatter(pass, scatter, isa_.map, tuning_, pool(), output);
   }
 
+  void filter(const FilterJob& /*job*/) override { throw std::logic_error("filter"); }
+
   void multiply(const ProductJob& job) override {
     ++passes_;
     run_product(job, isa_, tuning_.threads);
@@ -135,6 +141,8 @@ class CpuBackend final : public Backend {
     ++passes_;
     run_factorisation(job, isa_, tuning_.threads, pool());
   }
+
+  void paint(const PaintJob& /*job*/) override { throw std::logic_error("paint"); }
 
   void scan_table(const TableScan& scan, const TableBlocks& blocks) override {
     ++passes_;

@@ -72,6 +72,10 @@ class GpuBackend final : public Backend {
     queue(add_reduce, pass, reduction, *flag_, output);
   }
 
+  void accumulate(const Pass& /*pass*/, const Accumulation& /*accumulation*/, const Buffer& /*output*/) override {
+    throw std::logic_error("accumulate");
+  }
+
   void scan(const Pass& pass, const Scan& scan, const Buffer& output) override {
     ++passes_;
     queue(add_scan, pass, scan, *flag_, output);
@@ -88,6 +92,8 @@ class GpuBackend final : public Backend {
     return mark != serial;
   }
 
+  void filter(const FilterJob& /*job*/) override { throw std::logic_error("filter"); }
+
   void multiply(const ProductJob& job) override {
     ++passes_;
     queue(add_product, job);
@@ -97,6 +103,8 @@ class GpuBackend final : public Backend {
     ++passes_;
     queue(add_factorisation, job);
   }
+
+  void paint(const PaintJob& /*job*/) override { throw std::logic_error("paint"); }
 
   void scan_table(const TableScan& scan, const TableBlocks& blocks) override {
     ++passes_;
