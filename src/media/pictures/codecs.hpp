@@ -1,0 +1,72 @@
+#pragma once
+
+#include <csetjmp>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "isobit/dtype.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit::pictures {
+
+/// An image in host memory, row by row.
+struct Raster {
+  /// Throws unless the size is within `max_pixels` and the memory is there. The pixels are left untouched, so a file
+  /// that claims more than it holds costs little.
+  Raster(std::int64_t its_height, std::int64_t its_width, int its_channels, DType its_dtype, std::int64_t max_pixels);
+
+  [[nodiscard]] std::size_t row_bytes() const { return static_cast<std::size_t>(width * channels) * item_size(dtype); }
+  [[nodiscard]] std::span<std::byte> bytes() const { return {pixels.get(), row_bytes() * height}; }
+  [[nodiscard]] unsigned char* row(std::int64_t y) const {
+    return reinterpret_cast<unsigned char*>(pixels.get()) + row_bytes() * y;
+  }
+
+  std::int64_t height;
+  std::int64_t width;
+  int channels;
+  DType dtype;
+  /// Exif's, from 1 to 8.
+  int orientation = 1;
+  std::unique_ptr<std::byte[]> pixels;
+};
+
+void check_pixel_limit(std::int64_t height, std::int64_t width, std::int64_t max_pixels);
+
+/// The orientation tag of Exif data that starts at its byte-order mark; 1 if there is no valid one.
+int exif_orientation(std::span<const unsigned char> exif);
+
+Raster decode_png(std::span<const std::byte> content, std::int64_t max_pixels);
+std::vector<std::byte> encode_png(const Raster& raster);
+
+Raster decode_jpeg(std::span<const std::byte> content, std::int64_t max_pixels);
+/// For u8 with 1 or 3 channels.
+std::vector<std::byte> encode_jpeg(const Raster& raster, int quality);
+
+/// Both libraries need an error handler that does not return, and exceptions may not cross their C frames.
+class ErrorTrap {
+ public:
+  /// Turns a `spring` during `step` into an `IoError`. The step may own nothing that has a destructor.
+  template <class Step>
+  void run(const Step& step) {
+    if (setjmp(landing_) != 0) throw IoError(message_);
+    step();
+  }
+
+  [[noreturn]] void spring(const char* prefix, const char* reason = "") {
+    message_.assign(prefix).append(reason);
+    std::longjmp(landing_, 1);
+  }
+
+ private:
+  std::jmp_buf landing_{};
+  std::string message_;
+};
+
+/// False if there is too little memory.
+bool try_append(std::vector<std::byte>& content, const unsigned char* data, std::size_t size) noexcept;
+
+}  // namespace isobit::pictures

@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "media/pictures/codecs.hpp"
+
+namespace isobit::pictures {
+namespace {
+
+ErrorTrap& trap_of(png_structp png) { return *static_cast<ErrorTrap*>(png_get_error_ptr(png)); }
+
+void fail_reading(png_structp png, const char* reason) { trap_of(png).spring("the PNG file is damaged: ", reason); }
+void fail_writing(png_structp png, const char* reason) { trap_of(png).spring("cannot encode a PNG file: ", reason); }
+/// Warnings concern chunks that the pixels do not depend on.
+void ignore_warning(png_structp /*png*/, const char* /*reason*/) {}
+
+void take_bytes(png_structp png, unsigned char* destination, std::size_t size) {
+  auto& rest = *static_cast<std::span<const std::byte>*>(png_get_io_ptr(png));
+  if (size > rest.size()) trap_of(png).spring("the PNG file is truncated");
+  std::memcpy(destination, rest.data(), size);
+  rest = rest.subspan(size);
+}
+
+void give_bytes(png_structp png, unsigned char* data, std::size_t size) {
+  if (!try_append(*static_cast<std::vector<std::byte>*>(png_get_io_ptr(png)), data, size)) {
+    png_error(png, "out of memory");
+  }
+}
+
+class Codec {
+ public:
+  enum class Direction : std::uint8_t { read, write };
+
+  explicit Codec(Direction direction) : reads_(direction == Direction::read) {
+    trap.run([&] {
+      png = reads_ ? png_create_read_struct(PNG_LIBPNG_VER_STRING, &trap, fail_reading, ignore_warning)
+                   : png_create_write_struct(PNG_LIBPNG_VER_STRING, &trap, fail_writing, ignore_warning);
+    });
+    info = png_create_info_struct(png);
+    if (info == nullptr) {
+      release();
+      throw MemoryError("libpng cannot start");
+    }
+    // The limit on pixels replaces libpng's own of a million each way.
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+  }
+  Codec(const Codec&) = delete;
+  Codec& operator=(const Codec&) = delete;
+  ~Codec() { release(); }
+
+  ErrorTrap trap;
+  png_structp png = nullptr;
+  png_infop info = nullptr;
+
+ private:
+  void release() { reads_ ? png_destroy_read_struct(&png, &info, nullptr) : png_destroy_write_struct(&png, &info); }
+
+  bool reads_;
+};
+
+int orientation_of([[maybe_unused]] const Codec& codec) {
+#ifdef PNG_eXIf_SUPPORTED
+  png_uint_32 size = 0;
+  unsigned char* exif = nullptr;
+  if (png_get_eXIf_1(codec.png, codec.info, &size, &exif) != 0) return exif_orientation({exif, size});
+#endif
+  return 1;
+}
+
+}  // namespace
+
+Raster decode_png(std::span<const std::byte> content, std::int64_t max_pixels) {
+  Codec codec(Codec::Direction::read);
+  png_structp png = codec.png;
+  png_infop info = codec.info;
+  codec.trap.run([&] {
+    png_set_read_fn(png, &content, take_bytes);
+    // Text and profiles may be compressed a thousandfold, and are of no use here.
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("eXIf"), 1);
+    // Else a damaged tRNS chunk would silently make the image opaque.
+    png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
+    png_read_info(png, info);
+  });
+  const std::int64_t height = png_get_image_height(png, info);
+  const std::int64_t width = png_get_image_width(png, info);
+  check_pixel_limit(height, width, max_pixels);
+  // Before libpng clears rows of the claimed width.
+  constexpr std::int64_t best_deflate_ratio = 1032;
+  if (height * width / 8 / best_deflate_ratio > std::ssize(content)) {
+    throw IoError(fmt::format("the PNG file is truncated: it is too short for {}x{} pixels", width, height));
+  }
+
+  int passes = 0;
+  codec.trap.run([&] {
+    png_set_expand(png);
+    png_set_swap(png);
+    passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+  });
+  Raster raster(height, width, png_get_channels(png, info), png_get_bit_depth(png, info) == 16 ? DType::u16 : DType::u8,
+                max_pixels);
+  codec.trap.run([&] {
+    for (int pass = 0; pass < passes; ++pass) {
+      for (std::int64_t y = 0; y < height; ++y) png_read_row(png, raster.row(y), nullptr);
+    }
+    png_read_end(png, info);
+  });
+  raster.orientation = orientation_of(codec);
+  return raster;
+}
+
+std::vector<std::byte> encode_png(const Raster& raster) {
+  if (std::max(raster.height, raster.width) > PNG_UINT_31_MAX) {
+    throw IoError(fmt::format("the image is {}x{}, but PNG allows at most {} pixels each way", raster.width,
+                              raster.height, PNG_UINT_31_MAX));
+  }
+  constexpr std::array colour_types{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                    PNG_COLOR_TYPE_RGB_ALPHA};
+  std::vector<std::byte> content;
+  Codec codec(Codec::Direction::write);
+  png_structp png = codec.png;
+  codec.trap.run([&] {
+    png_set_write_fn(png, &content, give_bytes, [](png_structp /*png*/) {});
+    png_set_IHDR(png, codec.info, static_cast<png_uint_32>(raster.width), static_cast<png_uint_32>(raster.height),
+                 raster.dtype == DType::u16 ? 16 : 8, colour_types[raster.channels - 1], PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_write_info(png, codec.info);
+    png_set_swap(png);
+    for (std::int64_t y = 0; y < raster.height; ++y) png_write_row(png, raster.row(y));
+    png_write_end(png, nullptr);
+  });
+  return content;
+}
+
+}  // namespace isobit::pictures
