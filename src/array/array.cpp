@@ -58,21 +58,6 @@ void Array::to_bytes(std::span<std::byte> destination, DType wanted) const {
   });
 }
 
-Array Array::to(const Device& target) const {
-  if (target == device()) return *this;
-  const bool from_host_memory = device().name() == "cpu";
-  if (!from_host_memory && target.name() != "cpu") return to(Device::cpu()).to(target);
-  const std::size_t bytes = byte_count(shape(), dtype());
-  if (from_host_memory) {
-    const DenseData data = dense_data(*this);
-    const auto* first = static_cast<const std::byte*>(data.buffer->handle) + data.offset * item_size(dtype());
-    return from_bytes({first, bytes}, shape(), dtype(), target);
-  }
-  BufferPtr buffer = allocate_for(target, shape(), dtype());
-  to_bytes({static_cast<std::byte*>(buffer->handle), bytes}, dtype());
-  return make_dense(target, dtype(), shape(), std::move(buffer));
-}
-
 Array from_chunks(const ChunkWriter& writer, const Shape& shape, DType dtype, const Device& device) {
   check_shape("array", shape);
   BufferPtr buffer = allocate_for(device, shape, dtype);

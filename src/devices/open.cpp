@@ -15,6 +15,7 @@
 #include "drivers/drivers.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "isobit/error.hpp"
+#include "isobit/queues.hpp"
 
 namespace isobit {
 namespace {
@@ -116,6 +117,10 @@ Device first_usable_device() {
 }  // namespace
 
 Device open_tuned(std::string_view name, const Tuning& tuning) { return open_unchecked(parse_name(name), tuning); }
+
+Device another_queue(const Device& device) {
+  return open_tuned(device.name(), Tuning::parse(environment_variable("ISOBIT_TUNING")));
+}
 
 Device Device::open(std::string_view name) {
   const DeviceName parsed = parse_name(name);

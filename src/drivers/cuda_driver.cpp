@@ -5,9 +5,8 @@
 #include <cstdlib>
 
 #include "backend/stream_queue.hpp"
-#include "drivers/cuda_queue.hpp"
+#include "drivers/cuda_native.hpp"
 #include "drivers/drivers.hpp"
-#include "drivers/process_guard.hpp"
 #include "isobit/error.hpp"
 #include "vendor/cuda.hpp"
 #include "vendor/nvrtc.hpp"
@@ -17,26 +16,10 @@ namespace {
 
 using namespace vendor;
 
-int driver_version() {
-  int version = 0;
-  check_call(cuda_api().cuDriverGetVersion(&version), "cuDriverGetVersion");
-  return version;
-}
-
 int device_at(std::size_t index) {
   int device = 0;
   check_call(cuda_api().cuDeviceGet(&device, static_cast<int>(index)), "cuDeviceGet");
   return device;
-}
-
-int attribute(int device, int which) {
-  int value = 0;
-  check_call(cuda_api().cuDeviceGetAttribute(&value, which, device), "cuDeviceGetAttribute");
-  return value;
-}
-
-int architecture(int device) {
-  return 10 * attribute(device, cu_capability_major) + attribute(device, cu_capability_minor);
 }
 
 DeviceInfo describe_device(std::size_t index) {
@@ -47,37 +30,33 @@ DeviceInfo describe_device(std::size_t index) {
   check_call(cuda_api().cuDeviceTotalMem_v2(&memory, device), "cuDeviceTotalMem");
   return {.name = fmt::format("cuda:{}", index),
           .model = model.data(),
-          .software = fmt::format("sm_{}, CUDA {}.{} driver", architecture(device), driver_version() / 1000,
-                                  driver_version() % 1000 / 10),
+          .software = fmt::format("sm_{}, CUDA {}.{} driver", cuda_architecture(device), cuda_driver_version() / 1000,
+                                  cuda_driver_version() % 1000 / 10),
           .is_gpu = true,
-          .compute_units = attribute(device, cu_multiprocessor_count),
+          .compute_units = cuda_attribute(device, cu_multiprocessor_count),
           .memory_bytes = memory};
 }
 
 class CudaDriver final : public gpu::Driver, public StreamQueue {
  public:
   explicit CudaDriver(std::size_t index)
-      : device_(device_at(index)), nvrtc_(architecture(device_), driver_version() / 1000) {
+      : device_(device_at(index)),
+        nvrtc_(cuda_architecture(device_), cuda_driver_version() / 1000),
+        context_(std::make_shared<CudaContext>(device_, fmt::format("cuda:{}", index))) {
     traits_.info = describe_device(index);
     traits_.info.software += ", NVRTC " + nvrtc_.version();
     traits_.prelude = "dialect/prelude_cuda.h";
     traits_.compiler_identity = traits_.info.software + ' ' + nvrtc_.options();
-    traits_.max_group = attribute(device_, cu_max_threads_per_block);
-    traits_.local_bytes = attribute(device_, cu_max_shared_memory_per_block);
-    traits_.fast_f64 = attribute(device_, cu_f32_to_f64_ratio) <= 4;
-    // The primary context is the one that the runtime API and PyTorch use, so memory can be shared with them.
-    check(api_.cuDevicePrimaryCtxRetain(&context_, device_), "cuDevicePrimaryCtxRetain");
-    try {
-      const CurrentContext scope(*this);
-      queue_.create(context_, traits_.info.name);
-    } catch (...) {
-      api_.cuDevicePrimaryCtxRelease_v2(device_);
-      throw;
-    }
+    traits_.max_group = cuda_attribute(device_, cu_max_threads_per_block);
+    traits_.local_bytes = cuda_attribute(device_, cu_max_shared_memory_per_block);
+    traits_.fast_f64 = cuda_attribute(device_, cu_f32_to_f64_ratio) <= 4;
+    traits_.has_watchdog = cuda_attribute(device_, cu_has_watchdog) != 0;
+    const CudaContext::Current scope(*context_);
+    queue_.create(context_->handle(), traits_.info.name);
   }
 
   ~CudaDriver() override {
-    clean_up([&] {
+    context_->clean_up([&] {
       for (const Slot& slot : slots_) {
         if (slot.memory != nullptr) api_.cuMemFreeHost(slot.memory);
         if (slot.event != nullptr) api_.cuEventDestroy_v2(slot.event);
@@ -85,13 +64,12 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
       for (void* module : modules_) api_.cuModuleUnload(module);
       queue_.destroy();
     });
-    if (!process_.in_forked_child()) api_.cuDevicePrimaryCtxRelease_v2(device_);
   }
 
   [[nodiscard]] const gpu::Traits& traits() const override { return traits_; }
 
   MemoryHandle allocate(std::size_t bytes) override {
-    const CurrentContext scope(*this);
+    const CudaContext::Current scope(*context_);
     CuPointer pointer = 0;
     const CuResult result = api_.cuMemAlloc_v2(&pointer, bytes);
     if (result == cu_out_of_memory) return nullptr;
@@ -100,13 +78,13 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
   }
 
   void release(MemoryHandle memory, std::size_t /*bytes*/) noexcept override {
-    clean_up([&] { api_.cuMemFree_v2(std::bit_cast<CuPointer>(memory)); });
+    context_->clean_up([&] { api_.cuMemFree_v2(std::bit_cast<CuPointer>(memory)); });
   }
 
   void follow_other_libraries() noexcept override { queue_.follow_context(); }
 
   std::byte* await_staging(int index, std::size_t bytes) override {
-    const CurrentContext scope(*this);
+    const CudaContext::Current scope(*context_);
     Slot& slot = slots_.at(index);
     if (slot.event == nullptr) check(api_.cuEventCreate(&slot.event, cu_event_disable_timing), "cuEventCreate");
     if (slot.memory == nullptr) check(api_.cuMemAllocHost_v2(&slot.memory, bytes), "cuMemAllocHost");
@@ -115,7 +93,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
   }
 
   void write(int index, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
-    const CurrentContext scope(*this);
+    const CudaContext::Current scope(*context_);
     const Slot& slot = slots_.at(index);
     const CudaQueue::Turn turn(queue_);
     check(api_.cuMemcpyHtoDAsync_v2(std::bit_cast<CuPointer>(memory) + offset, slot.memory, bytes, turn.stream()),
@@ -124,7 +102,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
   }
 
   void read(int index, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
-    const CurrentContext scope(*this);
+    const CudaContext::Current scope(*context_);
     const Slot& slot = slots_.at(index);
     const CudaQueue::Turn turn(queue_);
     check(api_.cuMemcpyDtoHAsync_v2(slot.memory, std::bit_cast<CuPointer>(memory) + offset, bytes, turn.stream()),
@@ -149,7 +127,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
     for (const MemoryHandle& buffer : buffers)
       parameters_.push_back(static_cast<void*>(const_cast<MemoryHandle*>(&buffer)));
     parameters_.push_back(const_cast<std::int64_t*>(words.data()));
-    const CurrentContext scope(*this);
+    const CudaContext::Current scope(*context_);
     const CudaQueue::Turn turn(queue_);
     if (overlaps_launches_) {
       const CuLaunchAttribute overlap{cu_launch_overlapped, {1}};
@@ -168,12 +146,13 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
   }
 
   void finish() override {
-    const CurrentContext scope(*this);
+    const CudaContext::Current scope(*context_);
     void* const stream = CudaQueue::Turn(queue_).stream();
     check(api_.cuStreamSynchronize(stream), "cuStreamSynchronize");
   }
 
   [[nodiscard]] StreamQueue* stream_queue() override { return this; }
+  [[nodiscard]] NativeQueue* native_queue() override { return &native_; }
 
   [[nodiscard]] CudaStream stream() const override { return queue_.chosen(); }
 
@@ -181,18 +160,18 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
     const CudaStream left = queue_.chosen();
     if (left == stream) return;
     queue_.choose(stream);
-    if (!queue_.is_permanent(left)) if_usable([&] { queue_.leave(left); });
+    if (!queue_.is_permanent(left)) context_->if_usable([&] { queue_.leave(left); });
   }
 
   void join() override {
-    process_.check(traits_.info.name);
+    context_->process.check(traits_.info.name);
     if (queue_.is_joined()) return;
-    const CurrentContext scope(*this);
+    const CudaContext::Current scope(*context_);
     const CudaQueue::Turn turn(queue_);
   }
 
   void await_unless_on(std::optional<CudaStream> stream) noexcept override {
-    if (process_.in_forked_child() || (stream && queue_.ends_on(*stream))) return;
+    if (context_->process.in_forked_child() || (stream && queue_.ends_on(*stream))) return;
     try {
       finish();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a context that has failed or shut down runs nothing more.
@@ -200,51 +179,15 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
   }
 
  private:
-  /// Leaves the calling thread's own context as it was.
-  class CurrentContext {
-   public:
-    explicit CurrentContext(const CudaDriver& driver) : api_(driver.api_) {
-      driver.process_.check(driver.traits_.info.name);
-      driver.check(api_.cuCtxPushCurrent_v2(driver.context_), "cuCtxPushCurrent");
-    }
-    ~CurrentContext() {
-      void* popped = nullptr;
-      api_.cuCtxPopCurrent_v2(&popped);
-    }
-    CurrentContext(const CurrentContext&) = delete;
-    CurrentContext& operator=(const CurrentContext&) = delete;
-
-   private:
-    const CudaApi& api_;
-  };
-
   struct Slot {
     void* memory = nullptr;
     void* event = nullptr;
   };
 
-  void check(CuResult result, std::string_view call) const { check_call(result, call, traits_.info.name); }
-
-  /// After a fork, or the driver's shutdown at exit, there is nothing to do.
-  template <class Work>
-  void if_usable(const Work& work) noexcept {
-    if (process_.in_forked_child() || api_.cuCtxPushCurrent_v2(context_) != 0) return;
-    work();
-    void* popped = nullptr;
-    api_.cuCtxPopCurrent_v2(&popped);
-  }
-
-  /// Runs `release` once queued work has ended, that of other libraries too: they may have been lent the memory.
-  template <class Release>
-  void clean_up(const Release& release) noexcept {
-    if_usable([&] {
-      api_.cuCtxSynchronize();
-      release();
-    });
-  }
+  void check(CuResult result, std::string_view call) const { context_->check(result, call); }
 
   CuResult load_module(const std::string& binary, gpu::KernelHandle& kernel) {
-    const CurrentContext scope(*this);
+    const CudaContext::Current scope(*context_);
     void* module = nullptr;
     if (const CuResult result = api_.cuModuleLoadData(&module, binary.data()); result != 0) return result;
     modules_.push_back(module);
@@ -252,14 +195,14 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
   }
 
   const CudaApi& api_ = cuda_api();
-  ProcessGuard process_;
   int device_;
   Nvrtc nvrtc_;
   gpu::Traits traits_;
   /// Hides the gap between kernels, which wait for their predecessors themselves (IB_BEGIN).
-  bool overlaps_launches_ = api_.cuLaunchKernelEx != nullptr && architecture(device_) >= 90;
-  void* context_ = nullptr;
+  bool overlaps_launches_ = api_.cuLaunchKernelEx != nullptr && cuda_architecture(device_) >= 90;
+  std::shared_ptr<const CudaContext> context_;
   CudaQueue queue_;
+  CudaNativeQueue native_{context_, queue_};
   std::array<Slot, gpu::staging_slots> slots_;
   std::vector<void*> modules_;
   std::vector<void*> parameters_;

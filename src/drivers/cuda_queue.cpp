@@ -1,12 +1,10 @@
 #include "drivers/cuda_queue.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <vector>
 
-#include "isobit/error.hpp"
+#include "drivers/cuda_context.hpp"
 
 namespace isobit::drivers {
 namespace {
@@ -28,14 +26,6 @@ thread_local std::size_t choice_count = 0;
 void* handle_of(CudaStream stream) { return std::bit_cast<void*>(stream); }
 
 }  // namespace
-
-void check_call(CuResult result, std::string_view call, std::string_view device_name) {
-  if (result == 0) return;
-  const std::string message =
-      fmt::format("{}{}{} failed: {}", device_name, device_name.empty() ? "" : ": ", call, cuda_api().describe(result));
-  if (result == cu_out_of_memory) throw MemoryError(message);
-  throw DeviceError(message);
-}
 
 CudaQueue::Turn::Turn(CudaQueue& queue) : queue_(queue), lock_(queue.mutex_) { queue.move_to(queue.chosen()); }
 

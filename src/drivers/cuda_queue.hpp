@@ -9,9 +9,6 @@
 
 namespace isobit::drivers {
 
-/// Throws `MemoryError` or `DeviceError` unless `result` is 0.
-void check_call(vendor::CuResult result, std::string_view call, std::string_view device_name = "");
-
 /// The bookkeeping behind `StreamQueue`. Members that call CUDA need the context to be current.
 class CudaQueue {
  public:

@@ -75,6 +75,9 @@ OpenClDevice describe_device(void* platform, void* id) {
   traits.local_bytes = device_number<std::uint64_t>(id, cl_info_local_memory);
   traits.fast_f64 = has_fast_f64(id, traits.info);
   traits.has_int64_atomics = device_text(id, cl_info_extensions).find("cl_khr_int64_base_atomics") != std::string::npos;
+  // Only NVIDIA's driver says. Those of AMD and Intel reset a GPU after some seconds unless they are told otherwise.
+  const bool is_nvidia = device_number<unsigned>(id, cl_info_nvidia_major) != 0;
+  traits.has_watchdog = is_nvidia ? device_number<unsigned>(id, cl_info_nvidia_watchdog) != 0 : traits.info.is_gpu;
   return device;
 }
 

@@ -9,8 +9,9 @@
 #include "isobit/device.hpp"
 
 namespace isobit {
+class NativeQueue;
 class StreamQueue;
-}
+}  // namespace isobit
 
 namespace isobit::gpu {
 
@@ -26,6 +27,8 @@ struct Traits {
   /// Whether f64 runs at a quarter of the f32 rate or better.
   bool fast_f64 = false;
   bool has_int64_atomics = true;
+  /// Whether the system stops kernels that run for some seconds, as it does on a GPU with a display.
+  bool has_watchdog = false;
 };
 
 /// Valid for as long as its driver lives.
@@ -70,6 +73,7 @@ class Driver : public MemorySource {
 
   /// Null unless work can go to other libraries' CUDA streams.
   [[nodiscard]] virtual StreamQueue* stream_queue() { return nullptr; }
+  [[nodiscard]] virtual NativeQueue* native_queue() { return nullptr; }
 };
 
 }  // namespace isobit::gpu

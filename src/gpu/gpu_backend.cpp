@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "backend/native_queue.hpp"
 #include "gpu/items.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "gpu/matrices.hpp"
@@ -26,6 +27,10 @@ class GpuBackend final : public Backend {
         flag_(pool().allocate(sizeof serial_)) {
     upload(*flag_, sizeof serial_, [](std::span<std::byte> chunk) { std::ranges::fill(chunk, std::byte{0}); });
   }
+
+  ~GpuBackend() override { release_retired(); }
+  GpuBackend(const GpuBackend&) = delete;
+  GpuBackend& operator=(const GpuBackend&) = delete;
 
   [[nodiscard]] DeviceCounters counters() const override {
     DeviceCounters counters = Backend::counters();
@@ -111,11 +116,19 @@ class GpuBackend final : public Backend {
     queue(add_table_scan, scan, blocks);
   }
 
-  void finish() override { driver_->finish(); }
+  void finish() override {
+    release_retired();
+    driver_->finish();
+  }
 
   [[nodiscard]] StreamQueue* stream_queue() override { return driver_->stream_queue(); }
+  [[nodiscard]] NativeQueue* native_queue() override { return driver_->native_queue(); }
 
  private:
+  void release_retired() noexcept {
+    if (NativeQueue* queue = driver_->native_queue()) queue->release_retired();
+  }
+
   /// Builds an operation's kernels with `add`, and queues them. Returns its serial number.
   template <class Add, class... Arguments>
   std::int64_t queue(const Add& add, const Arguments&... arguments) {

@@ -1,0 +1,63 @@
+#include "drivers/opencl_context.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <utility>
+
+#include "base/float_mode.hpp"
+#include "drivers/faults.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit::drivers {
+
+using namespace vendor;
+
+std::shared_ptr<OpenClContext> OpenClContext::of(OpenClDevice device) {
+  static auto& contexts = *new std::map<void*, std::weak_ptr<OpenClContext>>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  std::weak_ptr<OpenClContext>& known = contexts[device.id];
+  std::shared_ptr<OpenClContext> context = known.lock();
+  if (!context) known = context = std::make_shared<OpenClContext>(std::move(device));
+  return context;
+}
+
+OpenClContext::OpenClContext(OpenClDevice its_device) : device(std::move(its_device)) {
+  const StandardFloatMode mode;
+  ClStatus status = 0;
+  handle_.reset(api.clCreateContext(nullptr, 1, &device.id, nullptr, nullptr, &status));
+  check(status, "clCreateContext");
+}
+
+void OpenClContext::check(ClStatus status, std::string_view call) const {
+  if (status == 0) return;
+  const std::string message = fmt::format("{}: {} failed: {}", name(), call, describe_opencl_status(status));
+  if (status == cl_allocation_failure || status == cl_out_of_host_memory) {
+    throw MemoryError("out of memory on " + message);
+  }
+  throw DeviceError(message);
+}
+
+void OpenClContext::check_outcome(ClStatus status, std::string_view call) {
+  if (const std::string_view fault = opencl_fault(status); !fault.empty()) {
+    std::call_once(fault_once_, [&] {
+      fault_ = fault_message(fault, fmt::format("{} failed: {}", call, describe_opencl_status(status)));
+      has_fault_ = true;
+    });
+  }
+  check_usable();
+  check(status, call);
+}
+
+void OpenClContext::check_usable() const {
+  process.check(name());
+  if (has_fault_) throw DeviceError(fmt::format("{}: {}", name(), fault_));
+}
+
+void OpenClContext::await(void* event) {
+  check_usable();
+  check_outcome(api.clWaitForEvents(1, &event), "clWaitForEvents");
+}
+
+}  // namespace isobit::drivers

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "drivers/opencl_devices.hpp"
+#include "drivers/process_guard.hpp"
+#include "vendor/opencl.hpp"
+
+namespace isobit::drivers {
+
+/// An OpenCL object with the call that releases it.
+using Owned = std::unique_ptr<void, vendor::ClStatus (*)(void*)>;
+
+/// One for all queues of a device, so that they share memory, events and programs.
+class OpenClContext {
+ public:
+  static std::shared_ptr<OpenClContext> of(OpenClDevice device);
+
+  explicit OpenClContext(OpenClDevice its_device);
+
+  [[nodiscard]] void* handle() const { return handle_.get(); }
+  [[nodiscard]] const std::string& name() const { return device.traits.info.name; }
+
+  /// Throws `MemoryError` or `DeviceError` unless `status` is 0.
+  void check(vendor::ClStatus status, std::string_view call) const;
+  /// For a call that waits for work. A driver may report a kernel's failure only once, so it is remembered.
+  void check_outcome(vendor::ClStatus status, std::string_view call);
+  /// Throws `DeviceError` after a kernel has failed, or in a forked child.
+  void check_usable() const;
+  void await(void* event);
+
+  const vendor::OpenClApi& api = vendor::opencl_api();
+  const ProcessGuard process;
+  const OpenClDevice device;
+  std::atomic<std::uint64_t> allocated = 0;
+  /// Queues are meant to be thread-safe, but NVIDIA's driver has crashed when threads fed them at once.
+  std::mutex enqueue_mutex;
+
+ private:
+  Owned handle_{nullptr, api.clReleaseContext};
+  std::once_flag fault_once_;
+  std::atomic<bool> has_fault_ = false;
+  std::string fault_;
+};
+
+}  // namespace isobit::drivers

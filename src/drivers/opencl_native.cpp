@@ -1,0 +1,148 @@
+#include "drivers/opencl_native.hpp"
+
+#include <utility>
+
+#include "base/float_mode.hpp"
+
+namespace isobit::drivers {
+namespace {
+
+using namespace vendor;
+
+class OpenClMark final : public QueueMark {
+ public:
+  OpenClMark(std::shared_ptr<OpenClContext> context, Owned event)
+      : context_(std::move(context)), event_(std::move(event)) {}
+  ~OpenClMark() override {
+    if (context_->process.in_forked_child()) std::ignore = event_.release();
+  }
+  OpenClMark(const OpenClMark&) = delete;
+  OpenClMark& operator=(const OpenClMark&) = delete;
+
+  [[nodiscard]] const OpenClContext* context() const { return context_.get(); }
+  [[nodiscard]] void* event() const { return event_.get(); }
+
+  void wait() const override { context_->await(event()); }
+
+  [[nodiscard]] bool is_done() const override {
+    context_->check_usable();
+    ClStatus state = 0;
+    context_->check(context_->api.clGetEventInfo(event(), cl_event_state, sizeof state, &state, nullptr),
+                    "clGetEventInfo");
+    if (state < 0) context_->check_outcome(state, "a queued command");
+    return state == 0;
+  }
+
+  [[nodiscard]] double seconds_since(const QueueMark& earlier) const override {
+    return static_cast<double>(nanoseconds() - static_cast<const OpenClMark&>(earlier).nanoseconds()) / 1e9;
+  }
+
+ private:
+  [[nodiscard]] std::int64_t nanoseconds() const {
+    std::int64_t time = 0;
+    context_->check(context_->api.clGetEventProfilingInfo(event(), cl_time_of_end, sizeof time, &time, nullptr),
+                    "clGetEventProfilingInfo");
+    return time;
+  }
+
+  std::shared_ptr<OpenClContext> context_;
+  Owned event_;
+};
+
+}  // namespace
+
+OpenClQueue::OpenClQueue(std::shared_ptr<OpenClContext> context) : context_(std::move(context)) {
+  context_->check_usable();
+  const StandardFloatMode mode;
+  ClStatus status = 0;
+  void* queue = api_.clCreateCommandQueue(context_->handle(), context_->device.id, cl_queue_timed, &status);
+  context_->check(status, "clCreateCommandQueue");
+  queue_ = {queue, [context = context_](void* owned) {
+              if (!context->process.in_forked_child()) context->api.clReleaseCommandQueue(owned);
+            }};
+}
+
+OpenClQueue::~OpenClQueue() {
+  if (!context_->process.in_forked_child()) api_.clFinish(queue_.get());
+}
+
+void OpenClQueue::finish() {
+  context_->check_usable();
+  context_->check_outcome(api_.clFinish(queue_.get()), "clFinish");
+}
+
+MarkPtr OpenClQueue::mark_of(Owned event) const { return std::make_shared<OpenClMark>(context_, std::move(event)); }
+
+MarkPtr OpenClQueue::mark(bool /*timed*/) {
+  return submit_marked("clEnqueueMarkerWithWaitList", [&](void* queue, void** event) {
+    return api_.clEnqueueMarkerWithWaitList(queue, 0, nullptr, event);
+  });
+}
+
+void OpenClQueue::wait_for(const QueueMark& mark) {
+  const auto* ours = dynamic_cast<const OpenClMark*>(&mark);
+  if (ours == nullptr || ours->context() != context_.get()) {
+    mark.wait();
+    return;
+  }
+  void* event = ours->event();
+  submit("clEnqueueBarrierWithWaitList",
+         [&](void* queue) { return api_.clEnqueueBarrierWithWaitList(queue, 1, &event, nullptr); });
+}
+
+std::shared_ptr<std::byte> OpenClQueue::allocate_pinned(std::size_t bytes) {
+  context_->check_usable();
+  // Mapping a buffer of this kind is OpenCL's way to pinned memory.
+  ClStatus status = 0;
+  Owned buffer(
+      api_.clCreateBuffer(context_->handle(), cl_memory_read_write | cl_memory_pinned, bytes, nullptr, &status),
+      api_.clReleaseMemObject);
+  context_->check(status, "clCreateBuffer");
+  void* memory = nullptr;
+  const MarkPtr mapped = submit_marked("clEnqueueMapBuffer", [&](void* queue, void** event) {
+    memory = api_.clEnqueueMapBuffer(queue, buffer.get(), 0, cl_map_read | cl_map_write, 0, bytes, 0, nullptr, event,
+                                     &status);
+    return status;
+  });
+  mapped->wait();
+  return {static_cast<std::byte*>(memory),
+          [context = context_, queue = queue_, owned = buffer.release()](std::byte* block) {
+            if (context->process.in_forked_child()) return;
+            const std::lock_guard lock(context->enqueue_mutex);
+            context->api.clEnqueueUnmapMemObject(queue.get(), owned, block, 0, nullptr, nullptr);
+            context->api.clReleaseMemObject(owned);
+            context->api.clFlush(queue.get());
+          }};
+}
+
+std::shared_ptr<std::byte> OpenClQueue::pin(std::byte* memory, std::size_t /*bytes*/) {
+  return {memory, [](std::byte* /*callers*/) {}};
+}
+
+void OpenClQueue::copy_in(MemoryHandle memory, std::size_t offset, const std::byte* host, std::size_t bytes) {
+  submit("clEnqueueWriteBuffer", [&](void* queue) {
+    return api_.clEnqueueWriteBuffer(queue, memory, 0, offset, bytes, host, 0, nullptr, nullptr);
+  });
+}
+
+void OpenClQueue::copy_out(MemoryHandle memory, std::size_t offset, std::byte* host, std::size_t bytes) {
+  submit("clEnqueueReadBuffer", [&](void* queue) {
+    return api_.clEnqueueReadBuffer(queue, memory, 0, offset, bytes, host, 0, nullptr, nullptr);
+  });
+}
+
+void OpenClQueue::copy_from(const NativeQueue& /*source*/, MemoryHandle from, std::size_t offset, MemoryHandle to,
+                            std::size_t bytes) {
+  submit("clEnqueueCopyBuffer",
+         [&](void* queue) { return api_.clEnqueueCopyBuffer(queue, from, to, offset, 0, bytes, 0, nullptr, nullptr); });
+}
+
+void OpenClQueue::clear(MemoryHandle memory, std::size_t bytes) {
+  const std::uint32_t zero = 0;
+  const std::size_t width = bytes % sizeof zero == 0 ? sizeof zero : 1;
+  submit("clEnqueueFillBuffer", [&](void* queue) {
+    return api_.clEnqueueFillBuffer(queue, memory, &zero, width, 0, bytes, 0, nullptr, nullptr);
+  });
+}
+
+}  // namespace isobit::drivers
