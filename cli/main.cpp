@@ -7,6 +7,7 @@
 #include "command_line.hpp"
 #include "commands/completion.hpp"
 #include "isobit/print.hpp"
+#include "profiling.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -21,7 +22,7 @@ void report(std::string_view message) {
 }
 
 std::vector<Command> all_commands() {
-  return {
+  return with_profiling({
       // Arrays
       eval_command(),
       diff_command(),
@@ -42,7 +43,7 @@ std::vector<Command> all_commands() {
       displays_command(),
       // The shell
       completion_command(all_commands),
-  };
+  });
 }
 
 ExitCode run(int argc, char** argv) {

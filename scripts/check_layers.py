@@ -29,7 +29,7 @@ LAYERS: dict[str, set[str]] = {
     "paths": {"array", "dialect"},
     "media": {"io", "vendor"},
     "native": {"io", "dialect"},
-    "profile": {"io"},
+    "profile": {"io", "devices"},
     "distributed": {"array", "dialect"},
     "verify": {"ir"},
     "diagnose": {"drivers", "io"},

@@ -9,10 +9,12 @@
 
 #include "command.hpp"
 #include "csv_options.hpp"
+#include "device_choice.hpp"
 #include "expression/convert.hpp"
 #include "expression/evaluate.hpp"
 #include "expression/formulas.hpp"
 #include "expression/lexer.hpp"
+#include "expression_size.hpp"
 #include "functions/registry.hpp"
 #include "inputs.hpp"
 #include "interrupt.hpp"
@@ -81,14 +83,22 @@ std::pair<bool, bool> redirect_float32_casts(std::vector<Instruction>& steps, st
   return used;
 }
 
-Value compute(Expression expression, const std::vector<Binding>& bindings, const Device& device,
-              const CsvOptions& csv_options, Notes& notes) {
+Value compute(Expression expression, const std::vector<Binding>& bindings, const Invocation& invocation, Notes& notes) {
+  // An automatic choice needs the inputs' shapes. Files that give theirs away wait for it, and the rest go to the CPU.
+  const bool is_automatic = is_device_automatic(invocation);
+  Device device = is_automatic ? Device::cpu() : chosen_device(invocation);
+  std::map<std::string, InputLocation> waiting;
+  const CsvOptions csv_options = chosen_csv_options(invocation);
   ProgressLine progress("loading");
   Variables variables;
   bool standard_input_is_read = false;
   for (const Binding& binding : bindings) {
     progress.set_activity("loading " + binding.name);
     const InputLocation location = locate_input(binding.location);
+    if (is_automatic && is_npy_file(location)) {
+      waiting.emplace(binding.name, location);
+      continue;
+    }
     const auto load_as = [&](const std::string& name, std::optional<DType> csv_dtype) {
       if (location.file == "-" && std::exchange(standard_input_is_read, true)) {
         throw UsageError("standard input can be read only once, and as one type; save it to a file first");
@@ -101,6 +111,15 @@ Value compute(Expression expression, const std::vector<Binding>& bindings, const
                          : std::pair(true, false);
     if (as_it_is || !as_float32) load_as(binding.name, std::nullopt);
     if (as_float32) load_as(binding.float32_name, DType::f32);
+  }
+  if (is_automatic) {
+    const bool fetches_all = invocation.has("--output") || invocation.has("--digest") || invocation.has("--full");
+    device = chosen_device(invocation, size_of_expression(expression, variables, waiting, fetches_all));
+    for (auto& [name, array] : variables) array = array.to(device);
+    for (const auto& [name, location] : waiting) {
+      progress.set_activity("loading " + name);
+      variables.emplace(name, load(location.file, device, progress.callback()));
+    }
   }
   progress.set_activity("computing");
   Value result = evaluate(expression, variables, device, notes);
@@ -187,8 +206,7 @@ ExitCode run_eval(const Invocation& invocation) {
   check_names(expression, names);
 
   Notes notes;
-  const std::vector<Value> items =
-      split_result(compute(expression, bindings, chosen_device(invocation), chosen_csv_options(invocation), notes));
+  const std::vector<Value> items = split_result(compute(expression, bindings, invocation, notes));
   for (const std::string& note : notes) std::cerr << "isobit: " << note << '\n';
   if (saves && items.size() != 1) {
     throw ValueError(fmt::format("--output takes one array, but the result is a tuple of {}", items.size()));

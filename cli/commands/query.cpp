@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <iostream>
 
@@ -24,12 +25,21 @@ std::uint64_t parse_size(const std::string& text) {
   return count << unit->second;
 }
 
+/// One scan of the file. Each word of a statement may stand for a column to decode, a test or a total.
+JobSize size_of_query(const std::string& file, std::string_view sql) {
+  std::error_code unknown;
+  const std::uintmax_t size = std::filesystem::file_size(file, unknown);
+  // A table is several times smaller than its text.
+  const double bytes = unknown ? 1 : 1 + static_cast<double>(size) / (is_table_file(file) ? 1 : 4);
+  return {.bytes_in = bytes, .operations = bytes * static_cast<double>(std::ranges::count(sql, ' ') + 1)};
+}
+
 QueryResult answer(const Invocation& invocation) {
   const std::string& file = invocation.value("FILE");
   const CsvOptions csv_options = chosen_csv_options(invocation);
   const std::uint64_t memory = invocation.has("--memory") ? parse_size(invocation.value("--memory")) : 0;
   check_sql(invocation.value("SQL"));
-  const Device device = chosen_device(invocation);
+  const Device device = chosen_device(invocation, size_of_query(file, invocation.value("SQL")));
   ProgressLine progress("reading " + file);
   const TableOptions options{.memory_bytes = memory, .progress = progress.callback()};
   // By the name too, so that a table whose start is damaged is not read as CSV.

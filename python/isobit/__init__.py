@@ -131,6 +131,7 @@ from ._math import (
     tan,
     tanh,
 )
+from ._profile import Profile, ProfileRow, ProfileSpan, profile_range
 from ._quadrature import AdaptiveIntegral, QuadratureRule, gauss_legendre, integrate, integrate_adaptive
 from ._reductions import (
     all,
@@ -194,6 +195,9 @@ __all__ = [
     "GpuProcess",
     "GpuReading",
     "GpuSensors",
+    "Profile",
+    "ProfileRow",
+    "ProfileSpan",
     "QuadratureRule",
     "QueryResult",
     "Table",
@@ -338,6 +342,7 @@ __all__ = [
     "pow",
     "power",
     "prod",
+    "profile_range",
     "promote_types",
     "put",
     "put_slice",

@@ -56,7 +56,8 @@ void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& stri
   run_item_job(source.device(), {.kernel = ItemKernel::copy_region,
                                  .items = source.size(),
                                  .buffers = {buffer, from.buffer},
-                                 .words = std::move(words)});
+                                 .words = std::move(words),
+                                 .bytes = 2 * static_cast<double>(byte_count(source.shape(), source.dtype()))});
 }
 
 Array gather(const Array& array, std::size_t axis, const BufferPtr& indices, std::int64_t count, IndexSharing sharing) {
@@ -67,11 +68,14 @@ Array gather(const Array& array, std::size_t axis, const BufferPtr& indices, std
   const DenseData data = dense_data(array);
   const BufferPtr result = allocate_for(array.device(), shape, array.dtype());
   const std::int64_t step = sharing == IndexSharing::per_line ? count : 0;
+  const std::int64_t indices_read = sharing == IndexSharing::per_line ? element_count(shape) : count;
   run_item_job(array.device(), {.kernel = ItemKernel::gather,
                                 .items = element_count(shape),
                                 .buffers = {result, data.buffer, indices},
                                 .words = {static_cast<std::int64_t>(item_size(array.dtype())), data.offset,
-                                          lines.length, count, lines.inner, step * lines.inner, step}});
+                                          lines.length, count, lines.inner, step * lines.inner, step},
+                                .bytes = 2 * static_cast<double>(byte_count(shape, array.dtype())) +
+                                         8 * static_cast<double>(indices_read)});
   return make_dense(array.device(), array.dtype(), shape, result);
 }
 

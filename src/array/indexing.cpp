@@ -90,7 +90,9 @@ Array put(const Array& array, const Array& indices, const Operand& values, std::
                 .items = source.size(),
                 .buffers = {result, data.buffer, dense_buffer(resolved), dense_buffer(argsort(resolved))},
                 .words = {static_cast<std::int64_t>(item_size(array.dtype())), data.offset, lines.length,
-                          indices.size(), lines.inner}});
+                          indices.size(), lines.inner},
+                .bytes = 2 * static_cast<double>(byte_count(source.shape(), array.dtype())) +
+                         16 * static_cast<double>(indices.size())});
   return make_dense(array.device(), array.dtype(), array.shape(), result);
 }
 

@@ -30,12 +30,14 @@ Array prod(const Array& array, const Axes& axes, bool keepdims) {
     const std::int64_t length = std::exchange(shape[1], ceil_div(shape[1], run_length));
     const BufferPtr products = allocate_for(device, shape, working);
     // Products that wrap have the same bits whether signed or not.
-    run_item_job(device, {.kernel = ItemKernel::multiply_runs,
-                          .dtype = is_float(working) ? working : DType::u64,
-                          .items = element_count(shape),
-                          .item_cost = run_length,
-                          .buffers = {products, factors.buffer},
-                          .words = {factors.offset, length, shape[2]}});
+    run_item_job(device,
+                 {.kernel = ItemKernel::multiply_runs,
+                  .dtype = is_float(working) ? working : DType::u64,
+                  .items = element_count(shape),
+                  .item_cost = run_length,
+                  .buffers = {products, factors.buffer},
+                  .words = {factors.offset, length, shape[2]},
+                  .bytes = static_cast<double>(shape[0] * (length + shape[1]) * shape[2] * item_size(working))});
     factors = {products};
   } while (shape[1] > 1);
   return astype(make_dense(device, working, reduced.result_shape(), factors.buffer), result_type);

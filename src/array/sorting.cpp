@@ -42,7 +42,8 @@ SortedRuns sort_first_runs(const Array& array, const Lines& lines) {
                                 .item_cost = 4 * first_run_length,
                                 .buffers = {sorted.keys, sorted.positions, data.buffer},
                                 .words = {bytes, data.offset, lines.length, runs, lines.inner,
-                                          static_cast<std::int64_t>(sign), static_cast<std::int64_t>(infinity)}});
+                                          static_cast<std::int64_t>(sign), static_cast<std::int64_t>(infinity)},
+                                .bytes = static_cast<double>(array.size() * (bytes + 16))});
   return sorted;
 }
 
@@ -61,7 +62,8 @@ BufferPtr sorting_positions(const Array& array, std::size_t axis) {
                                   .items = lines.outer * lines.inner * ceil_div(lines.length, piece),
                                   .item_cost = piece,
                                   .buffers = {merged.keys, merged.positions, sorted.keys, sorted.positions},
-                                  .words = {lines.length, run, piece}});
+                                  .words = {lines.length, run, piece},
+                                  .bytes = 32 * static_cast<double>(array.size())});
     std::swap(sorted, merged);
   }
   return sorted.positions;

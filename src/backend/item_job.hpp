@@ -20,6 +20,8 @@ struct ItemJob {
   std::int64_t item_cost = 1;
   std::vector<BufferPtr> buffers;
   std::vector<std::int64_t> words;
+  /// What it must read and write, for profiles.
+  double bytes = 0;
 };
 
 /// Queues the job, if it has any items.

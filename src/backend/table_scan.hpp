@@ -126,6 +126,9 @@ struct TableBlocks {
   std::int64_t numbered_from = 0;
   /// The rows of the longest block.
   std::int64_t most_rows = 0;
+  /// Of an average block, with all the scan's columns.
+  double mean_rows = 0;
+  double mean_bytes = 0;
   BufferPtr state;
   /// For output by rows, starting with row `first_output_row` of the table.
   BufferPtr output;

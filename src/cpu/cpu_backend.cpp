@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "backend/work.hpp"
 #include "base/float_mode.hpp"
 #include "base/host_memory.hpp"
 #include "base/thread_pool.hpp"
@@ -73,20 +74,26 @@ class CpuBackend final : public Backend {
         tuning_(std::move(tuning)) {}
 
   void upload(const Buffer& buffer, std::size_t bytes, const ChunkWriter& writer) override {
+    const auto span = transfer_span(*this, "upload", bytes);
     for (std::size_t at = 0; at < bytes; at += chunk_bytes) {
       writer({static_cast<std::byte*>(buffer.handle) + at, std::min(chunk_bytes, bytes - at)});
     }
   }
 
   void download(const Buffer& buffer, std::size_t offset, std::size_t bytes, const ChunkReader& reader) override {
+    const auto span = transfer_span(*this, "download", bytes);
     for (std::size_t at = 0; at < bytes; at += chunk_bytes) {
       reader({static_cast<const std::byte*>(buffer.handle) + offset + at, std::min(chunk_bytes, bytes - at)});
     }
   }
 
-  void run(const ItemJob& job) override { run_items(job, isa_, tuning_.threads); }
+  void run(const ItemJob& job) override {
+    const auto span = kernel_span(*this, job);
+    run_items(job, isa_, tuning_.threads);
+  }
 
   void map(const Pass& pass, std::span<const BufferPtr> outputs) override {
+    const auto span = kernel_span(*this, pass, outputs);
     ++passes_;
     const std::int64_t count = pass.layout.output_count();
     const std::int64_t per_task =
@@ -108,6 +115,7 @@ class CpuBackend final : public Backend {
   }
 
   void reduce(const Pass& pass, const Reduction& reduction, const Buffer& output) override {
+    const auto span = kernel_span(*this, pass, reduction);
     ++passes_;
     const StandardFloatMode mode;
     const ReduceJob job{
@@ -120,12 +128,14 @@ class CpuBackend final : public Backend {
   }
 
   void scan(const Pass& pass, const Scan& scan, const Buffer& output) override {
+    const auto span = kernel_span(*this, pass, scan);
     ++passes_;
     const StandardFloatMode mode;
     run_scan(pass, scan, isa_.map, tuning_, output);
   }
 
   bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& output) override {
+    const auto span = kernel_span(*this, pass, scatter);
     ++passes_;
     return run_scatter(pass, scatter, isa_.map, tuning_, pool(), output);
   }
@@ -133,11 +143,13 @@ class CpuBackend final : public Backend {
   void filter(const FilterJob& /*job*/) override { throw std::logic_error("filter"); }
 
   void multiply(const ProductJob& job) override {
+    const auto span = kernel_span(*this, job);
     ++passes_;
     run_product(job, isa_, tuning_.threads);
   }
 
   void factor(const FactorJob& job) override {
+    const auto span = kernel_span(*this, job);
     ++passes_;
     run_factorisation(job, isa_, tuning_.threads, pool());
   }
@@ -145,6 +157,7 @@ class CpuBackend final : public Backend {
   void paint(const PaintJob& /*job*/) override { throw std::logic_error("paint"); }
 
   void scan_table(const TableScan& scan, const TableBlocks& blocks) override {
+    const auto span = kernel_span(*this, scan, blocks);
     ++passes_;
     run_table_scan(scan, blocks, tuning_.threads);
   }

@@ -4,6 +4,7 @@
 #include <exception>
 #include <mutex>
 
+#include "backend/profiler.hpp"
 #include "base/thread_pool.hpp"
 #include "csv/chunker.hpp"
 #include "io/file_error.hpp"
@@ -11,6 +12,7 @@
 namespace isobit::csv {
 
 void run_pass(TextFile& file, const Layout& layout, const Division& division, const Pass& pass) {
+  const ProfiledSpan span("", ProfileKind::host, [] { return Work{"parse CSV"}; });
   naming_errors(pass.file_name, [&] { file.seek(layout.data_offset); });
   Chunker chunker(file, layout.syntax, division.chunk_bytes);
   std::vector<std::string> buffers(static_cast<std::size_t>(division.threads));
@@ -32,6 +34,7 @@ void run_pass(TextFile& file, const Layout& layout, const Division& division, co
           --taken;
           return;
         }
+        span.add_bytes(static_cast<double>(text.size()));
         lock.unlock();
         pass.parse({text, first + place, worker, place});
       } catch (...) {

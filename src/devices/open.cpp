@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 
+#include "backend/profiler.hpp"
 #include "base/environment.hpp"
 #include "cpu/cpu_backend.hpp"
 #include "devices/known_answers.hpp"
@@ -46,7 +47,7 @@ DeviceName parse_name(std::string_view text) {
     const auto [end, error] = std::from_chars(text.begin() + api.name.size() + 1, text.end(), name.index);
     if (error == std::errc() && end == text.end()) return name;
   }
-  throw ValueError(fmt::format("'{}' is not a device name: use cpu, cuda, cuda:N, opencl or opencl:N", text));
+  throw ValueError(fmt::format("'{}' is not a device name: use auto, cpu, cuda, cuda:N, opencl or opencl:N", text));
 }
 
 std::shared_ptr<Backend> make_backend(const DeviceName& name, const Tuning& tuning) {
@@ -71,6 +72,8 @@ Device open_shared(const DeviceName& name) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (const auto found = open_devices.find(name.text()); found != open_devices.end()) return found->second;
+  const ProfiledSpan span(name.text(), ProfileKind::host, [] { return Work{"open device"}; });
+  const ProfilingPause pause;
   Device device = open_unchecked(name, Tuning::parse(environment_variable("ISOBIT_TUNING")));
   check_known_answers(device);
   open_devices.emplace(name.text(), device);
@@ -102,7 +105,10 @@ Device first_usable_device() {
   };
   for (const GpuApi& api : gpu_apis) {
     std::vector<DeviceInfo> devices;
-    const std::string absence = device_problem([&] { devices = api.list(); });
+    const std::string absence = device_problem([&] {
+      const ProfiledSpan span(api.name, ProfileKind::host, [] { return Work{"start driver"}; });
+      devices = api.list();
+    });
     if (!absence.empty() && api.name == "cuda" && expects_cuda()) notice(api.name, absence);
     for (std::size_t index = 0; index < devices.size(); ++index) {
       if (!devices[index].is_gpu) continue;
@@ -123,6 +129,10 @@ Device another_queue(const Device& device) {
 }
 
 Device Device::open(std::string_view name) {
+  if (name == "auto") {
+    static const Device device = first_usable_device();
+    return device;
+  }
   const DeviceName parsed = parse_name(name);
   try {
     return open_shared(parsed);
@@ -139,7 +149,7 @@ Device Device::cpu() {
 Device Device::preferred() {
   static const Device device = [] {
     const std::string chosen = environment_variable("ISOBIT_DEVICE");
-    if (chosen.empty()) return first_usable_device();
+    if (chosen.empty()) return open("auto");
     try {
       return open(chosen);
     } catch (const ValueError& error) {

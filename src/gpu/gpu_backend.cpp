@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/native_queue.hpp"
+#include "backend/work.hpp"
 #include "gpu/items.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "gpu/matrices.hpp"
@@ -42,6 +43,7 @@ class GpuBackend final : public Backend {
 
   void upload(const Buffer& buffer, std::size_t bytes, const ChunkWriter& writer) override {
     const std::lock_guard lock(staging_mutex_);
+    const auto span = transfer_span(*this, "upload", bytes);
     for (std::size_t at = 0; at < bytes; at += chunk_bytes) {
       const std::size_t size = std::min(chunk_bytes, bytes - at);
       upload_slot_ = (upload_slot_ + 1) % staging_slots;
@@ -52,6 +54,7 @@ class GpuBackend final : public Backend {
 
   void download(const Buffer& buffer, std::size_t offset, std::size_t bytes, const ChunkReader& reader) override {
     const std::lock_guard lock(staging_mutex_);
+    const auto span = transfer_span(*this, "download", bytes);
     const auto slot_of = [](std::size_t at) { return static_cast<int>(at / chunk_bytes % staging_slots); };
     const auto request = [&](std::size_t at) {
       if (at >= bytes) return;
@@ -132,7 +135,7 @@ class GpuBackend final : public Backend {
   /// Builds an operation's kernels with `add`, and queues them. Returns its serial number.
   template <class Add, class... Arguments>
   std::int64_t queue(const Add& add, const Arguments&... arguments) {
-    Pipeline pipeline(*driver_, kernels_, pool(), tuning_, ++serial_);
+    Pipeline pipeline(*this, *driver_, kernels_, tuning_, ++serial_);
     add(pipeline, arguments...);
     pipeline.submit(launch_mutex_);
     return pipeline.serial();

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "backend/work.hpp"
 #include "base/dtype_traits.hpp"
 #include "base/shape.hpp"
 
@@ -32,7 +33,12 @@ void emit_items(SourceBuilder& source, const ItemJob& job) {
 }  // namespace
 
 void add_items(Pipeline& pipeline, const ItemJob& job) {
+  pipeline.describe([&] { return work_of(job); });
   const int group = pipeline.group_size(256);
+  const std::int64_t tiles = ceil_div(job.items, group);
+  // An item may divide to find its place, and then read anywhere.
+  const double effort =
+      static_cast<double>(job.items) * (2 + static_cast<double>(job.item_cost)) * LaunchBudget::stray_access;
   std::vector<MemoryHandle> handles;
   handles.reserve(job.buffers.size());
   for (const BufferPtr& buffer : job.buffers) handles.push_back(buffer->handle);
@@ -40,8 +46,8 @@ void add_items(Pipeline& pipeline, const ItemJob& job) {
   words.push_back(job.items);
   pipeline.add_kernel(
       fmt::format("item {} {} {}", static_cast<int>(job.kernel), dialect_name(job.dtype), group),
-      [&](SourceBuilder& source) { emit_items(source, job); },
-      {.x = pipeline.looping_groups(ceil_div(job.items, group)), .group = group}, std::move(handles), std::move(words));
+      [&](SourceBuilder& source) { emit_items(source, job); }, {.x = pipeline.looping_groups(tiles), .group = group},
+      std::move(handles), std::move(words), pipeline.main_cost(effort, tiles));
 }
 
 }  // namespace isobit::gpu

@@ -16,14 +16,16 @@ class KernelCache {
  public:
   KernelCache(Driver& driver, DiskCache disk) : driver_(driver), disk_(std::move(disk)) {}
 
-  KernelHandle get(const std::string& key, const std::function<std::string()>& make_source);
+  /// `name` is for profiles.
+  KernelHandle get(const std::string& key, const std::function<std::string()>& make_source,
+                   std::string_view name = "kernel");
 
   [[nodiscard]] std::uint64_t compiled() const { return compiled_; }
   [[nodiscard]] std::uint64_t from_disk() const { return from_disk_; }
 
  private:
   KernelHandle find(const std::string& key);
-  KernelHandle build(const std::string& source);
+  KernelHandle build(const std::string& source, std::string_view name);
 
   Driver& driver_;
   DiskCache disk_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/work.hpp"
+
 namespace isobit::gpu {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr int64_t max_groups = 1 << 21;
 constexpr int64_t max_splits = 65535;
 /// Per multiprocessor. With 64 bytes in flight each, they keep memory busy.
 constexpr int resident_threads = 1024;
+/// The effort of adding a term to limbs.
+constexpr double fixed_point_term = 300;
 
 int64_t floor_power_of_two(int64_t value) {
   return static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(value, 1))));
@@ -58,6 +62,13 @@ void share_group(LaunchPlan& plan, int64_t lanes) {
   plan.grid.x = std::min(args.tiles, max_groups);
 }
 
+/// Keeps each of `lanes` threads on an output within `longest` steps a launch. Rounds leave their results as splits do.
+void add_rounds(LaunchPlan& plan, int64_t lanes, int64_t longest) {
+  if (ceil_div(plan.args.steps, lanes * plan.grid.y) <= longest) return;
+  plan.grid.y = std::max<int64_t>(plan.grid.y, 2);
+  plan.rounds = ceil_div(ceil_div(plan.args.steps, lanes * plan.grid.y), longest);
+}
+
 }  // namespace
 
 void LaunchPlan::append_key(std::string& key) const {
@@ -97,6 +108,11 @@ int Planner::depth_for(const Pass& pass, const Access& access, int bytes_in_flig
   return static_cast<int>(chosen_or(tuning_.unroll, wanted));
 }
 
+double Planner::term_effort(const Accumulator& accumulator) const {
+  const bool is_f64 = accumulator.is_exact() && !accumulator.works_in_f32();
+  return static_cast<double>(accumulator.state_bytes()) * budget_.weight(is_f64 ? DType::f64 : DType::f32);
+}
+
 LaunchPlan Planner::map(const Pass& pass) const {
   std::size_t widest = 1;
   for (std::size_t k = 0; k < pass.program.outputs.size(); ++k) {
@@ -110,6 +126,11 @@ LaunchPlan Planner::map(const Pass& pass) const {
   plan.args.items = pass.layout.output_count() / plan.access.vector;
   plan.args.tiles = ceil_div(plan.args.items, int64_t{plan.grid.group} * plan.depth);
   plan.grid.x = looping_groups(plan.args.tiles);
+  if (budget_.is_set()) {
+    const auto stored = static_cast<double>(widest * pass.program.outputs.size());
+    plan.effort =
+        element_count(pass) * (budget_.per_element(pass, plan.access) + stored * LaunchBudget::effort_per_byte);
+  }
   return plan;
 }
 
@@ -147,6 +168,12 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
     const int64_t capacity = groups * plan.grid.group;
     while (args.items * lanes > capacity && args.items * lanes < 3 * capacity && lanes < worthwhile) lanes *= 2;
   }
+  const double element_effort =
+      budget_.is_set() ? budget_.per_element(pass, plan.access) + term_effort(accumulator) : 0;
+  const int64_t longest =
+      budget_.longest_run(element_effort * plan.access.vector, groups * plan.grid.group, plan.depth);
+  // Under a budget, lanes come before rounds, which need scratch memory for every output.
+  lanes = std::max(lanes, std::min<int64_t>(ceil_power_of_two(ceil_div(args.steps, longest)), 32));
   share_group(plan, chosen_or(tuning_.lanes, lanes));
 
   int64_t splits = std::min({groups / args.tiles, args.steps / (args.lanes * plan.depth * 4),
@@ -155,6 +182,9 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
   // An f32 bound that takes many more terms than this falls short by more than the margin allows for.
   if (accumulator.works_in_f32()) splits = std::max(splits, ceil_div(layout.reduced_count(), args.lanes << 20));
   plan.grid.y = std::clamp<int64_t>(splits, 1, max_splits);
+  add_rounds(plan, args.lanes, longest);
+  // Finishing an output is like a few more terms.
+  plan.effort = (element_count(pass) + 8 * static_cast<double>(layout.output_count())) * element_effort;
   return plan;
 }
 
@@ -182,6 +212,11 @@ LaunchPlan Planner::redo(const Pass& pass, const Accumulator& accumulator) const
   LaunchArgs& args = plan.args;
   args.items = layout.output_count();
   args.steps = layout.reduced_count();
+  const double step_effort = budget_.is_set() ? budget_.per_element(pass, plan.access) + fixed_point_term : 0;
+  const int64_t longest = budget_.longest_run(step_effort, 0, 32);
+  if (budget_.is_set()) {
+    plan.effort = element_count(pass) * step_effort + static_cast<double>(args.items * accumulator.limb_bytes() * 8);
+  }
   args.lanes = std::min(chosen_or(tuning_.lanes, floor_power_of_two(args.steps / 32)), group);
   plan.alone = args.lanes == 1;
   // Every reduction pays to start these groups, so there are no more than the rare case needs.
@@ -190,6 +225,8 @@ LaunchPlan Planner::redo(const Pass& pass, const Accumulator& accumulator) const
   const int64_t widest = layout.runs_across_outputs() ? group : group / args.lanes;
   args.width =
       std::max(std::min(floor_power_of_two(args.items / groups), widest), std::max(narrowest, group / args.lanes));
+  // In a wide tile, an output may get fewer threads than `lanes`.
+  if (args.steps > longest) args.width = group / args.lanes;
   args.tiles = ceil_div(args.items, args.width);
   plan.grid.x = std::min(args.tiles, groups);
   if (plan.alone) return plan;
@@ -198,6 +235,7 @@ LaunchPlan Planner::redo(const Pass& pass, const Accumulator& accumulator) const
   const int64_t splits = std::min(
       {groups / args.tiles, args.steps / (group * 64), affordable_splits(layout, accumulator.limb_bytes(), 64)});
   plan.grid.y = std::clamp<int64_t>(chosen_or(tuning_.splits, splits < 3 ? 1 : splits), 1, max_splits);
+  add_rounds(plan, args.lanes, longest);
   return plan;
 }
 

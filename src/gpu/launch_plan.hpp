@@ -4,6 +4,7 @@
 #include "gpu/access.hpp"
 #include "gpu/accumulator.hpp"
 #include "gpu/driver.hpp"
+#include "gpu/launch_budget.hpp"
 
 // Launch shapes. They change speed alone: every plan gives the same bits.
 
@@ -23,6 +24,11 @@ struct LaunchPlan {
   bool alone = true;
   /// Whether a reduction is bound by the float unit rather than by memory.
   bool spares_arithmetic = false;
+  /// How often the grid is launched, so that each group is short enough for the launch budget. Each time it takes
+  /// another part of every output's elements, and adds them to the parts that it has left so far.
+  std::int64_t rounds = 1;
+  /// See launch_budget.hpp. It is that of all rounds, and 0 without a budget.
+  double effort = 0;
 
   [[nodiscard]] std::int64_t splits() const { return grid.y; }
 
@@ -33,13 +39,17 @@ struct LaunchPlan {
 
 class Planner {
  public:
-  Planner(const Traits& traits, const Tuning& tuning) : traits_(traits), tuning_(tuning) {}
+  Planner(const Traits& traits, const Tuning& tuning, const LaunchBudget& budget)
+      : traits_(traits), tuning_(tuning), budget_(budget) {}
 
   [[nodiscard]] LaunchPlan map(const Pass& pass) const;
   [[nodiscard]] LaunchPlan reduce(const Pass& pass, const Accumulator& accumulator) const;
   [[nodiscard]] LaunchPlan combine(std::int64_t outputs, std::int64_t parts) const;
   [[nodiscard]] LaunchPlan redo(const Pass& pass, const Accumulator& accumulator) const;
   [[nodiscard]] LaunchPlan redo_combine(std::int64_t outputs, std::int64_t parts) const;
+
+  /// The effort of adding a term to an accumulator's state.
+  [[nodiscard]] double term_effort(const Accumulator& accumulator) const;
 
   // The usual choices, unless the tuning or the device's limits say otherwise.
   [[nodiscard]] int group_size(int usual = 256) const;
@@ -51,6 +61,7 @@ class Planner {
 
   const Traits& traits_;
   const Tuning& tuning_;
+  const LaunchBudget& budget_;
 };
 
 }  // namespace isobit::gpu

@@ -5,17 +5,22 @@
 #include <bit>
 #include <cstdlib>
 
+#include "backend/work.hpp"
 #include "base/dtype_traits.hpp"
+#include "gpu/factor_pieces.hpp"
 
 namespace isobit::gpu {
 namespace {
 
 using matrix_words::IbMatrices;
 using matrix_words::IbMatrixArgs;
+using matrix_words::IbPiece;
 using std::int64_t;
 
 constexpr int64_t largest_in_registers = 8;
 constexpr int64_t largest_by_rows = 32;
+/// Room for an IbProgress.
+constexpr int64_t progress_bytes = 24;
 
 /// The files of one kernel, and the macros that they take.
 class MatrixKernel {
@@ -32,21 +37,64 @@ class MatrixKernel {
   void define(std::string_view name, bool value) { define(name, int{value}); }
   void include(std::string_view file) { files_.push_back(file); }
 
-  void add(int group, int64_t groups, std::vector<MemoryHandle> buffers, const IbMatrixArgs& args) {
+  /// Launches runs of at most `longest` steps of the inner axis, each going on from the totals of the one before.
+  void add_product(int group, int64_t groups, const std::vector<MemoryHandle>& buffers, const IbMatrixArgs& args,
+                   int64_t longest, double step_effort) {
+    int64_t first = 0;
+    do {
+      IbMatrixArgs run = args;
+      run.inner = std::min(longest, args.inner - first);
+      run.a.offset += first * args.a.column;
+      run.b.offset += first * args.b.row;
+      const double share =
+          run.inner == args.inner ? 1 : static_cast<double>(run.inner) / static_cast<double>(args.inner);
+      add(first > 0 ? "#define IB_CONTINUES 1\n" : "#define IB_CONTINUES 0\n", group, groups, buffers, run,
+          cost_of(share, static_cast<double>(run.inner + 8) * step_effort, groups));
+      first += run.inner;
+    } while (first < args.inner);
+  }
+
+  void add_factors(int group, int64_t groups, const std::vector<MemoryHandle>& buffers, const IbMatrixArgs& args,
+                   const std::vector<FactorPiece>& pieces) {
+    double effort = 0;
+    for (const FactorPiece& piece : pieces) effort += piece.effort;
+    for (const FactorPiece& piece : pieces) {
+      // A wider grid would overrun the scratch memory of large matrices, and small ones have a group for each tile.
+      add(pieces.size() > 1 ? "#define IB_IN_PIECES 1\n" : "#define IB_IN_PIECES 0\n", group, groups, buffers,
+          FactorArgs{args, piece.range}, cost_of(piece.effort / effort, piece.effort, 0));
+    }
+  }
+
+ private:
+  struct FactorArgs {
+    IbMatrixArgs args;
+    IbPiece piece;
+  };
+
+  [[nodiscard]] KernelCost cost_of(double share, double effort, int64_t tiles) const {
+    KernelCost cost = pipeline_.main_cost(effort, tiles);
+    cost.bytes *= share;
+    cost.operations *= share;
+    return cost;
+  }
+
+  template <class Args>
+  void add(std::string_view variant, int group, int64_t groups, const std::vector<MemoryHandle>& buffers,
+           const Args& args, const KernelCost& cost) {
     const auto words = std::bit_cast<std::array<int64_t, sizeof args / sizeof(int64_t)>>(args);
     const auto emit = [&](SourceBuilder& source) {
       source.append(macros_);
+      source.append(variant);
       source.include_type(dtype_);
       source.include("dialect/linalg/arguments.h");
       source.include("dialect/linalg/batch.h");
       for (const std::string_view file : files_) source.include_for(file, dtype_);
     };
-    pipeline_.add_kernel(fmt::format("{} {} {} {}", files_.back(), dialect_name(dtype_), group, macros_), emit,
-                         {.x = pipeline_.looping_groups(groups), .group = group}, std::move(buffers),
-                         {words.begin(), words.end()});
+    pipeline_.add_kernel(fmt::format("{} {} {} {}{}", files_.back(), dialect_name(dtype_), group, macros_, variant),
+                         emit, {.x = pipeline_.looping_groups(groups), .group = group}, buffers,
+                         {words.begin(), words.end()}, cost);
   }
 
- private:
   Pipeline& pipeline_;
   DType dtype_;
   std::string macros_;
@@ -90,10 +138,12 @@ bool is_dense(const IbMatrixArgs& args) {
 
 void add_product(Pipeline& pipeline, const ProductJob& job) {
   const IbMatrixArgs& args = job.args;
+  pipeline.describe([&] { return work_of(job); });
+  const LaunchBudget& budget = pipeline.budget();
   MatrixKernel kernel(pipeline, job.dtype);
   kernel.define("IB_IS_FLOAT", is_float(job.dtype));
   kernel.include("dialect/linalg/product.h");
-  std::vector buffers{job.a->handle, job.b->handle, job.out->handle};
+  const std::vector buffers{job.a->handle, job.b->handle, job.out->handle};
 
   const int group = pipeline.group_size(256);
   if (group < 64 || std::min(args.rows, args.columns) < 8 || args.rows * args.columns < 256) {
@@ -101,7 +151,9 @@ void add_product(Pipeline& pipeline, const ProductJob& job) {
     kernel.define("IB_RESIDENT", 0);
     kernel.define("IB_INDEX", elements >> 32 == 0 ? "u32" : "u64");
     kernel.include("gpu/kernels/multiply_elements.cl");
-    kernel.add(group, ceil_div(elements, group), std::move(buffers), args);
+    const double step_effort = budget.weight(job.dtype) + LaunchBudget::stray_access;
+    kernel.add_product(group, ceil_div(elements, group), buffers, args, budget.longest_run(step_effort, elements, 16),
+                       step_effort * static_cast<double>(elements));
     return;
   }
 
@@ -118,13 +170,19 @@ void add_product(Pipeline& pipeline, const ProductJob& job) {
   kernel.define("IB_A_ALONG_K", std::abs(args.a.column) < std::abs(args.a.row));
   kernel.define("IB_B_ALONG_K", std::abs(args.b.row) < std::abs(args.b.column));
   kernel.include("gpu/kernels/multiply_tiles.cl");
-  kernel.add(tiling.side * tiling.side, tiling.tiles(args), std::move(buffers), args);
+  const int threads = tiling.side * tiling.side;
+  const int64_t tiles = tiling.tiles(args);
+  const double step_effort = tiling.reach * (tiling.reach * budget.weight(job.dtype) + 8);
+  kernel.add_product(threads, tiles, buffers, args, budget.longest_run(step_effort, tiles * threads, tiling.slab),
+                     step_effort * static_cast<double>(tiles * threads));
 }
 
 void add_factorisation(Pipeline& pipeline, const FactorJob& job) {
   const IbMatrixArgs& args = job.args;
   const int64_t n = args.rows;
   const auto bytes = static_cast<int64_t>(item_size(job.dtype));
+  pipeline.describe([&] { return work_of(job); });
+  const LaunchBudget& budget = pipeline.budget();
   MatrixKernel kernel(pipeline, job.dtype);
   kernel.define("IB_GOAL", static_cast<int>(job.goal));
   kernel.define("IB_WITH_STATUS", job.status != nullptr);
@@ -152,7 +210,7 @@ void add_factorisation(Pipeline& pipeline, const FactorJob& job) {
     kernel.include("dialect/linalg/eliminate.h");
     kernel.include("dialect/linalg/substitute.h");
     kernel.include("gpu/kernels/factor_registers.cl");
-    kernel.add(group, ceil_div(args.items, group), std::move(buffers), args);
+    kernel.add_factors(group, ceil_div(args.items, group), buffers, args, small_factor_pieces(budget, job, 1));
   } else if (const int group = pipeline.group_size(shares ? 64 : 1); n <= std::min<int64_t>(largest_by_rows, group)) {
     // An odd number of 16-byte units, so that rows start in different banks and move in wide loads.
     const int64_t pitch = (ceil_div(n * bytes, 16) | 1) * 16 / bytes;
@@ -167,17 +225,19 @@ void add_factorisation(Pipeline& pipeline, const FactorJob& job) {
     kernel.define("IB_FACTORS", "IB_LOCAL volatile");
     kernel.include("dialect/linalg/substitute.h");
     kernel.include("gpu/kernels/factor_rows.cl");
-    kernel.add(group, ceil_div(args.items, slots), std::move(buffers), args);
+    kernel.add_factors(group, ceil_div(args.items, slots), buffers, args, small_factor_pieces(budget, job, n));
   } else {
     const int team = pipeline.group_size(!shares ? 1 : n > 128 ? 1024 : 256);
-    const int64_t teams = job.affordable_teams(pipeline.groups_to_fill(n > 128 ? 1 : 4));
+    const int64_t teams = pipeline.looping_groups(job.affordable_teams(pipeline.groups_to_fill(n > 128 ? 1 : 4)));
+    const std::vector<FactorPiece> pieces = large_factor_pieces(budget, job, teams);
     buffers.push_back(pipeline.scratch(teams * job.team_bytes()));
+    buffers.push_back(pieces.size() > 1 ? pipeline.scratch(teams * progress_bytes) : buffers.back());
     kernel.define("IB_RESIDENT", 1);
     kernel.define("IB_TEAM_COLUMNS", std::min(team, 32));
     kernel.define("IB_TEAM_ROWS", std::max(team / 32, 1));
     kernel.include("dialect/linalg/large.h");
     kernel.include("gpu/kernels/factor_large.cl");
-    kernel.add(team, teams, std::move(buffers), args);
+    kernel.add_factors(team, teams, buffers, args, pieces);
   }
 }
 

@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "backend/profiler.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "gpu/launch_plan.hpp"
 
@@ -17,15 +19,37 @@ struct Preamble {
   std::function<void(SourceBuilder&)> emit;
 };
 
+/// What a kernel does, for profiles and for the launch budget.
+struct KernelCost {
+  /// Follows the operation's name in a profile. Empty for the kernel that does its main work.
+  std::string_view step = {};
+  double bytes = 0;
+  double operations = 0;
+  /// See launch_budget.hpp. If 0, it follows from the two above.
+  double effort = 0;
+  /// For a kernel that strides by IB_GROUPS_X: how many groups along x would each have something to do. Under a budget
+  /// the grid grows up to that, so that each group ends soon. 0 keeps the grid as it is.
+  std::int64_t tiles = 0;
+};
+
 /// The kernels and scratch memory of one operation. Nothing is queued until all of them have been built.
+///
+/// A kernel that would outlast the launch budget is launched a part of its grid at a time. IB_GROUP_X and the like then
+/// still refer to the whole grid, so use them in `ib_main` alone. Keeping one group short is up to the operation.
 class Pipeline {
  public:
-  Pipeline(Driver& driver, KernelCache& kernels, MemoryPool& pool, const Tuning& tuning, std::int64_t serial)
-      : driver_(driver), kernels_(kernels), pool_(pool), tuning_(tuning), serial_(serial) {}
+  Pipeline(Backend& backend, Driver& driver, KernelCache& kernels, const Tuning& tuning, std::int64_t serial)
+      : backend_(backend),
+        driver_(driver),
+        kernels_(kernels),
+        tuning_(tuning),
+        budget_(driver.traits(), tuning),
+        serial_(serial) {}
 
   [[nodiscard]] const Traits& traits() const { return driver_.traits(); }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
-  [[nodiscard]] Planner planner() const { return {traits(), tuning_}; }
+  [[nodiscard]] Planner planner() const { return {traits(), tuning_, budget_}; }
+  [[nodiscard]] const LaunchBudget& budget() const { return budget_; }
   /// Positive, and different for each operation on the device.
   [[nodiscard]] std::int64_t serial() const { return serial_; }
 
@@ -43,33 +67,56 @@ class Pipeline {
 
   MemoryHandle scratch(std::int64_t bytes);
 
-  /// The kernel's buffers are those of the pass, if it reads one, and then `buffers`.
+  /// Names the operation. `describe` returns its `Work`, and is called only for a profile or a budget.
+  template <class Describe>
+  void describe(const Describe& describe) {
+    if (is_profiled_ || budget_.is_set()) work_ = describe();
+  }
+  /// For a kernel that does all of that work.
+  [[nodiscard]] KernelCost main_cost(double effort, std::int64_t tiles) const {
+    return {{}, work_.bytes, work_.operations, effort, tiles};
+  }
+
+  /// The kernel's buffers are those of the pass, if it reads one, and then `buffers`. Without a cost, it is taken to
+  /// go once through the pass.
   void add(std::string_view file, const LaunchPlan& plan, const Pass* pass, const Preamble& preamble,
-           std::span<const MemoryHandle> buffers);
+           std::span<const MemoryHandle> buffers, const std::optional<KernelCost>& cost = {});
   void add(std::string_view file, const LaunchPlan& plan, const Pass* pass, const Preamble& preamble,
-           std::initializer_list<MemoryHandle> buffers) {
-    add(file, plan, pass, preamble, std::span(buffers.begin(), buffers.size()));
+           std::initializer_list<MemoryHandle> buffers, const std::optional<KernelCost>& cost = {}) {
+    add(file, plan, pass, preamble, std::span(buffers.begin(), buffers.size()), cost);
   }
 
   /// A kernel with arguments of its own. `emit` adds all but the prelude, and `key` is equal for equal source alone.
   void add_kernel(const std::string& key, const std::function<void(SourceBuilder&)>& emit, Grid grid,
-                  std::vector<MemoryHandle> buffers, std::vector<std::int64_t> words);
+                  std::vector<MemoryHandle> buffers, std::vector<std::int64_t> words, const KernelCost& cost = {});
 
   /// Operations share the device's flag, so the launches of one must not mix with another's.
   void submit(std::mutex& launch_mutex);
 
  private:
   struct Stage {
-    KernelHandle kernel;
-    Grid grid;
+    Cut cut;
+    std::int64_t rounds = 1;
     std::vector<MemoryHandle> buffers;
     std::vector<std::int64_t> words;
+    KernelHandle kernel = nullptr;
+    Work work = {};
+
+    [[nodiscard]] bool is_cut() const { return rounds > 1 || cut.groups_per_launch < cut.groups(); }
   };
 
+  void add_stage(Stage stage, const std::string& key, const std::function<void(SourceBuilder&)>& emit,
+                 const KernelCost& cost);
+  void launch(const Stage& stage, Grid grid, std::span<const MemoryHandle> parameters, double share);
+  void launch_in_parts(const Stage& stage);
+
+  Backend& backend_;
   Driver& driver_;
   KernelCache& kernels_;
-  MemoryPool& pool_;
   const Tuning& tuning_;
+  LaunchBudget budget_;
+  bool is_profiled_ = is_profiling();
+  Work work_;
   std::int64_t serial_;
   std::vector<Stage> stages_;
   std::vector<BufferPtr> scratch_;

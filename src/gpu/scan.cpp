@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "backend/work.hpp"
 #include "base/dtype_traits.hpp"
 
 namespace isobit::gpu {
@@ -62,7 +63,9 @@ class ScanBuilder {
   }
 
   /// Enough segments to fill `groups` groups, each a multiple of `granule` steps long unless the tuning cuts them.
-  [[nodiscard]] LaunchPlan plan_segments(bool alone, int group, int64_t groups, int64_t granule) const {
+  /// `prefix_effort` is that of a step, beside its element's.
+  [[nodiscard]] LaunchPlan plan_segments(bool alone, int group, int64_t groups, int64_t granule,
+                                         double prefix_effort) const {
     const Layout& layout = pass_.layout;
     LaunchPlan plan;
     plan.across = scan_.across;
@@ -77,10 +80,24 @@ class ScanBuilder {
     const int tuned = pipeline_.tuning().splits;
     args.width = tuned > 0 ? ceil_div(args.steps, tuned) : ceil_div(ceil_div(args.steps, filling), granule) * granule;
     if (accumulator_.works_in_f32()) args.width = std::min(args.width, longest_segment);
+    if (const LaunchBudget& budget = pipeline_.budget(); budget.is_set()) {
+      const double step_effort = budget.per_element(pass_, plan.access) + prefix_effort;
+      const int64_t longest = budget.longest_run(step_effort, groups * group, 1) * (alone ? 1 : group);
+      args.width = std::min(args.width, std::max<int64_t>(longest / granule, 1) * granule);
+      plan.effort = element_count(pass_) * step_effort;
+    }
     args.lanes = ceil_div(args.steps, args.width);
     args.tiles = args.items * args.lanes;
     plan.grid = {.x = std::min(ceil_div(args.tiles, per_group), groups), .group = group};
     return plan;
+  }
+
+  [[nodiscard]] double certified_effort() const {
+    return 4 * pipeline_.planner().term_effort(accumulator_) + LaunchBudget::stray_access;
+  }
+
+  static int64_t tiles_of(const LaunchPlan& plan) {
+    return ceil_div(plan.args.tiles, plan.alone ? plan.grid.group : 1);
   }
 
   /// The largest group up to the usual one whose threads each get `bytes` of local memory.
@@ -96,7 +113,12 @@ class ScanBuilder {
     plan.grid = {.x = std::min(lines, pipeline_.groups_to_fill(16)),
                  .group = fitting_group(splits > 256 ? 256 : 32, accumulator.state_bytes())};
     const auto emit = [](SourceBuilder& source) { source.include("gpu/kernels/group_scan.h"); };
-    pipeline_.add("gpu/kernels/scan_offsets.cl", plan, nullptr, preamble(accumulator, "", emit), {totals, flag_});
+    const auto merges = static_cast<double>(lines * splits);
+    KernelCost cost{"offsets", 2 * merges * static_cast<double>(accumulator.state_bytes()), merges};
+    if (serial != 0) cost = {"integer path"};
+    cost.effort = static_cast<double>(lines * (splits + 8 * plan.grid.group)) * certified_effort();
+    cost.tiles = lines;
+    pipeline_.add("gpu/kernels/scan_offsets.cl", plan, nullptr, preamble(accumulator, "", emit), {totals, flag_}, cost);
   }
 
   static void emit_helpers(SourceBuilder& source) {
@@ -109,17 +131,22 @@ class ScanBuilder {
   MemoryHandle add_segment_sums(const LaunchPlan& plan) {
     if (plan.args.lanes == 1) return flag_;
     MemoryHandle totals = pipeline_.scratch(plan.args.tiles * accumulator_.state_bytes());
-    pipeline_.add("gpu/kernels/scan_totals.cl", plan, &pass_, preamble(accumulator_, "", emit_helpers), {totals});
+    KernelCost cost = pipeline_.main_cost(plan.effort, tiles_of(plan));
+    cost.step = "totals";
+    cost.bytes += static_cast<double>(plan.args.tiles * accumulator_.state_bytes()) -
+                  element_count(pass_) * static_cast<double>(item_size(dtype_));
+    pipeline_.add("gpu/kernels/scan_totals.cl", plan, &pass_, preamble(accumulator_, "", emit_helpers), {totals}, cost);
     add_offsets(accumulator_, totals, plan.args.items, plan.args.lanes, 0);
     return totals;
   }
 
   void add_alone() {
-    LaunchPlan plan = plan_segments(true, pipeline_.group_size(128), pipeline_.groups_to_fill(8), shortest_segment);
+    LaunchPlan plan = plan_segments(true, pipeline_.group_size(128), pipeline_.groups_to_fill(8), shortest_segment,
+                                    certified_effort());
     plan.depth = pipeline_.depth(pass_, 4);
     MemoryHandle offsets = add_segment_sums(plan);
     pipeline_.add("gpu/kernels/scan_alone.cl", plan, &pass_, preamble(accumulator_, "", emit_helpers),
-                  {offsets, output_, flag_});
+                  {offsets, output_, flag_}, pipeline_.main_cost(plan.effort, tiles_of(plan)));
   }
 
   void add_together() {
@@ -129,7 +156,8 @@ class ScanBuilder {
     const int group = fitting_group(pass_.layout.reduced_count() < int64_t{128} * longest_run ? 32 : 128,
                                     int64_t{longest_run + 1} * item_bytes + accumulator_.state_bytes());
     const int run = std::min(longest_run, group);
-    LaunchPlan plan = plan_segments(false, group, pipeline_.groups_to_fill(32), int64_t{group} * run);
+    LaunchPlan plan =
+        plan_segments(false, group, pipeline_.groups_to_fill(32), int64_t{group} * run, certified_effort());
     plan.depth = std::min(pipeline_.depth(pass_, 64 / item_bytes), run);
     plan.resident = std::clamp(768 / group, 1, 16);
     MemoryHandle offsets = add_segment_sums(plan);
@@ -143,13 +171,14 @@ class ScanBuilder {
       if (estimate) source.include("dialect/prefix_estimate.h");
     };
     pipeline_.add("gpu/kernels/scan_together.cl", plan, &pass_, preamble(accumulator_, std::to_string(run), emit),
-                  {offsets, output_, flag_});
+                  {offsets, output_, flag_}, pipeline_.main_cost(plan.effort, tiles_of(plan)));
   }
 
   void add_integer_path() {
     const int64_t limb_bytes = accumulator_.limb_bytes();
     const int group = fitting_group(limb_bytes < 256 ? 64 : 32, limb_bytes);
-    const LaunchPlan plan = plan_segments(true, group, pipeline_.groups_to_fill(8), 4 * shortest_segment);
+    const LaunchPlan plan = plan_segments(true, group, pipeline_.groups_to_fill(8), 4 * shortest_segment,
+                                          4 * static_cast<double>(limb_bytes));
     const bool is_split = plan.args.lanes > 1;
     MemoryHandle offsets = is_split ? pipeline_.scratch(plan.args.tiles * limb_bytes) : flag_;
     const auto add_redo = [&](bool totals) {
@@ -160,7 +189,8 @@ class ScanBuilder {
         source.include("gpu/kernels/scan_segments.h");
       };
       pipeline_.add("gpu/kernels/scan_redo.cl", plan, &pass_, preamble(accumulator_, totals ? "totals" : "", emit),
-                    {offsets, output_, flag_});
+                    {offsets, output_, flag_},
+                    KernelCost{.step = "integer path", .effort = plan.effort, .tiles = tiles_of(plan)});
     };
     if (is_split) {
       add_redo(true);
@@ -182,6 +212,7 @@ class ScanBuilder {
 }  // namespace
 
 void add_scan(Pipeline& pipeline, const Pass& pass, const Scan& scan, const Buffer& flag, const Buffer& output) {
+  pipeline.describe([&] { return work_of(pass, scan); });
   ScanBuilder(pipeline, pass, scan, flag, output).add();
 }
 

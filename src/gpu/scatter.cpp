@@ -3,7 +3,9 @@
 #include "gpu/scatter.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "backend/work.hpp"
 #include "base/dtype_traits.hpp"
 #include "isobit/error.hpp"
 
@@ -61,6 +63,10 @@ class ScatterBuilder {
     return plan;
   }
 
+  [[nodiscard]] double limb_bytes(const LaunchArgs& args) const {
+    return static_cast<double>(args.width * args.lanes * bin_bytes_);
+  }
+
   void emit_bins(SourceBuilder& source) const {
     accumulator_.emit(source);
     source.include("gpu/kernels/scatter_limbs.h");
@@ -71,8 +77,10 @@ class ScatterBuilder {
 
   void add_clear(LaunchArgs args, MemoryHandle limbs, MemoryHandle fault) {
     args.items = args.width * args.lanes * bin_bytes_ / 8;
-    pipeline_.add("gpu/kernels/scatter_clear.cl", plan_for(args, pipeline_.group_size(256), args.items, 32), nullptr,
-                  {"", [](SourceBuilder& /*source*/) {}}, {limbs, fault});
+    const int group = pipeline_.group_size(256);
+    pipeline_.add("gpu/kernels/scatter_clear.cl", plan_for(args, group, args.items, 32), nullptr,
+                  {"", [](SourceBuilder& /*source*/) {}}, {limbs, fault},
+                  KernelCost{.step = "clear", .bytes = limb_bytes(args), .tiles = ceil_div(args.items, group)});
   }
 
   /// How many bins to declare in local memory, or 0. There are two sizes, so that few kernels serve all windows.
@@ -101,8 +109,16 @@ class ScatterBuilder {
                         if (has_edges) source.include_for("dialect/edge_search.h", key);
                       }};
     accumulator_.append_key(preamble.key);
+    const double search = has_edges ? std::log2(scatter_.bins + 1) * LaunchBudget::stray_access / 4 : 0;
+    const double value_effort =
+        pipeline_.budget().per_element(pass_, plan.access) + search + 2 * LaunchBudget::atomic_update;
+    KernelCost cost = pipeline_.main_cost(static_cast<double>(args.items) * value_effort,
+                                          ceil_div(args.items, int64_t{plan.grid.group} * depth));
+    // Each value reaches a limb or two of its bin, in place of the result.
+    cost.bytes += static_cast<double>(16 * std::min(args.items, args.width * args.lanes) -
+                                      scatter_.bins * static_cast<int64_t>(item_size(dtype_)));
     pipeline_.add("gpu/kernels/scatter.cl", plan, &pass_, preamble,
-                  {has_edges ? scatter_.edges->handle : fault, limbs, fault, quick_scale_});
+                  {has_edges ? scatter_.edges->handle : fault, limbs, fault, quick_scale_}, cost);
   }
 
   void add_finish(const LaunchArgs& args, MemoryHandle limbs, MemoryHandle output) {
@@ -110,8 +126,10 @@ class ScatterBuilder {
     while (group > 1 && group * bin_bytes_ > pipeline_.local_bytes()) group /= 2;
     Preamble preamble{"", [&](SourceBuilder& source) { emit_bins(source); }};
     accumulator_.append_key(preamble.key);
+    const KernelCost cost{"round", limb_bytes(args) + static_cast<double>(args.width * item_size(dtype_)),
+                          limb_bytes(args) / 8, 16 * limb_bytes(args), ceil_div(args.width, group)};
     pipeline_.add("gpu/kernels/scatter_finish.cl", plan_for(args, group, args.width, 64), nullptr, preamble,
-                  {limbs, quick_scale_, output});
+                  {limbs, quick_scale_, output}, cost);
   }
 
   Pipeline& pipeline_;
@@ -134,6 +152,7 @@ void add_scatter(Pipeline& pipeline, const Pass& pass, const Scatter& scatter, c
         fmt::format("{} ({}) lacks cl_khr_int64_base_atomics, which scatter_add and histogram need; use another device",
                     traits.info.name, traits.info.model));
   }
+  pipeline.describe([&] { return work_of(pass, scatter); });
   ScatterBuilder(pipeline, pass, scatter).add(fault.handle, output.handle);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/work.hpp"
 #include "dialect/table_host.hpp"
 #include "gpu/table_visitor.hpp"
 #include "isobit/error.hpp"
@@ -83,6 +84,13 @@ int rows_at_once(const TableScan& scan, const Tuning& tuning) {
   return scan.hashed_words > 0 || work > 24 ? 1 : work > 12 ? 2 : scan.columns.size() > 1 ? 6 : 12;
 }
 
+double row_effort(const TableScan& scan) {
+  const std::size_t updates =
+      (scan.key.empty() ? 0 : scan.tallies.size()) + 2 * static_cast<std::size_t>(scan.hashed_words);
+  return 64 * static_cast<double>(scan.columns.size() + scan.filter.size() + scan.tallies.size()) +
+         LaunchBudget::atomic_update * static_cast<double>(updates);
+}
+
 }  // namespace
 
 void add_table_scan(Pipeline& pipeline, const TableScan& scan, const TableBlocks& blocks) {
@@ -91,6 +99,7 @@ void add_table_scan(Pipeline& pipeline, const TableScan& scan, const TableBlocks
     throw DeviceError(fmt::format("{} ({}) lacks cl_khr_int64_base_atomics, which this query needs; use another device",
                                   traits.info.name, traits.info.model));
   }
+  pipeline.describe([&] { return work_of(scan, blocks); });
   const LocalPlan local = plan_local_memory(scan, pipeline.local_bytes());
   LaunchPlan plan;
   plan.depth = rows_at_once(scan, pipeline.tuning());
@@ -124,7 +133,9 @@ void add_table_scan(Pipeline& pipeline, const TableScan& scan, const TableBlocks
   for (const BufferPtr& column : blocks.columns) buffers.push_back(column->handle);
   buffers.push_back(blocks.state->handle);
   buffers.push_back((blocks.output ? blocks.output : blocks.state)->handle);
-  pipeline.add("gpu/kernels/table_scan.cl", plan, nullptr, preamble, buffers);
+  const double effort = static_cast<double>(blocks.count * blocks.most_rows) * row_effort(scan);
+  pipeline.add("gpu/kernels/table_scan.cl", plan, nullptr, preamble, buffers,
+               pipeline.main_cost(effort, blocks.count * parts));
 }
 
 }  // namespace isobit::gpu

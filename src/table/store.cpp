@@ -132,7 +132,13 @@ TableBlocks Store::load(std::size_t batch, std::span<const std::size_t> columns)
   blocks.numbered_from = static_cast<std::int64_t>(range.first);
   for (const BlockEntry& block : std::span(file_->blocks()).subspan(range.first, range.count)) {
     blocks.most_rows = std::max<std::int64_t>(blocks.most_rows, block.rows);
+    blocks.mean_rows += static_cast<double>(block.rows);
+    for (const std::size_t column : columns) {
+      blocks.mean_bytes += static_cast<double>(device_bytes(block.chunks[column].head));
+    }
   }
+  blocks.mean_rows /= static_cast<double>(range.count);
+  blocks.mean_bytes /= static_cast<double>(range.count);
   return blocks;
 }
 

@@ -21,8 +21,8 @@ static void IB(factor_large_)(const MatrixCall& call, i64 first, i64 end, void* 
   for (i64 item = first; item < end; ++item) {
     IB_T* out = static_cast<IB_T*>(call.out) + item * call.args.rows * call.args.columns;
     IB(deliver_)(call, item,
-                 IB(ib_team_item_)(call.args, item, call.goal, call.status != nullptr, static_cast<const IB_T*>(call.a),
-                                   static_cast<const IB_T*>(call.b), out, static_cast<IB_T*>(scratch), &board));
+                 IB(ib_team_item_)(call.args, ib_only_piece(call.args), IB(ib_progress_start_)(), item, call.goal, call.status != nullptr, static_cast<const IB_T*>(call.a),
+                                   static_cast<const IB_T*>(call.b), out, static_cast<IB_T*>(scratch), &board).diagonal);
   }
 }
 

@@ -23,5 +23,18 @@ typedef struct {
   IbMatrices b;
 } IbMatrixArgs;
 
+// A part of a batch of factorisations: some items, some columns of their results, and some of the steps of large.h.
+typedef struct {
+  i64 first_item;
+  i64 end_item;
+  i64 first_column;
+  i64 end_column;
+  i64 first_step;
+  i64 end_step;
+} IbPiece;
+
+// A matrix of order n takes n steps to factor, 2 n to solve with, and 2 n to judge the condition of.
+#define IB_STEPS_PER_ROW 5
+
 // What a factorisation is for.
 enum { IB_GOAL_DET, IB_GOAL_SLOGDET, IB_GOAL_SOLVE, IB_GOAL_INVERSE, IB_GOAL_CHOLESKY };

@@ -21,6 +21,11 @@ IB_FN IbStarts ib_locate_matrices(IbMatrixArgs args, i64 item) {
   return at;
 }
 
+IB_FN IbPiece ib_only_piece(IbMatrixArgs args) {
+  const IbPiece piece = {0, args.items, 0, args.columns, 0, IB_STEPS_PER_ROW * args.rows};
+  return piece;
+}
+
 // Where element (i, j) of an a lies from its start. Cholesky's method reads the lower triangle alone.
 IB_FN i64 ib_element_offset(IbMatrices a, i32 goal, i64 i, i64 j) {
   return goal == IB_GOAL_CHOLESKY && j > i ? j * a.row + i * a.column : i * a.row + j * a.column;

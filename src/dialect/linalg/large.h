@@ -6,6 +6,12 @@
 #define IB_FOR_ROWS(i, first, end) for (i64 i = (first) + IB_THREAD / IB_TEAM_COLUMNS; i < (end); i += IB_TEAM_ROWS)
 #define IB_FOR_COLUMNS(j, first, end) \
   for (i64 j = (first) + IB_THREAD % IB_TEAM_COLUMNS; j < (end); j += IB_TEAM_COLUMNS)
+// The steps of a piece that lie in a phase, counted from that phase's start.
+#define IB_FOR_STEPS(k, phase)                                                      \
+  for (i64 k = piece.first_step > (phase) * n ? piece.first_step - (phase) * n : 0; \
+       k < n && (phase) * n + k < piece.end_step; ++k)
+// n if the piece has that step, else 0. Empty loops rather than branches keep every barrier unconditional.
+#define IB_ROWS_AT(step) (piece.first_step <= (step) && (step) < piece.end_step ? n : 0)
 // Column n holds the row's place in the input.
 #define IB_AT(i, j) factors[(i) * (n + 1) + (j)]
 
@@ -15,6 +21,17 @@ typedef struct {
   i64 place[IB_TEAM_COLUMNS];
   i32 faults;
 } IB(IbBoard_);
+
+// What one piece of an item hands to the next, beside the factors.
+typedef struct {
+  IB(IbDiagonal_) diagonal;
+  IB_T norm;
+} IB(IbProgress_);
+
+IB_FN IB(IbProgress_) IB(ib_progress_start_)(void) {
+  const IB(IbProgress_) progress = {IB(ib_diagonal_start_)(1), 0};
+  return progress;
+}
 
 typedef struct {
   IB_T size;
@@ -72,10 +89,10 @@ IB_FN i64 IB(ib_team_pivot_)(IB_GLOBAL IB_T* factors, i64 n, i64 k, IB_LOCAL IB(
   return row;
 }
 
-IB_FN IB(IbDiagonal_) IB(ib_team_factor_)(IB_GLOBAL IB_T* factors, i64 n, i32 goal, IB_LOCAL IB(IbBoard_) * board) {
-  IB(IbDiagonal_) diagonal = IB(ib_diagonal_start_)(1);
+IB_FN IB(IbDiagonal_) IB(ib_team_factor_)(IB_GLOBAL IB_T* factors, i64 n, i32 goal, IbPiece piece,
+                                          IB(IbDiagonal_) diagonal, IB_LOCAL IB(IbBoard_) * board) {
   const b8 symmetric = (b8)(goal == IB_GOAL_CHOLESKY);
-  for (i64 k = 0; k < n; ++k) {
+  IB_FOR_STEPS(k, 0) {
     const i64 row = symmetric != 0 ? k : IB(ib_team_pivot_)(factors, n, k, board);
     diagonal.fraction = row == k ? diagonal.fraction : -diagonal.fraction;
     const IB_T pivot = symmetric != 0 && IB_AT(k, k) > 0 ? IB(ib_sqrt_)(IB_AT(k, k)) : IB_AT(k, k);
@@ -98,73 +115,82 @@ IB_FN IB(IbDiagonal_) IB(ib_team_factor_)(IB_GLOBAL IB_T* factors, i64 n, i32 go
 }
 
 // Finishes row k of x, and takes it out of the rows from `first` to before `end`.
-IB_FN void IB(ib_team_sweep_)(IB_GLOBAL const IB_T* factors, i64 n, IB_GLOBAL IB_T* x, i64 columns, i64 k, b8 divides,
-                              i64 first, i64 end) {
+IB_FN void IB(ib_team_sweep_)(IB_GLOBAL const IB_T* factors, i64 n, IB_GLOBAL IB_T* x, i64 pitch, i64 columns, i64 k,
+                              b8 divides, i64 first, i64 end) {
   const IB_T pivot = IB_AT(k, k);
-  IB_FOR_TEAM(c, 0, divides != 0 ? columns : 0) x[k * columns + c] /= pivot;
+  IB_FOR_TEAM(c, 0, divides != 0 ? columns : 0) x[k * pitch + c] /= pivot;
   IB_GLOBAL_BARRIER();
   IB_FOR_ROWS(i, first, end) {
     const IB_T factor = IB_AT(i, k);
-    IB_FOR_COLUMNS(c, 0, columns) x[i * columns + c] = IB(ib_fma_)(-factor, x[k * columns + c], x[i * columns + c]);
+    IB_FOR_COLUMNS(c, 0, columns) x[i * pitch + c] = IB(ib_fma_)(-factor, x[k * pitch + c], x[i * pitch + c]);
   }
   IB_GLOBAL_BARRIER();
 }
 
-IB_FN void IB(ib_team_substitute_)(IB_GLOBAL const IB_T* factors, i64 n, IB_GLOBAL IB_T* x, i64 columns, i32 goal) {
+// Forwards in `phase`, and backwards in the next.
+IB_FN void IB(ib_team_substitute_)(IB_GLOBAL const IB_T* factors, i64 n, IB_GLOBAL IB_T* x, i64 pitch, i64 columns,
+                                   i32 goal, IbPiece piece, i32 phase) {
   IB_GLOBAL_BARRIER();
-  for (i64 k = 0; k < n; ++k) IB(ib_team_sweep_)(factors, n, x, columns, k, (b8)(goal == IB_GOAL_CHOLESKY), k + 1, n);
-  for (i64 k = n - 1; k >= 0; --k) IB(ib_team_sweep_)(factors, n, x, columns, k, 1, 0, k);
+  IB_FOR_STEPS(k, phase) IB(ib_team_sweep_)(factors, n, x, pitch, columns, k, (b8)(goal == IB_GOAL_CHOLESKY), k + 1, n);
+  IB_FOR_STEPS(k, phase + 1) IB(ib_team_sweep_)(factors, n, x, pitch, columns, n - 1 - k, 1, 0, n - 1 - k);
 }
 
-// One item, from its input to its results; `out` is the item's own. `factors` has room for n rows of n + 1 values, and
-// with a status for n * n more. The faults of the diagonal that it returns are the team's.
-IB_FN IB(IbDiagonal_) IB(ib_team_item_)(IbMatrixArgs args, i64 item, i32 goal, b8 with_status, IB_GLOBAL const IB_T* a,
-                                        IB_GLOBAL const IB_T* b, IB_GLOBAL IB_T* out, IB_GLOBAL IB_T* factors,
-                                        IB_LOCAL IB(IbBoard_) * board) {
+// A piece of one item, on its way from its input to its results; `out` is the item's own. `factors` has room for n rows
+// of n + 1 values, and with a status for n * n more. The faults of the diagonal that it returns are the team's.
+IB_FN IB(IbProgress_) IB(ib_team_item_)(IbMatrixArgs args, IbPiece piece, IB(IbProgress_) progress, i64 item, i32 goal,
+                                        b8 with_status, IB_GLOBAL const IB_T* a, IB_GLOBAL const IB_T* b,
+                                        IB_GLOBAL IB_T* out, IB_GLOBAL IB_T* factors, IB_LOCAL IB(IbBoard_) * board) {
   const i64 n = args.rows;
-  const i64 columns = args.columns;
+  const i64 pitch = args.columns;
   const IbStarts at = ib_locate_matrices(args, item);
-  IB_FOR_ROWS(i, 0, n) {
+  IB_FOR_ROWS(i, 0, IB_ROWS_AT(0)) {
     IB_FOR_COLUMNS(j, 0, n + 1) IB_AT(i, j) = j < n ? a[at.a + ib_element_offset(args.a, goal, i, j)] : (IB_T)i;
   }
   if (IB_THREAD == 0) board->faults = 0;
   IB_GLOBAL_BARRIER();
-  const IB_T norm = with_status != 0 ? IB(ib_team_norm_)(factors, n, board) : 0;
-  IB(IbDiagonal_) diagonal = IB(ib_team_factor_)(factors, n, goal, board);
+  const IB_T norm = progress.norm + (with_status != 0 ? IB(ib_team_norm_)(factors, IB_ROWS_AT(0), board) : 0);
+  IB(IbDiagonal_) diagonal = IB(ib_team_factor_)(factors, n, goal, piece, progress.diagonal, board);
 
   if (goal == IB_GOAL_SOLVE || goal == IB_GOAL_INVERSE) {
-    IB_FOR_ROWS(i, 0, n) {
+    IB_FOR_ROWS(i, 0, IB_ROWS_AT(n)) {
       const i64 origin = (i64)IB_AT(i, n);
-      IB_FOR_COLUMNS(c, 0, columns) {
-        out[i * columns + c] =
+      IB_FOR_COLUMNS(c, piece.first_column, piece.end_column) {
+        out[i * pitch + c] =
             goal == IB_GOAL_SOLVE ? b[at.b + origin * args.b.row + c * args.b.column] : (IB_T)(origin == c ? 1 : 0);
       }
     }
-    IB(ib_team_substitute_)(factors, n, out, columns, goal);
+    IB(ib_team_substitute_)(factors, n, out + piece.first_column, pitch, piece.end_column - piece.first_column, goal,
+                            piece, 1);
   }
   i32 faults = 0;
-  IB_FOR_ROWS(i, 0, n) {
-    IB_FOR_COLUMNS(c, 0, columns) {
-      const IB_T value = goal != IB_GOAL_CHOLESKY ? out[i * columns + c] : c <= i ? IB_AT(i, c) : 0;
+  IB_FOR_ROWS(i, 0, IB_ROWS_AT(3 * n - 1)) {
+    IB_FOR_COLUMNS(c, piece.first_column, piece.end_column) {
+      const IB_T value = goal != IB_GOAL_CHOLESKY ? out[i * pitch + c] : c <= i ? IB_AT(i, c) : 0;
       faults |= IB(ib_solution_faults_)(value);
-      out[i * columns + c] = IB(ib_matrix_result_)(value, diagonal.faults);
+      out[i * pitch + c] = IB(ib_matrix_result_)(value, diagonal.faults);
     }
   }
 
   if (with_status != 0) {
     IB_GLOBAL IB_T* inverse = factors + n * (n + 1);
-    IB_FOR_ROWS(i, 0, n) { IB_FOR_COLUMNS(c, 0, n) inverse[i * n + c] = i == c ? IB(ib_probe_size_)(norm) : 0; }
-    IB(ib_team_substitute_)(factors, n, inverse, n, goal);
-    IB_FOR_TEAM(c, 0, n) faults |= IB(ib_condition_faults_)(norm, IB(ib_column_norm_)(inverse + c, n, n));
+    IB_FOR_ROWS(i, 0, IB_ROWS_AT(3 * n)) {
+      IB_FOR_COLUMNS(c, 0, n) inverse[i * n + c] = i == c ? IB(ib_probe_size_)(norm) : 0;
+    }
+    IB(ib_team_substitute_)(factors, n, inverse, n, n, goal, piece, 3);
+    IB_FOR_TEAM(c, 0, IB_ROWS_AT(5 * n - 1))
+    faults |= IB(ib_condition_faults_)(norm, IB(ib_column_norm_)(inverse + c, n, n));
   }
   if (faults != 0) IB_FETCH_OR_32(&board->faults, faults);
   IB_GLOBAL_BARRIER();
   diagonal.faults |= board->faults;
   IB_GLOBAL_BARRIER();
-  return diagonal;
+  const IB(IbProgress_) reached = {diagonal, norm};
+  return reached;
 }
 
 #undef IB_AT
+#undef IB_FOR_STEPS
+#undef IB_ROWS_AT
 #undef IB_FOR_COLUMNS
 #undef IB_FOR_ROWS
 #undef IB_FOR_TEAM

@@ -8,11 +8,16 @@ IB_FN IB_T IB(ib_product_step_)(IB_T a, IB_T b, IB_T total) { return a * b + tot
 IB_FN IB_T IB(ib_product_result_)(IB_T total) { return total; }
 #endif
 
-// One element, from the start of its row and of its column.
-IB_FN IB_T IB(ib_product_element_)(IbMatrixArgs args, IB_GLOBAL const IB_T* row, IB_GLOBAL const IB_T* column) {
-  IB_T total = 0;
+// Goes on from `total` with args.inner more steps.
+IB_FN IB_T IB(ib_product_from_)(IbMatrixArgs args, IB_GLOBAL const IB_T* row, IB_GLOBAL const IB_T* column,
+                                IB_T total) {
   for (i64 k = 0; k < args.inner; ++k) {
     total = IB(ib_product_step_)(row[k * args.a.column], column[k * args.b.row], total);
   }
   return IB(ib_product_result_)(total);
+}
+
+// One element, from the start of its row and of its column.
+IB_FN IB_T IB(ib_product_element_)(IbMatrixArgs args, IB_GLOBAL const IB_T* row, IB_GLOBAL const IB_T* column) {
+  return IB(ib_product_from_)(args, row, column, 0);
 }

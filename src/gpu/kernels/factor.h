@@ -13,15 +13,30 @@
 #define IB_FACTOR_PARAMETERS \
   IB_GLOBAL const IB_T *a, IB_GLOBAL const IB_T *b, IB_GLOBAL IB_T *out, IB_GLOBAL IB_T *sign, IB_GLOBAL u8 *status
 
+typedef struct {
+  IbMatrixArgs args;
+  IbPiece piece;
+} IbFactorArgs;
+
+// Without IB_IN_PIECES, the compiler is to know that there is one piece.
+#if IB_IN_PIECES
+#define IB_PIECE(given) (given).piece
+#else
+#define IB_PIECE(given) ib_only_piece((given).args)
+#endif
+
 // Stores the results of which an item has one.
-IB_FN void ib_deliver(IB_GLOBAL IB_T* out, IB_GLOBAL IB_T* sign, IB_GLOBAL u8* status, i64 item,
+IB_FN void ib_deliver(IB_GLOBAL IB_T* out, IB_GLOBAL IB_T* sign, IB_GLOBAL u8* status, IbPiece piece, i64 item,
                       IB(IbDiagonal_) diagonal) {
   if (IB_GOAL == IB_GOAL_DET) out[item] = IB(ib_determinant_)(diagonal);
 #if IB_WITH_LOG
   out[item] = IB(ib_log_determinant_)(diagonal);
   sign[item] = IB(ib_determinant_sign_)(diagonal);
 #endif
-  if (IB_WITH_STATUS) status[item] = ib_status(diagonal.faults);
+  // All other faults are the same for every column.
+  if (IB_WITH_STATUS && (piece.first_column == 0 || (diagonal.faults & IB_FAULT_SOLUTION) != 0)) {
+    status[item] = ib_status(diagonal.faults);
+  }
 }
 
 // Element (row, column) of the right-hand side that starts at `start`.

@@ -6,8 +6,10 @@
 #define IB_SLOT (IB_SIZE | 1)
 #define IB_STAGED(element) stage[(element) / IB_SIZE * IB_SLOT + (element) % IB_SIZE]
 
-IB_KERNEL ib_main(IB_FACTOR_PARAMETERS, const IbMatrixArgs args) {
+IB_KERNEL ib_main(IB_FACTOR_PARAMETERS, const IbFactorArgs given) {
   IB_BEGIN();
+  const IbMatrixArgs args = given.args;
+  const IbPiece piece = IB_PIECE(given);
   IB_SHARED IB_T stage[IB_STAGES_INPUT || IB_STAGES_OUTPUT ? IB_GROUP * IB_SLOT : 1];
   for (i64 first = IB_GROUP_X * IB_GROUP; first < args.items; first += IB_GROUPS_X * IB_GROUP) {
     const i64 item = first + IB_THREAD;
@@ -46,7 +48,7 @@ IB_KERNEL ib_main(IB_FACTOR_PARAMETERS, const IbMatrixArgs args) {
 
       IB_T x[IB_ORDER];
       IB_NO_UNROLL
-      for (i64 c = 0; c < (IB_SOLVES ? args.columns : 0); ++c) {
+      for (i64 c = piece.first_column; c < (IB_SOLVES ? piece.end_column : 0); ++c) {
         IB_UNROLL_ORDER
         for (i32 i = 0; i < IB_ORDER; ++i) x[i] = ib_right_side(b, args.b, at.b, (i32)origin[i], c);
         IB(ib_substitute_)(m, x, IB_ORDER, IB_GOAL);
@@ -71,7 +73,7 @@ IB_KERNEL ib_main(IB_FACTOR_PARAMETERS, const IbMatrixArgs args) {
         const IB_T column = IB(ib_probe_)(m, x, IB_ORDER, IB_GOAL, c, IB(ib_probe_size_)(norm));
         diagonal.faults |= IB(ib_condition_faults_)(norm, column);
       }
-      ib_deliver(out, sign, status, item, diagonal);
+      ib_deliver(out, sign, status, piece, item, diagonal);
     }
 
 #if IB_STAGES_OUTPUT

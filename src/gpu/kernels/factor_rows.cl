@@ -4,8 +4,10 @@
 
 #define IB_SIZE (IB_ORDER * IB_PITCH)
 
-IB_KERNEL ib_main(IB_FACTOR_PARAMETERS, const IbMatrixArgs args) {
+IB_KERNEL ib_main(IB_FACTOR_PARAMETERS, const IbFactorArgs given) {
   IB_BEGIN();
+  const IbMatrixArgs args = given.args;
+  const IbPiece piece = IB_PIECE(given);
   IB_SHARED IB_T all_factors[IB_SLOTS * IB_SIZE] __attribute__((aligned(16)));
   IB_SHARED IB_T all_sizes[IB_SLOTS * IB_PITCH] __attribute__((aligned(16)));
   IB_SHARED i32 origins[IB_SLOTS * IB_ORDER];
@@ -110,7 +112,7 @@ IB_KERNEL ib_main(IB_FACTOR_PARAMETERS, const IbMatrixArgs args) {
     if (IB_SOLVES && solved < slots) {
       const i64 start = ib_locate_matrices(args, first + solved).b;
       IB_NO_UNROLL
-      for (i64 c = IB_THREAD - solved * lanes; c < args.columns; c += lanes) {
+      for (i64 c = piece.first_column + IB_THREAD - solved * lanes; c < piece.end_column; c += lanes) {
         IB_UNROLL_ORDER
         for (i32 i = 0; i < IB_ORDER; ++i) row[i] = ib_right_side(b, args.b, start, origins[solved * IB_ORDER + i], c);
         IB(ib_substitute_)(all_factors + solved * IB_SIZE, row, IB_ORDER, IB_GOAL);
@@ -134,7 +136,7 @@ IB_KERNEL ib_main(IB_FACTOR_PARAMETERS, const IbMatrixArgs args) {
     IB_BARRIER();
     if (place == IB_ORDER - 1) diagonal.faults = faults[slot];
 #endif
-    if (place == IB_ORDER - 1) ib_deliver(out, sign, status, item, diagonal);
+    if (place == IB_ORDER - 1) ib_deliver(out, sign, status, piece, item, diagonal);
     IB_BARRIER();
   }
 }

@@ -1,5 +1,6 @@
 // A matrix product in square tiles. A group is IB_SIDE by IB_SIDE threads, each with IB_REACH by IB_REACH totals in
-// runs of IB_RUN. Slabs of IB_SLAB steps of k pass through two local buffers in turn.
+// runs of IB_RUN. Slabs of IB_SLAB steps of k pass through two local buffers in turn. With IB_CONTINUES, `out` holds
+// the totals of the steps before these.
 
 #define IB_TILE (IB_SIDE * IB_REACH)
 // The padding spreads a slab's steps over the banks.
@@ -79,7 +80,12 @@ IB_KERNEL ib_main(IB_GLOBAL const IB_T* a, IB_GLOBAL const IB_T* b, IB_GLOBAL IB
                                    IB_SHARE_STEP(IB_B_ALONG_K, 0) * args.b.row;
     IB_T totals[IB_REACH * IB_REACH];
     IB_UNROLL
-    for (i32 r = 0; r < IB_REACH * IB_REACH; ++r) totals[r] = 0;
+    for (i32 r = 0; r < IB_REACH * IB_REACH; ++r) {
+      const i32 i = IB_PLACE(y, r / IB_REACH);
+      const i32 j = IB_PLACE(x, r % IB_REACH);
+      totals[r] =
+          IB_CONTINUES && i < rows && j < columns ? out[(item * args.rows + top + i) * args.columns + left + j] : 0;
+    }
 
     // Each round fetches one slab while it multiplies the one before.
     i32 side = 0;

@@ -61,7 +61,8 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbResult* results, IB_GLOBAL const i64* fl
     }
 
     if (active != 0) {
-      ib_redo_part(IB_PASS_INPUTS limbs + thread, args, output, IB_GROUP_Y * lanes + lane, IB_GROUPS_Y * lanes);
+      ib_redo_part(IB_PASS_INPUTS limbs + thread, args, output, (IB_ROUND * IB_GROUPS_Y + IB_GROUP_Y) * lanes + lane,
+                   IB_ROUNDS * IB_GROUPS_Y * lanes);
       if (args.steps > IB_CARRY_INTERVAL) ib_fixed_carry(limbs + thread, IB_GROUP);
     }
     IB_BARRIER();
@@ -71,7 +72,8 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbResult* results, IB_GLOBAL const i64* fl
       i64 sum = 0;
       for (i32 other = 0; other < lanes; ++other) sum += total[k * IB_GROUP + ((lane + other) & (lanes - 1))];
       total[k * IB_GROUP] = sum;
-      if (IB_SPLIT) parts[(output * IB_GROUPS_Y + IB_GROUP_Y) * IB_LIMBS + k] = sum;
+      const i64 part = (output * IB_GROUPS_Y + IB_GROUP_Y) * IB_LIMBS + k;
+      if (IB_SPLIT) parts[part] = IB_ROUND > 0 ? parts[part] + sum : sum;
     }
     IB_BARRIER();
     if (!IB_SPLIT && active != 0 && lane == 0) {

@@ -1,5 +1,6 @@
 // Reduces the outputs of a program. The IB_VECTOR elements of one load belong to as many outputs with IB_ACROSS, else
-// to one. With IB_SPLIT, the groups along y share each output and leave their states for combine.cl.
+// to one. With IB_SPLIT, the groups along y share each output and leave their states for combine.cl. So
+// do the rounds of a launch that is cut, each adding to the states of the one before.
 
 #define IB_ITEM_OUTPUTS (IB_ACROSS ? IB_VECTOR : 1)
 
@@ -28,7 +29,7 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbStored* IB_RESTRICT out, IB_GLOBAL i64* 
   IB_SHARED IbState shared_states[IB_ALONE ? 1 : IB_GROUP];
   const IbSeat seat = ib_seat(args);
   const i64 lanes = IB_ALONE ? 1 : args.lanes;
-  const i64 stride = IB_SPLIT ? lanes * IB_GROUPS_Y : lanes;
+  const i64 stride = IB_SPLIT ? lanes * IB_GROUPS_Y * IB_ROUNDS : lanes;
 
   for (i64 tile = IB_GROUP_X; tile < args.tiles; tile += IB_GROUPS_X) {
     const i64 item = tile * args.width + seat.slot;
@@ -39,7 +40,7 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbStored* IB_RESTRICT out, IB_GLOBAL i64* 
 
     if (active != 0) {
       const IbCursor origin = ib_locate_item(args, item);
-      i64 step = (IB_SPLIT ? IB_GROUP_Y * lanes : 0) + seat.lane;
+      i64 step = (IB_SPLIT ? (IB_ROUND * IB_GROUPS_Y + IB_GROUP_Y) * lanes : 0) + seat.lane;
       IB_NO_UNROLL
       for (; step + (IB_DEPTH - 1) * stride < args.steps; step += IB_DEPTH * stride) {
         // All loads are issued before the first value is needed.
@@ -74,7 +75,9 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbStored* IB_RESTRICT out, IB_GLOBAL i64* 
       IB_UNROLL
       for (i32 k = 0; k < IB_ITEM_OUTPUTS; ++k) {
 #if IB_SPLIT
-        out[(IB_GROUP_Y * args.items + item) * IB_ITEM_OUTPUTS + k] = states.of[k];
+        const i64 part = (IB_GROUP_Y * args.items + item) * IB_ITEM_OUTPUTS + k;
+        if (IB_ROUND > 0) states.of[k] = ib_merge(out[part], states.of[k]);
+        out[part] = states.of[k];
 #else
         ib_deliver(out, flag, counts, args, item * IB_ITEM_OUTPUTS + k, states.of[k]);
 #endif

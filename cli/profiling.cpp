@@ -1,0 +1,52 @@
+#include "profiling.hpp"
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+
+#include "isobit/profile.hpp"
+
+namespace isobit::cli {
+namespace {
+
+bool computes(const Command& command) {
+  constexpr std::array<std::string_view, 5> on_cpu_alone{"diff", "stats", "pack", "unpack", "info"};
+  return std::ranges::count(command.options, "--device", &Option::name) > 0 ||
+         std::ranges::count(on_cpu_alone, command.name) > 0;
+}
+
+ExitCode run_profiled(const std::string& name, const std::function<ExitCode(const Invocation&)>& run,
+                      const Invocation& invocation) {
+  const bool prints = invocation.has("--profile");
+  const bool traces = invocation.has("--trace");
+  if (!prints && !traces) return run(invocation);
+
+  Profiler profiler({.measure_bandwidth = prints, .max_spans = traces ? ProfileOptions().max_spans : 0});
+  const ExitCode code = [&] {
+    const ProfileRange range("isobit " + name);
+    return run(invocation);
+  }();
+  const Profile profile = profiler.stop();
+  if (prints) std::cerr << to_string(profile) << '\n';
+  if (traces) save_trace(invocation.value("--trace"), profile);
+  if (traces && profile.dropped_spans > 0) {
+    std::cerr << "isobit: the trace is full, and lacks the last " << profile.dropped_spans << " spans\n";
+  }
+  return code;
+}
+
+}  // namespace
+
+std::vector<Command> with_profiling(std::vector<Command> commands) {
+  for (Command& command : commands) {
+    if (!computes(command)) continue;
+    command.options.push_back({Option::Kind::flag, "--profile", "Say on standard error where the time went"});
+    command.options.push_back({Option::Kind::value, "--trace", "Write a timeline that Perfetto opens", "OUT.json"});
+    command.run = [name = command.name, run = std::move(command.run)](const Invocation& invocation) {
+      return run_profiled(name, run, invocation);
+    };
+  }
+  return commands;
+}
+
+}  // namespace isobit::cli

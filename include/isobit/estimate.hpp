@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "isobit/device.hpp"
+
+namespace isobit {
+
+/// What a job asks of a device, counted as in a profile.
+struct WorkEstimate {
+  double bytes_uploaded = 0;
+  double bytes_downloaded = 0;
+  /// What kernels read and write.
+  double kernel_bytes = 0;
+  double operations = 0;
+};
+
+/// Calls `job` with a device that has no memory and computes nothing, and adds up what is asked of it. Data that is
+/// sent there is not read, and all that is fetched from there is zero, so work that depends on results may be missed.
+WorkEstimate estimate_work(const std::function<void(const Device&)>& job);
+
+}  // namespace isobit

@@ -1,0 +1,84 @@
+#include "isobit/estimate.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "backend/work.hpp"
+
+namespace isobit {
+namespace {
+
+class NoMemory final : public MemorySource {
+ public:
+  MemoryHandle allocate(std::size_t /*bytes*/) override { return this; }
+  void release(MemoryHandle /*memory*/, std::size_t /*bytes*/) noexcept override {}
+};
+
+class CountingBackend final : public Backend {
+ public:
+  CountingBackend()
+      : Backend({.name = "estimate", .model = "", .software = "", .compute_units = 1, .memory_bytes = 1ULL << 62},
+                std::make_shared<NoMemory>()) {}
+
+  [[nodiscard]] WorkEstimate total() {
+    const std::lock_guard lock(mutex_);
+    return total_;
+  }
+
+  void upload(const Buffer& /*buffer*/, std::size_t bytes, const ChunkWriter& /*writer*/) override {
+    add(total_.bytes_uploaded, static_cast<double>(bytes));
+  }
+
+  void download(const Buffer& /*buffer*/, std::size_t /*offset*/, std::size_t bytes,
+                const ChunkReader& reader) override {
+    add(total_.bytes_downloaded, static_cast<double>(bytes));
+    const std::vector<std::byte> zeros(std::min(chunk_bytes, bytes));
+    for (std::size_t at = 0; at < bytes; at += chunk_bytes) reader({zeros.data(), std::min(chunk_bytes, bytes - at)});
+  }
+
+  void run(const ItemJob& job) override { count(job); }
+  void map(const Pass& pass, std::span<const BufferPtr> outputs) override { count(pass, outputs); }
+  void reduce(const Pass& pass, const Reduction& reduction, const Buffer& /*output*/) override {
+    count(pass, reduction);
+  }
+  void accumulate(const Pass& pass, const Accumulation& /*accumulation*/, const Buffer& /*output*/) override {
+    count(pass, Reduction{});
+  }
+  void scan(const Pass& pass, const Scan& scan, const Buffer& /*output*/) override { count(pass, scan); }
+  bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& /*output*/) override {
+    count(pass, scatter);
+    return true;
+  }
+  void multiply(const ProductJob& job) override { count(job); }
+  void factor(const FactorJob& job) override { count(job); }
+  void scan_table(const TableScan& scan, const TableBlocks& blocks) override { count(scan, blocks); }
+  void filter(const FilterJob& /*job*/) override {}
+  void paint(const PaintJob& /*job*/) override {}
+  void finish() override {}
+
+ private:
+  void add(double& figure, double amount) {
+    const std::lock_guard lock(mutex_);
+    figure += amount;
+  }
+
+  template <class... Job>
+  void count(const Job&... job) {
+    const Work work = work_of(job...);
+    add(total_.kernel_bytes, work.bytes);
+    add(total_.operations, work.operations);
+  }
+
+  std::mutex mutex_;
+  WorkEstimate total_;
+};
+
+}  // namespace
+
+WorkEstimate estimate_work(const std::function<void(const Device&)>& job) {
+  const auto backend = std::make_shared<CountingBackend>();
+  job(Device(backend));
+  return backend->total();
+}
+
+}  // namespace isobit
