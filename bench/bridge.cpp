@@ -7,7 +7,9 @@
 
 #include "../examples/particle_system.hpp"
 #include "devices/open.hpp"
+#include "isobit/image.hpp"
 #include "isobit/isobit.hpp"
+#include "isobit/panorama.hpp"
 
 namespace {
 
@@ -47,6 +49,8 @@ const std::map<std::string, Operation> operations{
     {"cumsum", [](const Call& call) { return ib::cumsum(*call.a); }},
     {"sum_above", [](const Call& call) { return ib::sum(ib::where(*call.a > call.size, *call.a, 0)); }},
     {"scatter", [](const Call& call) { return ib::scatter_add(*call.a, *call.b, call.size); }},
+    {"blur", [](const Call& call) { return ib::gaussian_blur(*call.a, static_cast<double>(call.size)); }},
+    {"unwrap_cube", [](const Call& call) { return ib::cube_to_equirectangular(*call.a, call.size); }},
     {"det", [](const Call& call) { return ib::det(*call.a); }},
     {"solve", [](const Call& call) { return ib::solve(*call.a, *call.b); }},
     {"inv", [](const Call& call) { return ib::inv(*call.a); }},

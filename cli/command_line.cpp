@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "command_groups.hpp"
 #include "expression/error.hpp"
 
 namespace isobit::cli {
@@ -26,12 +27,12 @@ std::string examples_text(const std::vector<std::string>& examples) {
 /// Keeps the line breaks and indentation of examples, which newer CLI11 releases would reflow.
 class HelpFormatter : public CLI::Formatter {
  public:
-  std::map<std::string, std::string> endings;
+  std::map<const CLI::App*, std::string> endings;
 
   std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
     std::string text = Formatter::make_help(app, std::move(name), mode);
     text.erase(text.find_last_not_of('\n') + 1);
-    return text + "\n\n" + endings.at(app->get_name()) + "\n";
+    return text + "\n\n" + endings.at(app) + "\n";
   }
 };
 
@@ -59,9 +60,10 @@ bool may_be_option(std::string_view argument) {
 
 /// Moves positional arguments behind a "--", so that a first one such as `-a` or `-ones(3)` is not read as an option.
 std::vector<std::string> separate_positionals(const Command& command, const std::vector<std::string>& arguments) {
-  std::vector<std::string> options{arguments.front()};
+  const auto after_name = arguments.begin() + 1 + std::ranges::count(command.name, ' ');
+  std::vector<std::string> options(arguments.begin(), after_name);
   std::vector<std::string> positionals;
-  for (auto argument = arguments.begin() + 1; argument != arguments.end(); ++argument) {
+  for (auto argument = after_name; argument != arguments.end(); ++argument) {
     if (*argument == "--") {
       positionals.insert(positionals.end(), argument + 1, arguments.end());
       break;
@@ -86,31 +88,52 @@ std::vector<std::string> separate_positionals(const Command& command, const std:
   return options;
 }
 
-const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
-  const auto found = std::ranges::find(commands, name, &Command::name);
-  if (found != commands.end()) return *found;
-  std::vector<std::string_view> names;
-  names.reserve(commands.size());
-  for (const Command& command : commands) names.emplace_back(command.name);
-  throw UsageError(fmt::format("unknown command '{}'{}", name, suggestion(name, names)));
+/// The command that the arguments start with; null if an option or their end comes before its name is complete.
+const Command* find_command(const std::vector<Command>& commands, const std::vector<std::string>& arguments) {
+  std::string group;
+  for (const std::string& argument : arguments) {
+    if (argument.starts_with('-')) break;
+    const std::vector<CommandWord> words = words_after(commands, group);
+    const auto found = std::ranges::find(words, argument, &CommandWord::word);
+    group += (group.empty() ? "" : " ") + argument;
+    if (found == words.end()) {
+      std::vector<std::string_view> names;
+      names.reserve(words.size());
+      for (const CommandWord& each : words) names.emplace_back(each.word);
+      throw UsageError(fmt::format("unknown command '{}'{}", group, suggestion(argument, names)));
+    }
+    if (found->command != nullptr) return found->command;
+  }
+  return nullptr;
+}
+
+/// Declares what may follow `group`, and returns an example of each.
+std::vector<std::string> declare_group(CLI::App& app, const std::vector<Command>& commands, const std::string& group,
+                                       HelpFormatter& formatter) {
+  app.require_subcommand(0, 1);
+  std::vector<std::string> examples;
+  for (const auto& [word, summary, command] : words_after(commands, group)) {
+    CLI::App* subcommand = app.add_subcommand(word, summary);
+    if (command == nullptr) {
+      examples.push_back(declare_group(*subcommand, commands, word, formatter).front());
+      continue;
+    }
+    for (const Option& option : command->options) declare(*subcommand, option);
+    formatter.endings[subcommand] =
+        examples_text(command->examples) + (command->notes.empty() ? "" : "\n\n" + command->notes);
+    examples.push_back(command->examples.front());
+  }
+  formatter.endings[&app] = fmt::format("{}\n\nRun 'isobit {}COMMAND --help' for more.", examples_text(examples),
+                                        group.empty() ? "" : group + ' ');
+  return examples;
 }
 
 void declare_all(CLI::App& app, const std::vector<Command>& commands) {
   const auto formatter = std::make_shared<HelpFormatter>();
   app.formatter(formatter);
   app.set_version_flag("--version", "isobit " ISOBIT_VERSION);
-  app.require_subcommand(0, 1);
-  std::vector<std::string> first_examples;
-  for (const Command& command : commands) {
-    CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
-    for (const Option& option : command.options) declare(*subcommand, option);
-    formatter->endings[command.name] =
-        examples_text(command.examples) + (command.notes.empty() ? "" : "\n\n" + command.notes);
-    first_examples.push_back(command.examples.front());
-  }
-  formatter->endings[app.get_name()] = examples_text(first_examples) +
-                                       "\n\nRun 'isobit COMMAND --help' for more.\n"
-                                       "Exit status: 0 on success, 1 for bad input or a failure, 2 for wrong usage.";
+  declare_group(app, commands, "", *formatter);
+  formatter->endings[&app] += "\nExit status: 0 on success, 1 for bad input or a failure, 2 for wrong usage.";
 }
 
 }  // namespace
@@ -118,9 +141,8 @@ void declare_all(CLI::App& app, const std::vector<Command>& commands) {
 ExitCode run_command_line(const std::vector<Command>& commands, std::vector<std::string> arguments) {
   CLI::App app("GPU computing with the same bits on every device", "isobit");
   declare_all(app, commands);
-  if (!arguments.empty() && !arguments.front().starts_with('-')) {
-    const Command& command = find_command(commands, arguments.front());
-    if (std::ranges::any_of(command.options, is_positional)) arguments = separate_positionals(command, arguments);
+  if (const Command* named = find_command(commands, arguments)) {
+    if (std::ranges::any_of(named->options, is_positional)) arguments = separate_positionals(*named, arguments);
   }
 
   try {
@@ -132,18 +154,23 @@ ExitCode run_command_line(const std::vector<Command>& commands, std::vector<std:
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (app.get_subcommands().empty()) {
+  const CLI::App* parsed = &app;
+  std::vector<std::string> words;
+  while (!parsed->get_subcommands().empty()) {
+    parsed = parsed->get_subcommands().front();
+    words.push_back(parsed->get_name());
+  }
+  const Command* command = find_command(commands, words);
+  if (command == nullptr) {
     std::cerr << app.help();
     return ExitCode::usage;
   }
 
-  const CLI::App* parsed = app.get_subcommands().front();
-  const Command& command = find_command(commands, parsed->get_name());
   Invocation invocation;
-  for (const Option& option : command.options) {
+  for (const Option& option : command->options) {
     invocation.given[option.name] = parsed->get_option(option.name)->results();
   }
-  return command.run(invocation);
+  return command->run(invocation);
 }
 
 }  // namespace isobit::cli

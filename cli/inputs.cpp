@@ -5,6 +5,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "isobit/error.hpp"
+#include "isobit/image_files.hpp"
+
 namespace isobit::cli {
 namespace {
 
@@ -13,6 +16,20 @@ std::string extension_of(std::string name) {
   for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   if (name.ends_with(".gz")) name.resize(name.size() - 3);
   return std::filesystem::path(name).extension();
+}
+
+/// The first bytes. A pipe cannot be looked into without taking from it, so it has none.
+std::string start_of(const std::string& path) {
+  if (std::error_code ignored; path == "-" || !std::filesystem::is_regular_file(path, ignored)) return "";
+  std::array<char, 8> bytes{};
+  std::ifstream file(path, std::ios::binary);
+  return {bytes.data(), static_cast<std::size_t>(file.read(bytes.data(), bytes.size()).gcount())};
+}
+
+bool is_picture(const InputLocation& location) {
+  const std::string start = start_of(location.file);
+  if (image_format_from_content(std::as_bytes(std::span(start)))) return true;
+  return image_format_from_name(location.file) && !is_numpy(location);
 }
 
 }  // namespace
@@ -34,20 +51,19 @@ InputLocation locate_input(const std::string& text) {
   return {text, std::nullopt};
 }
 
+bool is_numpy(const InputLocation& location) {
+  const std::string extension = extension_of(location.file);
+  if (extension == ".npy" || extension == ".npz") return true;
+  const std::string start = start_of(location.file);
+  return start.starts_with("PK\3\4") || start.starts_with("PK\5\6") || start.starts_with("\x93NUMPY");
+}
+
 bool is_csv(const InputLocation& location) {
   if (location.file == "-") return true;
+  if (is_numpy(location) || is_picture(location)) return false;
   const std::string extension = extension_of(location.file);
-  if (extension == ".npy" || extension == ".npz") return false;
-  // A pipe cannot be looked into without taking from it.
-  if (std::error_code ignored; !std::filesystem::is_regular_file(location.file, ignored)) {
-    return extension == ".csv" || extension == ".tsv";
-  }
-
-  std::array<char, 6> bytes{};
-  std::ifstream file(location.file, std::ios::binary);
-  const std::string_view start(bytes.data(), static_cast<std::size_t>(file.read(bytes.data(), bytes.size()).gcount()));
-  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return false;
-  return start != "\x93NUMPY";
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(location.file, ignored) || extension == ".csv" || extension == ".tsv";
 }
 
 Array load_input(const InputLocation& location, const Device& device, const Progress& progress,
@@ -55,6 +71,10 @@ Array load_input(const InputLocation& location, const Device& device, const Prog
   if (is_csv(location)) {
     return location.member ? load_csv_column(location.file, *location.member, csv_options, csv_dtype, device, progress)
                            : load_csv(location.file, csv_options, csv_dtype, device, progress);
+  }
+  if (is_picture(location)) {
+    if (location.member) throw IoError(location.file + ": a picture has no members");
+    return load_image(location.file, device);
   }
   return location.member ? load_member(location.file, *location.member, device, progress)
                          : load(location.file, device, progress);

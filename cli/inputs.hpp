@@ -17,7 +17,10 @@ struct InputLocation {
 /// File and member names may both hold ':', so the file is the longest part before a ':' that exists.
 InputLocation locate_input(const std::string& text);
 
-/// Whether the file is to be read as CSV, rather than as .npy or .npz.
+/// Whether the name or the content is that of a .npy or .npz file.
+bool is_numpy(const InputLocation& location);
+
+/// Whether the file is to be read as CSV, rather than as .npy, .npz, PNG or JPEG.
 bool is_csv(const InputLocation& location);
 
 /// `csv_options` and `csv_dtype` apply to a CSV file alone.

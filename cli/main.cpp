@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 #include <cfenv>
 #include <csignal>
@@ -22,7 +23,7 @@ void report(std::string_view message) {
 }
 
 std::vector<Command> all_commands() {
-  return with_profiling({
+  std::vector<Command> commands{
       // Arrays
       eval_command(),
       diff_command(),
@@ -43,7 +44,10 @@ std::vector<Command> all_commands() {
       displays_command(),
       // The shell
       completion_command(all_commands),
-  });
+  };
+  const std::vector<Command> pictures = image_commands();
+  commands.insert(std::ranges::find(commands, "devices", &Command::name), pictures.begin(), pictures.end());
+  return with_profiling(std::move(commands));
 }
 
 ExitCode run(int argc, char** argv) {

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <iostream>
+
+#include "command_groups.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -24,6 +27,11 @@ Offer offer_for(const Option& option) {
   const std::string& label = option.kind == Kind::value ? option.value_name : option.name;
   if (label == "DEVICE") return {words, "cpu cuda opencl"};
   if (label == "SHELL") return {words, "bash zsh fish"};
+  if (option.kind == Kind::value && label.find('|') != std::string::npos) {
+    std::string choices = label;
+    std::ranges::replace(choices, '|', ' ');
+    return {words, choices};
+  }
   if (label == "DIR") return {folders};
   if (label == "EXPR" || label == "SQL") return {nothing};
   const bool names_a_file = label.starts_with("FILE") || label.starts_with("OUT") || label.starts_with("PATH");
@@ -74,11 +82,22 @@ std::string bash_action(const Offer& offer) {
   return ":";
 }
 
+std::string bash_words(const std::vector<Command>& commands, const std::string& group) {
+  std::string words;
+  for (const CommandWord& each : words_after(commands, group)) words += each.word + ' ';
+  return words + "--help";
+}
+
 std::string bash_script(const std::vector<Command>& commands) {
-  std::string names;
+  std::string groups;
   std::string cases;
+  for (const CommandWord& first : words_after(commands, "")) {
+    if (first.command != nullptr) continue;
+    groups += fmt::format("  if [[ $name == {} ]] && ((COMP_CWORD > 2)); then name+=\" ${{COMP_WORDS[2]}}\"; fi\n",
+                          first.word);
+    cases += fmt::format("    '{0} {0} '*) words='{1}' ;;\n", first.word, bash_words(commands, first.word));
+  }
   for (const Command& command : commands) {
-    names += command.name + ' ';
     std::string flags;
     for (const Option& option : command.options) {
       if (!is_positional(option)) flags += option.name + ' ';
@@ -94,8 +113,9 @@ std::string bash_script(const std::vector<Command>& commands) {
   local current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD - 1]}} words='' paths=''
   # Bash makes a word of the = in --device=cpu.
   if [[ $current == = ]]; then current=''; elif [[ $previous == = ]]; then previous=${{COMP_WORDS[COMP_CWORD - 2]}}; fi
-  if ((COMP_CWORD == 1)); then words='{}--help --version'; else
-  case "${{COMP_WORDS[1]}} ${{previous// /}} ${{current:0:1}}" in
+  local name=${{COMP_WORDS[1]}}
+{}  if ((COMP_CWORD == 1)); then words='{} --version'; else
+  case "$name ${{previous// /}} ${{current:0:1}}" in
 {}  esac
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
@@ -103,7 +123,7 @@ std::string bash_script(const std::vector<Command>& commands) {
 }}
 complete -F _isobit isobit
 )script",
-                     names, cases);
+                     groups, bash_words(commands, ""), cases);
 }
 
 std::string zsh_action(const Option& option) {
@@ -117,11 +137,34 @@ std::string zsh_action(const Option& option) {
   return " ";
 }
 
-std::string zsh_script(const std::vector<Command>& commands) {
+std::string zsh_names(const std::vector<Command>& commands, const std::string& group) {
   std::string names;
+  for (const CommandWord& each : words_after(commands, group)) {
+    names += fmt::format("    {}\n", shell_word(each.word + ':' + each.summary));
+  }
+  return names;
+}
+
+std::string zsh_script(const std::vector<Command>& commands) {
+  std::string groups;
+  for (const CommandWord& first : words_after(commands, "")) {
+    if (first.command != nullptr) continue;
+    groups += fmt::format(R"script(  if [[ $name == {} ]]; then
+    names=(
+{}    )
+    if ((CURRENT == 2)); then
+      if [[ $PREFIX == -* ]]; then compadd -- --help; else _describe command names; fi
+      return
+    fi
+    shift words
+    ((CURRENT--))
+    name+=" $words[1]"
+  fi
+)script",
+                          first.word, zsh_names(commands, first.word));
+  }
   std::string cases;
   for (const Command& command : commands) {
-    names += fmt::format("    {}\n", shell_word(command.name + ':' + command.summary));
     std::vector<std::string> specs{"'--help[Print help]'"};
     for (const Option& option : command.options) {
       const std::string help = escaped(option.help, "[]:\\$`");
@@ -137,7 +180,7 @@ std::string zsh_script(const std::vector<Command>& commands) {
                                                      help, escaped(option.value_name, ":"), zsh_action(option))));
       }
     }
-    cases += fmt::format("    {}) _arguments {} ;;\n", command.name, fmt::join(specs, " \\\n      "));
+    cases += fmt::format("    '{}') _arguments {} ;;\n", command.name, fmt::join(specs, " \\\n      "));
   }
   return fmt::format(R"script(#compdef isobit
 _isobit() {{
@@ -149,13 +192,14 @@ _isobit() {{
   fi
   shift words
   ((CURRENT--))
-  case $words[1] in
+  local name=$words[1]
+{}  case $name in
 {}  esac
 }}
 # The file is either loaded as the function's body, or sourced.
 if [[ $funcstack[1] == _isobit ]]; then _isobit "$@"; else compdef _isobit isobit; fi
 )script",
-                     names, cases);
+                     zsh_names(commands, ""), groups, cases);
 }
 
 std::string fish_action(const Offer& offer) {
@@ -170,10 +214,20 @@ std::string fish_action(const Offer& offer) {
 
 std::string fish_script(const std::vector<Command>& commands) {
   std::string script = "complete -c isobit -f -l help\ncomplete -c isobit -n __fish_use_subcommand -l version\n";
+  const auto offer = [&](const std::string& condition, const CommandWord& each) {
+    script +=
+        fmt::format("complete -c isobit -n {} -a {} -d '{}'\n", condition, each.word, escaped(each.summary, "'\\"));
+  };
+  for (const CommandWord& first : words_after(commands, "")) {
+    offer("__fish_use_subcommand", first);
+    for (const CommandWord& second : words_after(commands, first.word)) {
+      offer(fmt::format("'contains -- {} (string join -- \" \" (commandline -opc)[2..])'", first.word), second);
+    }
+  }
   for (const Command& command : commands) {
-    script += fmt::format("complete -c isobit -n __fish_use_subcommand -a {} -d '{}'\n", command.name,
-                          escaped(command.summary, "'\\"));
-    const std::string start = fmt::format("complete -c isobit -n 'contains -- {} (commandline -opc)[2]'", command.name);
+    const std::string start =
+        fmt::format("complete -c isobit -n 'contains -- \"{}\" (string join -- \" \" (commandline -opc)[2..{}])'",
+                    command.name, 2 + std::ranges::count(command.name, ' '));
     script += start + fish_action(positional_offer(command)) + '\n';
     for (const Option& option : command.options) {
       if (is_positional(option)) continue;

@@ -88,7 +88,7 @@ Command diff_command() {
   return {
       .name = "diff",
       .summary = "Compare the bits of two arrays",
-      .options = {{Option::Kind::positional, "A", "A .npy file, or FILE:MEMBER of a .npz archive"},
+      .options = {{Option::Kind::positional, "A", "A .npy, PNG or JPEG file, or FILE:MEMBER of a .npz archive"},
                   {Option::Kind::positional, "B", "The array to compare it with"},
                   json_option()},
       .examples = {"isobit diff cpu.npy gpu.npy", "isobit diff run1.npz:state run2.npz:state --json"},

@@ -20,6 +20,7 @@
 #include "interrupt.hpp"
 #include "isobit/error.hpp"
 #include "isobit/print.hpp"
+#include "pictures.hpp"
 #include "progress_line.hpp"
 
 namespace isobit::cli {
@@ -140,6 +141,10 @@ std::vector<Value> split_result(const Value& result) {
 Array result_array(const Value& value) { return to_array(value, "the result", Device::cpu()); }
 
 void save_result(const Array& array, const std::string& path) {
+  if (image_format_from_name(path)) {
+    save_picture(path, array);
+    return;
+  }
   // Outlives the progress line, so that the line is erased before the signal ends the process.
   std::optional<DeferredInterrupt> interrupt;
   // A pipe leaves no temporary file, and may block for ever.
@@ -245,9 +250,9 @@ Command eval_command() {
       .summary = "Evaluate an array expression",
       .options = with_csv_options(
           {{positional, "EXPR", "Spelled as in NumPy, without 'np.'"},
-           {positional_list, inputs_name, "A name for a .npy file, a member of a .npz, a CSV file or its column",
-            "NAME=FILE[:MEMBER]"},
-           {value, "--output", "Write the result to a .npy file instead of printing it", "OUT.npy", "-o"},
+           {positional_list, inputs_name,
+            "A name for a .npy file, a member of a .npz, a picture, a CSV file or its column", "NAME=FILE[:MEMBER]"},
+           {value, "--output", "Write the result to a .npy, .png or .jpg file instead of printing it", "OUT.npy", "-o"},
            device_option(),
            {flag, "--digest", "Print a hash of type, shape and bits instead of the values"},
            {flag, "--full", "Print every element of a large array"}}),

@@ -10,7 +10,7 @@ using Registry = std::map<std::string, Function, std::less<>>;
 const Registry& registry() {
   static const Registry functions = [] {
     Registry all;
-    for (const auto table : {creation_table, elementwise_table, integral_table, linalg_table, random_table,
+    for (const auto table : {creation_table, elementwise_table, image_table, integral_table, linalg_table, random_table,
                              rearranging_table, reduction_table, scan_scatter_table, view_table}) {
       for (const Function& function : table()) all.emplace(function.name(), function);
     }

@@ -15,6 +15,7 @@ std::vector<std::string_view> function_names();
 
 std::vector<Function> creation_table();
 std::vector<Function> elementwise_table();
+std::vector<Function> image_table();
 std::vector<Function> integral_table();
 std::vector<Function> linalg_table();
 std::vector<Function> random_table();

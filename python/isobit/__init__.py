@@ -6,7 +6,7 @@ Importing this package opens no device.
 
 from math import e, inf, nan, pi
 
-from . import _core, _nvrtc, linalg, random
+from . import _core, _nvrtc, image, linalg, random
 from ._array import Array
 from ._checks import CheckResult, Comparison, DifferingElement, compare_bits, verify, verify_areas
 from ._conversion import array, asarray, from_dlpack, frombuffer
@@ -279,6 +279,7 @@ __all__ = [
     "greater_equal",
     "histogram",
     "hypot",
+    "image",
     "inf",
     "int8",
     "int16",

@@ -13,6 +13,7 @@
 #include "base/host_memory.hpp"
 #include "base/thread_pool.hpp"
 #include "cpu/block_evaluator.hpp"
+#include "cpu/filter.hpp"
 #include "cpu/items.hpp"
 #include "cpu/matrices.hpp"
 #include "cpu/reduce.hpp"
@@ -140,7 +141,11 @@ class CpuBackend final : public Backend {
     return run_scatter(pass, scatter, isa_.map, tuning_, pool(), output);
   }
 
-  void filter(const FilterJob& /*job*/) override { throw std::logic_error("filter"); }
+  void filter(const FilterJob& job) override {
+    ++passes_;
+    const auto span = kernel_span(*this, job);
+    run_filter(job, isa_, tuning_.threads);
+  }
 
   void multiply(const ProductJob& job) override {
     const auto span = kernel_span(*this, job);

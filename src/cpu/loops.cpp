@@ -7,11 +7,14 @@ namespace isobit::cpu {
   extern const MapLoops map_loops;         \
   extern const ReduceLoops reduce_loops;   \
   extern const ItemLoops item_loops;       \
+  extern const FilterLoops filter_loops;   \
   extern const ProductLoops product_loops; \
   extern const FactorLoops factor_loops;   \
   }
-#define IB_INSTRUCTION_SET(isa) \
-  InstructionSet { #isa, isa::map_loops, isa::reduce_loops, isa::item_loops, isa::product_loops, isa::factor_loops }
+#define IB_INSTRUCTION_SET(isa)                                                                                        \
+  InstructionSet {                                                                                                     \
+    #isa, isa::map_loops, isa::reduce_loops, isa::item_loops, isa::filter_loops, isa::product_loops, isa::factor_loops \
+  }
 
 IB_DECLARE_LOOPS(baseline)
 #if defined(__x86_64__)

@@ -75,6 +75,7 @@ struct ReduceLoops {
 };
 
 struct FactorLoops;
+struct FilterLoops;
 struct ItemLoops;
 struct ProductLoops;
 
@@ -83,6 +84,7 @@ struct InstructionSet {
   const MapLoops& map;
   const ReduceLoops& reduce;
   const ItemLoops& items;
+  const FilterLoops& filter;
   const ProductLoops& product;
   const FactorLoops& factor;
 

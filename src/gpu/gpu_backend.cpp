@@ -7,6 +7,7 @@
 
 #include "backend/native_queue.hpp"
 #include "backend/work.hpp"
+#include "gpu/filter.hpp"
 #include "gpu/items.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "gpu/matrices.hpp"
@@ -100,7 +101,10 @@ class GpuBackend final : public Backend {
     return mark != serial;
   }
 
-  void filter(const FilterJob& /*job*/) override { throw std::logic_error("filter"); }
+  void filter(const FilterJob& job) override {
+    ++passes_;
+    queue(add_filter, job);
+  }
 
   void multiply(const ProductJob& job) override {
     ++passes_;

@@ -142,8 +142,9 @@ void save_image(const std::filesystem::path& path, const Array& image, const Ima
     ImageWriteOptions resolved = options;
     if (!resolved.format) resolved.format = image_format_from_name(path);
     if (!resolved.format) throw IoError("the name must end in .png, .jpg or .jpeg, unless a format is given");
-    OutputFile file(path, 0);
-    file.write(encode_image(image, resolved));
+    const std::vector<std::byte> content = encode_image(image, resolved);
+    OutputFile file(path, content.size());
+    file.write(content);
     file.commit();
   });
 }

@@ -24,6 +24,7 @@ struct Batch {
 std::vector<Batch> elementwise_batches();
 std::vector<Batch> array_batches();
 std::vector<Batch> batched_batches();
+std::vector<Batch> image_batches();
 std::vector<Batch> table_batches();
 
 /// "exp/float32".

@@ -19,6 +19,7 @@ std::vector<Batch> all_batches() {
   std::vector<Batch> batches = checks::elementwise_batches();
   for (Batch& batch : checks::array_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::batched_batches()) batches.push_back(std::move(batch));
+  for (Batch& batch : checks::image_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::table_batches()) batches.push_back(std::move(batch));
   return batches;
 }

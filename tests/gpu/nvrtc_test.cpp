@@ -7,6 +7,7 @@
 #include "base/dtype_traits.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "support/checks.hpp"
+#include "support/image_kernels.hpp"
 #include "support/kernel_families.hpp"
 #include "table/samples.hpp"
 
@@ -101,6 +102,12 @@ TEST_F(Nvrtc, CompilesTheMatrixKernels) {
   // Of its 18 results, three are statuses that share a kernel.
   EXPECT_EQ(run_matrix_kernels(device).size(), 18);
   EXPECT_GE(device.counters().kernels_compiled, 15);
+}
+
+TEST_F(Nvrtc, CompilesTheImageKernels) {
+  const Device device = compiler_for(90);
+  const std::size_t results = run_image_kernels(device).size();
+  EXPECT_GT(device.counters().kernels_compiled, results);
 }
 
 TEST_F(Nvrtc, CompilesTheStatistics) {

@@ -9,6 +9,7 @@
 #include "devices/open.hpp"
 #include "drivers/drivers.hpp"
 #include "support/checks.hpp"
+#include "support/image_kernels.hpp"
 #include "support/kernel_families.hpp"
 
 namespace isobit::test {
@@ -35,6 +36,14 @@ TEST(Oclgrind, KernelsHaveNoRacesAndStayInBounds) {
       EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
     EXPECT_EQ(new_reports(), "");
   }
+}
+
+TEST(Oclgrind, ImageKernelsHaveNoRacesAndStayInBounds) {
+  const std::vector<Array> results =
+      run_image_kernels(open_tuned("opencl", Tuning::parse("exact_buffers=1,group=64,unroll=12,groups_per_unit=1")));
+  const std::vector<Array> expected = run_image_kernels(Device::cpu());
+  for (std::size_t k = 0; k < results.size(); ++k) EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
+  EXPECT_EQ(new_reports(), "");
 }
 
 TEST(Oclgrind, MatrixKernelsHaveNoRacesAndStayInBounds) {

@@ -10,6 +10,8 @@ namespace isobit::cpu::IB_ISA {
 
 // The lists of types that ir/item_kernels.def names, beside those of dialect.hpp.
 #define IB_FOR_bytes(X, argument) X(argument, u8, u8)
+#define IB_FOR_shades(X, argument) X(argument, f32, f32)
+#define IB_FOR_samples(X, argument) X(argument, u8, u8) X(argument, u16, u16) X(argument, f32, f32)
 #define IB_FOR_factors(X, argument) X(argument, u64, u64) IB_FOR_floats(X, argument)
 
 namespace {

@@ -21,3 +21,5 @@
 #define IB_T f64
 #include "dialect/items/multiply_runs.h"
 #undef IB_T
+
+#include "dialect/items/pictures.h"

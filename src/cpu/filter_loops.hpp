@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+#include "isobit/dtype.hpp"
+
+// What loops/filter.cpp exports for each instruction set. Every `DType` here is u8, u16 or f32.
+
+namespace isobit::cpu {
+
+/// One term of a weighted sum of rows. A null row holds the border's constant throughout.
+struct WeightedRow {
+  const void* row;
+  float weight;
+};
+
+/// The rows of a horizontal `Resampling`.
+struct RowResampling {
+  std::int64_t width;
+  std::int64_t channels;
+  std::int64_t new_width;
+  std::int64_t taps;
+  const std::int64_t* firsts;
+  const float* weights;
+  std::int64_t border;
+  float fill;
+};
+
+struct FilterLoops {
+  /// The chains of `count` totals go through the terms. They start from +0 unless they `resume`.
+  void (*add_rows)(float* totals, std::int64_t count, bool resume, DType type, const WeightedRow* terms,
+                   std::int64_t term_count, float fill);
+  /// As f32, the pixels of a row from `first` to before `end`, which may lie beyond its ends.
+  void (*extend_row)(float* line, std::int64_t first, std::int64_t end, DType type, const void* row, std::int64_t width,
+                     std::int64_t channels, std::int64_t border, float fill);
+  /// Takes up to IB_LINES neighbouring rows.
+  void (*resample_rows)(float* totals, DType type, const void* rows, int count, const RowResampling& resampling);
+  void (*store)(DType type, void* samples, const float* totals, std::int64_t count);
+  /// Where a position of an axis takes its value from; -1 for the constant.
+  std::int64_t (*border_index)(std::int64_t position, std::int64_t length, std::int64_t border);
+};
+
+}  // namespace isobit::cpu

@@ -1,0 +1,52 @@
+// One pixel of a maximum-intensity view. The view turns about the vertical, so a ray stays in one level of the volume.
+
+typedef struct {
+  i64 before;
+  i64 after;
+  f32 fraction;
+} IbBetween;
+
+IB_FN IbBetween ib_voxels_around(f32 position, i64 length) {
+  const f32 whole = ib_floor_f32(position);
+  IbBetween between;
+  between.before = whole < 0 ? 0 : (i64)whole;
+  between.after = (i64)whole + 1 < length ? (i64)whole + 1 : length - 1;
+  between.fraction = position - whole;
+  return between;
+}
+
+IB_FN f32 ib_between_values(f32 a, f32 b, f32 fraction) { return ib_fma_f32(fraction, b - a, a); }
+
+IB_FN void IB(ib_brightest_on_ray_)(i64 item, IB_GLOBAL f32* view, IB_GLOBAL const f32* volume,
+                                    IB_GLOBAL const f32* darkest, const i64* word) {
+  const i64 depth = word[0];
+  const i64 height = word[1];
+  const i64 width = word[2];
+  const i64 view_width = word[3];
+  const i64 steps_each_way = word[4];
+  // In voxels along the first and the last axis: from one pixel to the next, and from one step to the next.
+  const f32 pixel_z = ib_from_bits_f32((u32)word[5]);
+  const f32 pixel_x = ib_from_bits_f32((u32)word[6]);
+  const f32 step_z = ib_from_bits_f32((u32)word[7]);
+  const f32 step_x = ib_from_bits_f32((u32)word[8]);
+
+  const f32 column = 0.5F * (f32)(2 * (item % view_width) + 1 - view_width);
+  const f32 middle_z = ib_fma_f32(column, pixel_z, 0.5F * (f32)(depth - 1));
+  const f32 middle_x = ib_fma_f32(column, pixel_x, 0.5F * (f32)(width - 1));
+  IB_GLOBAL const f32* level = volume + item / view_width * width;
+  f32 brightest = *darkest;
+  for (i64 step = -steps_each_way; step <= steps_each_way; ++step) {
+    const f32 z = ib_fma_f32((f32)step, step_z, middle_z);
+    const f32 x = ib_fma_f32((f32)step, step_x, middle_x);
+    if (z < -0.5F || z >= (f32)depth - 0.5F || x < -0.5F || x >= (f32)width - 0.5F) continue;
+    const IbBetween deep = ib_voxels_around(z, depth);
+    const IbBetween wide = ib_voxels_around(x, width);
+    IB_GLOBAL const f32* front = level + deep.before * height * width;
+    IB_GLOBAL const f32* back = level + deep.after * height * width;
+    const f32 value =
+        ib_between_values(ib_between_values(front[wide.before], front[wide.after], wide.fraction),
+                          ib_between_values(back[wide.before], back[wide.after], wide.fraction), deep.fraction);
+    if (value > brightest) brightest = value;
+  }
+  view[item] = brightest;
+}

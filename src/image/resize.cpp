@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "array/copy.hpp"
+#include "array/evaluate.hpp"
+#include "backend/item_job.hpp"
+#include "image/frames.hpp"
+#include "isobit/creation.hpp"
+#include "isobit/elementwise.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit {
+namespace {
+
+using std::int64_t;
+
+static_assert(static_cast<int>(ResizeMethod::area) == image_words::IB_RESIZE_AREA);
+
+/// Keeps the products of two lengths within 64 bits.
+constexpr int64_t most_length = int64_t{1} << 28;
+
+Array nearest_along(const Array& image, int axis, int64_t length) {
+  const int64_t old_length = image.shape()[axis];
+  const Array indices = floor_divide((2 * make_positions(image.device(), {length}) + 1) * old_length, 2 * length);
+  return gather(image, axis, dense_buffer(indices), length, IndexSharing::shared);
+}
+
+/// The tables are made on the device, since an upload would stall a stream of frames.
+Resampling resampling(const Device& device, bool is_vertical, int64_t old_length, int64_t length,
+                      const ResizeOptions& options) {
+  int64_t unit = 2 * (options.antialias ? std::max(old_length, length) : length);
+  int64_t reach = unit * (options.method == ResizeMethod::lanczos ? 3 : options.method == ResizeMethod::cubic ? 2 : 1);
+  if (options.method == ResizeMethod::area) {
+    unit = 2 * std::min(old_length, length);
+    reach = old_length + length;
+  }
+  const int64_t taps = ceil_div(reach, length);
+  Resampling result{is_vertical, length, taps, allocate_for(device, {length}, DType::i64),
+                    allocate_for(device, {taps, length}, DType::f32)};
+  run_item_job(device, {.kernel = ItemKernel::resize_weights,
+                        .dtype = DType::f32,
+                        .items = length,
+                        .item_cost = taps,
+                        .buffers = {result.firsts, result.weights},
+                        .words = {old_length, length, static_cast<int64_t>(options.method), taps, reach, unit}});
+  return result;
+}
+
+}  // namespace
+
+Array resize(const Array& image, int64_t height, int64_t width, const ResizeOptions& options) {
+  const Frames frames("resize", image.shape());
+  if (std::min({height, width, frames.height, frames.width}) < 1 ||
+      std::max({height, width, frames.height, frames.width}) > most_length) {
+    throw ShapeError(fmt::format("resize: cannot go from {} by {} to {} by {} pixels: each length must be from 1 to {}",
+                                 frames.height, frames.width, height, width, most_length));
+  }
+  const Shape shape = frames.resized(height, width);
+  check_shape("resize", shape);
+  if (options.method != ResizeMethod::nearest) check_sample_type("resize", image);
+  if (image.size() == 0) return zeros(shape, image.dtype(), image.device());
+
+  // The array in between is then never larger than both the input and the result.
+  const bool columns_first = height <= frames.height || width >= frames.width;
+  const bool is_one_step = height == frames.height || width == frames.width;
+  Array result = image;
+  for (const bool is_vertical : {columns_first, !columns_first}) {
+    const int axis = frames.height_axis + int{!is_vertical};
+    if (shape[axis] == image.shape()[axis]) continue;
+    if (options.method == ResizeMethod::nearest) {
+      result = nearest_along(result, axis, shape[axis]);
+      continue;
+    }
+    result = filtered(result, resampling(image.device(), is_vertical, image.shape()[axis], shape[axis], options),
+                      options.border, is_one_step || is_vertical != columns_first ? image.dtype() : DType::f32);
+  }
+  return result;
+}
+
+}  // namespace isobit

@@ -1,0 +1,137 @@
+#include "isobit/stereo.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "array/evaluate.hpp"
+#include "backend/item_job.hpp"
+#include "base/float_mode.hpp"
+#include "image/frames.hpp"
+#include "isobit/elementwise.hpp"
+#include "isobit/error.hpp"
+#include "isobit/joining.hpp"
+#include "isobit/reductions.hpp"
+#include "isobit/views.hpp"
+
+namespace isobit {
+namespace {
+
+using std::int64_t;
+
+Array anaglyph(const Array& left, const Array& right, const Frames& frames) {
+  if (frames.channels < 1 || frames.channels > 4) {
+    throw ShapeError(fmt::format("combine_stereo: an anaglyph needs 1 to 4 channels, but the images have shape {}",
+                                 shape_text(left.shape())));
+  }
+  const auto channel = [&](const Array& image, int64_t number) {
+    return frames.has_channel_axis ? slice(image, {Ellipsis{}, number}) : image;
+  };
+  const bool is_grey = frames.channels < 3;
+  std::vector planes{channel(left, 0), channel(right, is_grey ? 0 : 1), channel(right, is_grey ? 0 : 2)};
+  if (frames.channels % 2 == 0) planes.push_back(maximum(channel(left, -1), channel(right, -1)));
+  return stack(planes, -1);
+}
+
+/// A volume that is ready for rays.
+class Volume {
+ public:
+  Volume(std::string_view caller, const Array& volume, const std::array<double, 3>& spacing)
+      : shape_(checked_shape(caller, volume, spacing)), deep_(spacing[0] / spacing[2]), high_(spacing[1] / spacing[2]) {
+    const Array values = astype(volume, DType::f32);
+    const Array least = min(where(isfinite(values), values, std::numeric_limits<float>::infinity()));
+    const Array darkest = eval(where(isfinite(least), least, 0));
+    voxels_ = dense_buffer(where(isfinite(values), values, darkest));
+    darkest_ = dense_buffer(darkest);
+  }
+
+  [[nodiscard]] Array seen_from(double angle, const Device& device) const {
+    // Lengths are in pixels of the view, each as wide as a voxel.
+    const double depth = static_cast<double>(shape_[0]) * deep_;
+    const auto width = static_cast<double>(shape_[2]);
+    const double diagonal = std::sqrt(depth * depth + width * width);
+    // With equal margins, so that from the front each ray meets a line of voxels.
+    const int64_t view_width = shape_[2] + 2 * static_cast<int64_t>(std::ceil((diagonal - width) / 2));
+    const double step = std::min(deep_, 1.0) / 2;
+    const auto steps = static_cast<int64_t>(std::ceil(diagonal / 2 / step));
+    const auto [cosine, sine] = heading_at(angle);
+    const auto bits = [](double value) { return int64_t{std::bit_cast<std::uint32_t>(static_cast<float>(value))}; };
+
+    const Shape shape{shape_[1], view_width};
+    const BufferPtr view = allocate_for(device, shape, DType::f32);
+    run_item_job(device, {.kernel = ItemKernel::brightest_on_ray,
+                          .dtype = DType::f32,
+                          .items = element_count(shape),
+                          .item_cost = 8 * steps,
+                          .buffers = {view, voxels_, darkest_},
+                          .words = {shape_[0], shape_[1], shape_[2], view_width, steps, bits(sine / deep_),
+                                    bits(cosine), bits(step * cosine / deep_), bits(-step * sine)}});
+    const int64_t height = std::max<int64_t>(std::llround(static_cast<double>(shape_[1]) * high_), 1);
+    return resize(make_dense(device, DType::f32, shape, view), height, view_width);
+  }
+
+ private:
+  static Shape checked_shape(std::string_view caller, const Array& volume, const std::array<double, 3>& spacing) {
+    // Up to here, f32 holds every half voxel.
+    constexpr int64_t most_length = 1 << 22;
+    if (volume.ndim() != 3 || volume.size() == 0 || std::ranges::max(volume.shape()) > most_length) {
+      throw ShapeError(fmt::format("{}: the volume has shape {}, but must have three axes of 1 to {} voxels", caller,
+                                   shape_text(volume.shape()), most_length));
+    }
+    const auto [least, most] = std::ranges::minmax(spacing);
+    if (!std::ranges::all_of(spacing, [](double size) { return std::isfinite(size) && size > 0; }) ||
+        most / least > 1000) {
+      throw ValueError(
+          fmt::format("{}: the spacing is ({}, {}, {}), but its sizes must be positive, and within a "
+                      "factor of 1000 of each other",
+                      caller, spacing[0], spacing[1], spacing[2]));
+    }
+    return volume.shape();
+  }
+
+  Shape shape_;
+  /// A voxel's depth and height over its width.
+  double deep_;
+  double high_;
+  BufferPtr voxels_;
+  BufferPtr darkest_;
+};
+
+}  // namespace
+
+Array combine_stereo(const Array& left, const Array& right, StereoMode mode) {
+  check_same_device("combine_stereo", left, right);
+  if (left.shape() != right.shape()) {
+    throw ShapeError(fmt::format("combine_stereo: the left image has shape {}, but the right one {}",
+                                 shape_text(left.shape()), shape_text(right.shape())));
+  }
+  if (left.dtype() != right.dtype()) {
+    throw ValueError(fmt::format("combine_stereo: the left image is {}, but the right one {}", dtype_name(left.dtype()),
+                                 dtype_name(right.dtype())));
+  }
+  const Frames frames("combine_stereo", left.shape());
+  if (mode == StereoMode::anaglyph) return anaglyph(left, right, frames);
+  if (mode == StereoMode::side_by_side) return concatenate({left, right}, frames.height_axis + 1);
+  const Shape column = frames.has_channel_axis ? Shape{frames.height, 1, 1} : Shape{frames.height, 1};
+  return where((make_positions(left.device(), column) & 1) == 0, left, right);
+}
+
+Array max_intensity_view(const Array& volume, const VolumeView& view) {
+  const StandardFloatMode mode;
+  check_finite("max_intensity_view", "angle", view.angle);
+  return Volume("max_intensity_view", volume, view.spacing).seen_from(view.angle, volume.device());
+}
+
+StereoPair max_intensity_pair(const Array& volume, double separation, const VolumeView& view) {
+  const StandardFloatMode mode;
+  check_finite("max_intensity_pair", "angle", view.angle);
+  check_between("max_intensity_pair", "separation", separation, -180, 180);
+  const Volume ready("max_intensity_pair", volume, view.spacing);
+  return {ready.seen_from(view.angle - separation / 2, volume.device()),
+          ready.seen_from(view.angle + separation / 2, volume.device())};
+}
+
+}  // namespace isobit

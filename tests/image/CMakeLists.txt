@@ -1,0 +1,1 @@
+isobit_add_tests(image 1 filter_test.cpp geometry_test.cpp)
