@@ -35,7 +35,9 @@ Array checked_indices(std::string_view caller, const Array& indices, std::int64_
       astype(flat.dtype() == DType::u64 ? minimum(flat, std::numeric_limits<std::int64_t>::max()) : flat, DType::i64);
   Array resolved = eval(where(wide < 0, wide + length, wide));
   const Array is_bad = (resolved < 0) | (resolved >= length);
-  const auto first = min(where(is_bad, make_positions(flat.device(), flat.shape()), flat.size())).item<std::int64_t>();
+  // Counted from the end, so that the zeros of `estimate_work` mean that all is well.
+  const Array to_end = flat.size() - make_positions(flat.device(), flat.shape());
+  const auto first = flat.size() - max(where(is_bad, to_end, 0)).item<std::int64_t>();
   if (first < flat.size()) throw_out_of_range(caller, flat, first, length);
   return resolved;
 }

@@ -112,7 +112,7 @@ def test_auto_can_be_named():
     ],
 )
 def test_a_large_job_looks_for_a_gpu(arguments):
-    looked, result = looks_for_a_gpu("eval", f"take(arange(3), [5]), {arguments[0]}", *arguments[1:])
+    looked, result = looks_for_a_gpu("eval", f"take(arange(3), arange(9)), {arguments[0]}", *arguments[1:])
     assert looked
     assert b"out of range" in result.stderr
 
