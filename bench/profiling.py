@@ -10,6 +10,7 @@ import argparse
 import csv
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -48,11 +49,11 @@ JOBS = [
     "sum(a)",
     "sum(sin(a) * exp(-a * a))",
     "sum(normal(1, 2**30))",
-    "sum(normal(1, 2**34))",
+    "sum(normal(1, 2**32))",
     "max(sort(a[: 2**24]))",
     "sum(sort(a))",
     "max(a.reshape(-1, 4096)[:4096] @ a.reshape(-1, 4096)[:4096])",
-    "max(a.reshape(16384, -1) @ a.reshape(-1, 16384))",
+    "max(a.reshape(8192, -1) @ a.reshape(-1, 8192))",
 ]
 
 
@@ -87,6 +88,7 @@ def counters(runner: Runner, device: str) -> None:
     ncu = f"ncu --clock-control none --nvtx --csv --page raw --print-units base --metrics {','.join(metrics)}".split()
     arguments = (", ".join(COUNTED), runner.input("a"), runner.input("b"), "--device", device, "--digest")
     _, _, kernels = runner.run(*arguments, wrapper=(*ncu, "--force-overwrite", "--log-file", str(log)))
+    kernels = [kernel for kernel in kernels if kernel["args"]["device"] != "cpu"]
     rows = list(csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"')))
     # The known answers come first, and are in no profile.
     for kernel, row in zip(kernels, rows[-len(kernels) :], strict=True):
@@ -110,13 +112,12 @@ def budget(runner: Runner, device: str) -> None:
 
 def choice(runner: Runner, device: str) -> None:
     for job in JOBS:
-        inputs = [runner.input("a")] if "(a" in job else []
+        inputs = [runner.input("a")] if re.search(r"\ba\b", job) else []
         runs = [runner.run(job, *inputs, "--device", name) for name in ("cpu", device, "auto")]
         if len({output for output, _, _ in runs}) > 1:
             raise SystemExit(f"the results of {job} differ")
         times = " | ".join(f"{seconds:.2f}" for _, seconds, _ in runs)
-        work = [sum(kernel["args"][figure] for kernel in runs[0][2]) / 1e9 for figure in ("operations", "bytes")]
-        print(f"| `{job}` | {work[0]:.1f} | {work[1]:.1f} | {times} | {runs[2][2][0]['args']['device']} |", flush=True)
+        print(f"| `{job}` | {times} | {runs[2][2][0]['args']['device']} |", flush=True)
 
 
 def main() -> None:

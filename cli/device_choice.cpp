@@ -8,11 +8,12 @@
 namespace isobit::cli {
 namespace {
 
-constexpr double operations_per_kernel_byte = 2;
-constexpr double cpu_operations_per_second = 15e9;  // For each thread.
+constexpr double operations_per_kernel_byte = 3;
+constexpr double matmul_speed_up = 8;
+constexpr double cpu_operations_per_second = 8e9;  // For each thread.
 constexpr double gpu_operations_per_second = 5e12;
 constexpr double transfer_bytes_per_second = 10e9;
-constexpr double gpu_start_seconds = 0.7;
+constexpr double gpu_start_seconds = 0.3;
 constexpr double compilation_seconds = 0.3;
 
 bool is_sooner_on_gpu(const JobSize& job) {
@@ -38,9 +39,10 @@ bool is_device_automatic(const Invocation& invocation) {
 }
 
 JobSize job_size_of(const WorkEstimate& estimate) {
+  const double arithmetic = estimate.operations - estimate.matmul_operations * (1 - 1 / matmul_speed_up);
   // Never empty, however little there is to do.
   return {estimate.bytes_uploaded, estimate.bytes_downloaded,
-          1 + estimate.operations + operations_per_kernel_byte * estimate.kernel_bytes};
+          1 + arithmetic + operations_per_kernel_byte * estimate.kernel_bytes};
 }
 
 Device chosen_device(const Invocation& invocation, const JobSize& job) {

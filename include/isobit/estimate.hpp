@@ -13,6 +13,8 @@ struct WorkEstimate {
   /// What kernels read and write.
   double kernel_bytes = 0;
   double operations = 0;
+  /// Those of them that are in matrix products, which run several times faster than others.
+  double matmul_operations = 0;
 };
 
 /// Calls `job` with a device that has no memory and computes nothing, and adds up what is asked of it. Data that is

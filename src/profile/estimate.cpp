@@ -49,7 +49,10 @@ class CountingBackend final : public Backend {
     count(pass, scatter);
     return true;
   }
-  void multiply(const ProductJob& job) override { count(job); }
+  void multiply(const ProductJob& job) override {
+    count(job);
+    add(total_.matmul_operations, work_of(job).operations);
+  }
   void factor(const FactorJob& job) override { count(job); }
   void scan_table(const TableScan& scan, const TableBlocks& blocks) override { count(scan, blocks); }
   void filter(const FilterJob& /*job*/) override {}

@@ -66,8 +66,8 @@ class Nvrtc : public testing::Test {
     }
   }
 
-  static Device compiler_for(int architecture) {
-    return Device(gpu::make_backend(std::make_shared<CompileOnlyDriver>(architecture), {}, gpu::DiskCache("")));
+  static Device compiler_for(int architecture, const Tuning& tuning = {}) {
+    return Device(gpu::make_backend(std::make_shared<CompileOnlyDriver>(architecture), tuning, gpu::DiskCache("")));
   }
 };
 
@@ -108,6 +108,13 @@ TEST_F(Nvrtc, CompilesTheImageKernels) {
   const Device device = compiler_for(90);
   const std::size_t results = run_image_kernels(device).size();
   EXPECT_GT(device.counters().kernels_compiled, results);
+}
+
+TEST_F(Nvrtc, CompilesKernelsThatAreCutForAWatchdog) {
+  const Device device = compiler_for(86, Tuning::parse("launch_budget=1"));
+  const Array x = eval(ones({400, 400}, DType::f32, device));
+  const std::vector results{sum(x), matmul(x, x), det(x)};
+  EXPECT_GT(device.counters().kernels_compiled, results.size());
 }
 
 TEST_F(Nvrtc, CompilesTheStatistics) {

@@ -54,6 +54,21 @@ TEST(Oclgrind, MatrixKernelsHaveNoRacesAndStayInBounds) {
   EXPECT_EQ(new_reports(), "");
 }
 
+TEST(Oclgrind, LaunchesThatAreCutHaveNoRacesAndStayInBounds) {
+  const auto run = [](const Device& device) {
+    const Array x = eval(astype(arange(4500, DType::i32, device) * 7919 % 101, DType::f32));
+    const auto matrix = [&](std::int64_t rows, std::int64_t columns) {
+      return reshape(slice(x, {Slice{.stop = rows * columns}}), {rows, columns});
+    };
+    return std::vector{sum(x), matmul(matrix(16, 17), matrix(17, 16)), det(matrix(33, 33))};
+  };
+  const std::vector<Array> results =
+      run(open_tuned("opencl", Tuning::parse("exact_buffers=1,group=64,integer_path=1,launch_budget=1")));
+  const std::vector<Array> expected = run(Device::cpu());
+  for (std::size_t k = 0; k < results.size(); ++k) EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
+  EXPECT_EQ(new_reports(), "");
+}
+
 TEST(Oclgrind, WouldReportARace) {
   const auto driver = drivers::open_opencl(0);
   const auto kernel =

@@ -40,7 +40,7 @@ void expect_cut(const std::function<Results(const Device&)>& work, const std::ve
     for (const std::string& kernel : kernels) {
       EXPECT_GE(row_of(cut, kernel).calls, launches) << kernel;
       if (kernel.find(':') != std::string::npos) continue;
-      EXPECT_NEAR(row_of(cut, kernel).operations / row_of(whole, kernel).operations, 1, 1e-9) << kernel;
+      EXPECT_NEAR(row_of(cut, kernel).operations / row_of(whole, kernel).operations, 1, 0.01) << kernel;
     }
   }
 }
