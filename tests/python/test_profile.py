@@ -41,9 +41,14 @@ def test_names_stay_text(tmp_path):
 
 def test_an_exception_ends_it():
     profile = ib.Profile(measure_bandwidth=False, max_spans=0)
-    with pytest.raises(ValueError, match="no results until"), profile:
-        ib.eval(ib.arange(10) * 2)
-        _ = profile.rows
+
+    def look_too_early():
+        with profile:
+            ib.eval(ib.arange(10) * 2)
+            return profile.rows
+
+    with pytest.raises(ValueError, match="no results until"):
+        look_too_early()
     ib.eval(ib.arange(10) * 2)
     assert (profile.rows[0].calls, profile.spans, profile.dropped_spans, profile.bandwidths) == (1, [], 1, {})
     with profile, pytest.raises(ValueError, match="running already"):
