@@ -199,7 +199,9 @@ Array equirectangular_to_cube(const Array& map, int64_t side, const PanoramaOpti
                         .items = 6 * large * large,
                         .item_cost = 4 * channels,
                         .buffers = {faces, data.buffer, dense_buffer(columns), dense_buffer(rows)},
-                        .words = {data.offset, height, width, channels}});
+                        .words = {data.offset, height, width, channels},
+                        .bytes = static_cast<double>(byte_count(shape, map.dtype()) +
+                                                     byte_count(whole.shape(), map.dtype()) + 8 * columns.size())});
   return averaged(make_dense(device, map.dtype(), shape, faces), side, side);
 }
 

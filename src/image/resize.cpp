@@ -43,7 +43,8 @@ Resampling resampling(const Device& device, bool is_vertical, int64_t old_length
                         .items = length,
                         .item_cost = taps,
                         .buffers = {result.firsts, result.weights},
-                        .words = {old_length, length, static_cast<int64_t>(options.method), taps, reach, unit}});
+                        .words = {old_length, length, static_cast<int64_t>(options.method), taps, reach, unit},
+                        .bytes = static_cast<double>(length * (8 + 4 * taps))});
   return result;
 }
 

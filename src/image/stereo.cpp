@@ -68,7 +68,8 @@ class Volume {
                           .item_cost = 8 * steps,
                           .buffers = {view, voxels_, darkest_},
                           .words = {shape_[0], shape_[1], shape_[2], view_width, steps, bits(sine / deep_),
-                                    bits(cosine), bits(step * cosine / deep_), bits(-step * sine)}});
+                                    bits(cosine), bits(step * cosine / deep_), bits(-step * sine)},
+                          .bytes = 4 * static_cast<double>(element_count(shape) + element_count(shape_))});
     const int64_t height = std::max<int64_t>(std::llround(static_cast<double>(shape_[1]) * high_), 1);
     return resize(make_dense(device, DType::f32, shape, view), height, view_width);
   }

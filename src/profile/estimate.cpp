@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "backend/filter_job.hpp"
 #include "backend/work.hpp"
 
 namespace isobit {
@@ -55,7 +56,7 @@ class CountingBackend final : public Backend {
   }
   void factor(const FactorJob& job) override { count(job); }
   void scan_table(const TableScan& scan, const TableBlocks& blocks) override { count(scan, blocks); }
-  void filter(const FilterJob& /*job*/) override {}
+  void filter(const FilterJob& job) override { count(job); }
   void paint(const PaintJob& /*job*/) override {}
   void finish() override {}
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "gpu/launch_budget.hpp"
+#include "isobit/image.hpp"
 #include "profile/rows.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
@@ -86,6 +87,11 @@ TEST(CutLaunches, TableScans) {
         return Results{table.column("x")};
       },
       {"decode column"});
+}
+
+TEST(CutLaunches, ImageFilters) {
+  expect_cut([](const Device& device) { return Results{resize(values({150, 200, 3}, device), 110, 170)}; },
+             {"resize rows float32", "resize columns float32"});
 }
 
 // One group would otherwise walk the whole inner axis.

@@ -3,6 +3,8 @@
 
 #include "backend/profiler.hpp"
 #include "devices/open.hpp"
+#include "isobit/estimate.hpp"
+#include "isobit/verify.hpp"
 #include "profile/rows.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
@@ -110,6 +112,35 @@ TEST_P(Profiles, MeasureBandwidthWithoutLeavingATrace) {
   EXPECT_EQ(row.share_of_bandwidth, 8000 / row.seconds / inner.bandwidths[0].bytes_per_second);
   EXPECT_EQ(outer.stop().spans.size(), inner.spans.size());
   EXPECT_EQ(device().counters().passes, before.passes + 1);
+}
+
+// The checks run every operation, so a new one that forgets its bytes fails here.
+TEST(Profiler, KnowsTheBytesOfEveryOperation) {
+  const Profile profile = profile_of([] { verify(Device::cpu()); });
+  EXPECT_GT(profile.rows.size(), 100);
+  for (const ProfileRow& row : profile.rows) {
+    if (row.kind != ProfileKind::kernel) continue;
+    EXPECT_GT(row.bytes, 0) << row.name;
+  }
+}
+
+TEST(Estimates, CountWhatAProfileDoesWithoutTheWork) {
+  const auto job = [](std::int64_t n, const Device& device) {
+    const Array a = eval(ones({n, n}, DType::f32, device));
+    return max(take(matmul(a, a), from_host(std::vector<std::int64_t>{2, 1}, device), 0)).item<float>();
+  };
+  WorkEstimate counted;
+  for (const ProfileRow& row : profile_of([&] { EXPECT_EQ(job(30, Device::cpu()), 30); }).rows) {
+    counted.kernel_bytes += row.kind == ProfileKind::kernel ? row.bytes : 0;
+    counted.operations += row.operations;
+  }
+  const WorkEstimate small = estimate_work([&](const Device& device) { EXPECT_EQ(job(30, device), 0); });
+  EXPECT_EQ(small.kernel_bytes, counted.kernel_bytes);
+  EXPECT_EQ(small.operations, counted.operations);
+  EXPECT_EQ(small.bytes_uploaded, 16);
+  // The result, and the check of the indices.
+  EXPECT_EQ(small.bytes_downloaded, 4 + 8);
+  EXPECT_EQ(estimate_work([&](const Device& device) { job(1'000'000, device); }).matmul_operations, 2e18);
 }
 
 TEST(Profiler, DescribesNothingWhileNobodyListens) {
