@@ -16,6 +16,7 @@
 #include "cpu/filter.hpp"
 #include "cpu/items.hpp"
 #include "cpu/matrices.hpp"
+#include "cpu/paint.hpp"
 #include "cpu/reduce.hpp"
 #include "cpu/scan.hpp"
 #include "cpu/scatter.hpp"
@@ -159,7 +160,10 @@ class CpuBackend final : public Backend {
     run_factorisation(job, isa_, tuning_.threads, pool());
   }
 
-  void paint(const PaintJob& /*job*/) override { throw std::logic_error("paint"); }
+  void paint(const PaintJob& job) override {
+    ++passes_;
+    run_paint(job, tuning_);
+  }
 
   void scan_table(const TableScan& scan, const TableBlocks& blocks) override {
     const auto span = kernel_span(*this, scan, blocks);

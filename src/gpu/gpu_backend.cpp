@@ -11,6 +11,7 @@
 #include "gpu/items.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "gpu/matrices.hpp"
+#include "gpu/paint.hpp"
 #include "gpu/passes.hpp"
 #include "gpu/scan.hpp"
 #include "gpu/scatter.hpp"
@@ -116,7 +117,10 @@ class GpuBackend final : public Backend {
     queue(add_factorisation, job);
   }
 
-  void paint(const PaintJob& /*job*/) override { throw std::logic_error("paint"); }
+  void paint(const PaintJob& job) override {
+    ++passes_;
+    queue(add_paint, job);
+  }
 
   void scan_table(const TableScan& scan, const TableBlocks& blocks) override {
     ++passes_;

@@ -1,0 +1,21 @@
+#include "backend/paint_job.hpp"
+
+namespace isobit {
+
+std::vector<Strip> cut_into_strips(const DeviceOutlines& outlines, std::int64_t most_bands, std::int64_t most_records) {
+  std::vector<Strip> strips;
+  int band = 0;
+  for (const BinLoad& load : outlines.loads) {
+    const auto has_room = [&](const Strip& strip) {
+      return strip.bottom - strip.top < most_bands &&
+             strip.load.bins + strip.load.references + load.bins + load.references <= most_records;
+    };
+    if (strips.empty() || !has_room(strips.back())) strips.push_back({.top = band, .bottom = band, .load = {}});
+    strips.back().bottom = ++band;
+    strips.back().load.bins += load.bins;
+    strips.back().load.references += load.references;
+  }
+  return strips;
+}
+
+}  // namespace isobit

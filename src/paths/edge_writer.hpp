@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "dialect/paths_host.hpp"
+#include "paths/geometry.hpp"
+
+namespace isobit::paths {
+
+/// One thread's account with the number of points that a drawing may take.
+class PointBudget {
+ public:
+  PointBudget(std::atomic<std::int64_t>& spent, std::int64_t limit) : spent_(spent), limit_(limit) {}
+
+  void spend() {
+    if (++owed_ == 4096) settle();
+  }
+  /// Throws `ValueError` if all threads together have passed the limit, or will with `expected` more points.
+  void settle(double expected = 0);
+
+ private:
+  std::atomic<std::int64_t>& spent_;
+  std::int64_t limit_;
+  std::int64_t owed_ = 0;
+};
+
+/// Turns closed outlines in pixels into edges. What lies outside the picture is moved onto its border, which keeps
+/// every winding number inside.
+class EdgeWriter {
+ public:
+  EdgeWriter(Point size, PointBudget& budget, std::vector<path_dialect::IbEdge>& edges)
+      : size_(size), budget_(budget), edges_(edges) {}
+
+  [[nodiscard]] Point size() const { return size_; }
+  [[nodiscard]] PointBudget& budget() const { return budget_; }
+
+  /// Starts an outline, or goes on with it.
+  void add(Point point);
+  /// Ends the outline, if there is one.
+  void close();
+
+ private:
+  struct Vertex {
+    std::int32_t x;
+    std::int32_t y;
+
+    bool operator==(const Vertex&) const = default;
+  };
+
+  void add_within_rows(Point point);
+  void add_inside(Point point);
+
+  Point size_;
+  PointBudget& budget_;
+  std::vector<path_dialect::IbEdge>& edges_;
+  std::vector<Vertex> outline_;
+  Point first_;
+  Point last_;
+  Point last_within_rows_;
+};
+
+}  // namespace isobit::paths

@@ -1,0 +1,114 @@
+#include <utility>
+
+#include "base/float_mode.hpp"
+#include "paths/geometry.hpp"
+#include "paths/scanner.hpp"
+
+namespace isobit::paths {
+namespace {
+
+class PathDataReader {
+ public:
+  explicit PathDataReader(std::string_view data) : scanner_("path data", data) {}
+
+  Path read() && {
+    if (!scanner_.at_end() && scanner_.peek() != 'M' && scanner_.peek() != 'm') scanner_.fail("expected M or m");
+    while (!scanner_.at_end()) {
+      constexpr std::string_view commands = "MLHVCSQTAZmlhvcsqtaz";
+      const std::size_t found = commands.find(scanner_.peek());
+      if (found == std::string_view::npos) scanner_.fail("expected a command, one of MLHVCSQTAZ");
+      scanner_.accept(commands[found]);
+      relative_ = found >= commands.size() / 2;
+      char command = commands[found % (commands.size() / 2)];
+      first_argument_ = true;
+      do {
+        read_segment(command);
+        previous_ = command;
+        if (command == 'M') command = 'L';
+      } while (command != 'Z' && more_segments());
+    }
+    return std::move(path_);
+  }
+
+ private:
+  bool more_segments() {
+    // A comma before the next command is against the grammar, but common.
+    scanner_.accept(',');
+    first_argument_ = true;
+    return scanner_.at_number();
+  }
+
+  void separator() {
+    if (!std::exchange(first_argument_, false)) scanner_.accept(',');
+  }
+
+  double number(double origin = 0) {
+    separator();
+    const std::size_t start = scanner_.at_end() ? 0 : scanner_.position();
+    const double value = scanner_.number() + (relative_ ? origin : 0);
+    if (!std::isfinite(value)) scanner_.fail_at(start, "the coordinate is no longer finite");
+    return value;
+  }
+
+  Point point() { return {number(at_.x), number(at_.y)}; }
+
+  bool flag() {
+    separator();
+    if (scanner_.accept('0')) return false;
+    if (!scanner_.accept('1')) scanner_.fail("expected an arc's flag, 0 or 1");
+    return true;
+  }
+
+  /// The first control point of a smooth curve.
+  [[nodiscard]] Point reflection(std::string_view after) const {
+    return after.find(previous_) == std::string_view::npos ? at_ : at_ + (at_ - control_);
+  }
+
+  void read_segment(char command) {
+    if (command == 'Z') {
+      path_.close();
+      at_ = start_;
+    } else if (command == 'M') {
+      start_ = at_ = point();
+      path_.move_to(at_.x, at_.y);
+    } else if (command == 'C' || command == 'S') {
+      const Point first = command == 'C' ? point() : reflection("CS");
+      control_ = point();
+      at_ = point();
+      path_.cubic_to(first.x, first.y, control_.x, control_.y, at_.x, at_.y);
+    } else if (command == 'Q' || command == 'T') {
+      control_ = command == 'Q' ? point() : reflection("QT");
+      at_ = point();
+      path_.quad_to(control_.x, control_.y, at_.x, at_.y);
+    } else if (command == 'A') {
+      const Point radii{number(), number()};
+      const double degrees = number();
+      const bool large = flag();
+      const bool sweep = flag();
+      at_ = point();
+      path_.arc_to(radii.x, radii.y, degrees, large, sweep, at_.x, at_.y);
+    } else {
+      if (command != 'V') at_.x = number(at_.x);
+      if (command != 'H') at_.y = number(at_.y);
+      path_.line_to(at_.x, at_.y);
+    }
+  }
+
+  Scanner scanner_;
+  Path path_;
+  Point at_;
+  Point start_;
+  Point control_;
+  char previous_ = 'M';
+  bool relative_ = false;
+  bool first_argument_ = true;
+};
+
+}  // namespace
+
+Path Path::parse(std::string_view data) {
+  const StandardFloatMode mode;
+  return PathDataReader(data).read();
+}
+
+}  // namespace isobit::paths

@@ -1,0 +1,92 @@
+#include "paths/scanner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "io/printable.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit::paths {
+namespace {
+
+bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == '\f'; }
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/// For a number that no f64 holds: whether it is too small rather than too large.
+bool underflows(std::string_view number) {
+  const std::size_t mark = std::min(number.find_first_of("eE"), number.size());
+  const auto point = static_cast<std::int64_t>(std::min(number.find('.'), mark));
+  std::int64_t exponent = 0;
+  for (const char c : number.substr(mark)) {
+    if (is_digit(c)) exponent = std::min<std::int64_t>(10 * exponent + (c - '0'), 1LL << 40);
+  }
+  if (number.find('-', mark) != std::string_view::npos) exponent = -exponent;
+  return point - static_cast<std::int64_t>(number.find_first_of("123456789")) + exponent < 0;
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string lowercase(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return result;
+}
+
+bool Scanner::at_end() {
+  while (position_ < text_.size() && is_space(text_[position_])) ++position_;
+  return position_ == text_.size();
+}
+
+char Scanner::peek() { return at_end() ? '\0' : text_[position_]; }
+
+bool Scanner::at_number() {
+  const char c = peek();
+  return is_digit(c) || c == '.' || c == '-' || c == '+';
+}
+
+bool Scanner::accept(char wanted) {
+  if (at_end() || text_[position_] != wanted) return false;
+  ++position_;
+  return true;
+}
+
+void Scanner::expect(char wanted) {
+  if (!accept(wanted)) fail(fmt::format("expected '{}'", wanted));
+}
+
+double Scanner::number() {
+  const char sign = peek();
+  const std::string_view rest = text_.substr(position_ + (sign == '-' || sign == '+' ? 1 : 0));
+  double value = 0;
+  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
+  if (error == std::errc::invalid_argument || rest.starts_with('-')) fail("expected a number");
+  const bool too_large = error == std::errc::result_out_of_range && !underflows({rest.data(), end});
+  // from_chars also reads "nan" and "inf".
+  if (too_large || is_letter(rest.front())) fail("expected a finite number");
+  position_ = end - text_.data();
+  return sign == '-' ? -value : value;
+}
+
+std::string_view Scanner::suffix() {
+  const std::size_t start = position_;
+  while (position_ < text_.size() && (is_letter(text_[position_]) || text_[position_] == '%')) ++position_;
+  return text_.substr(start, position_ - start);
+}
+
+std::string_view Scanner::word() { return at_end() ? "" : suffix(); }
+
+void Scanner::fail_at(std::size_t position, std::string_view problem) const {
+  const std::string found = position < text_.size() ? excerpt(text_.substr(position, 16)) : "the end";
+  throw ValueError(fmt::format("{}, at character {} ({}): {}", subject_, position + 1, found, problem));
+}
+
+}  // namespace isobit::paths

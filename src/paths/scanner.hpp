@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace isobit::paths {
+
+std::string_view trimmed(std::string_view text);
+/// Of ASCII letters alone, whatever the locale.
+std::string lowercase(std::string_view text);
+
+/// Reads the small languages of SVG's attributes. Spaces before each token are skipped.
+class Scanner {
+ public:
+  /// `subject` names the text in errors.
+  Scanner(std::string_view subject, std::string_view text) : subject_(subject), text_(text) {}
+
+  [[nodiscard]] bool at_end();
+  [[nodiscard]] bool at_number();
+  /// The next character, or 0 at the end.
+  [[nodiscard]] char peek();
+  [[nodiscard]] std::size_t position() const { return position_; }
+  /// Takes the character if it comes next.
+  bool accept(char wanted);
+  void expect(char wanted);
+
+  /// Finite, and correctly rounded.
+  double number();
+  /// The letters or the percent sign that follow directly, if any.
+  std::string_view suffix();
+  std::string_view word();
+
+  /// Throws a `ValueError` that gives the position and shows what is there.
+  [[noreturn]] void fail(std::string_view problem) const { fail_at(position_, problem); }
+  [[noreturn]] void fail_at(std::size_t position, std::string_view problem) const;
+
+ private:
+  std::string_view subject_;
+  std::string_view text_;
+  std::size_t position_ = 0;
+};
+
+}  // namespace isobit::paths
