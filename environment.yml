@@ -18,6 +18,7 @@ dependencies:
   - zlib
   # Tests
   - binutils
+  - cairo
   - git
   - gmock
   - gmp

@@ -33,6 +33,8 @@ std::vector<Command> all_commands() {
       pack_command(),
       unpack_command(),
       info_command(),
+      // Drawing
+      draw_command(),
       // Devices
       devices_command(),
       doctor_command(),

@@ -32,6 +32,7 @@ test  oclgrind           optional oclgrind
 test  clang-19           optional clang++-19
 test  libclang-rt-19-dev optional -
 test  clang-tools-19     optional clang-offload-bundler-19
+test  libcairo2-dev      optional cairo/cairo.h
 test  libzstd-dev        optional zstd.h
 test  liblz4-dev         optional lz4.h
 test  libxrandr-dev      optional X11/extensions/Xrandr.h

@@ -6,7 +6,7 @@ Importing this package opens no device.
 
 from math import e, inf, nan, pi
 
-from . import _core, _nvrtc, image, linalg, random
+from . import _core, _nvrtc, image, linalg, paths, random
 from ._array import Array
 from ._checks import CheckResult, Comparison, DifferingElement, compare_bits, verify, verify_areas
 from ._conversion import array, asarray, from_dlpack, frombuffer
@@ -336,6 +336,7 @@ __all__ = [
     "ones",
     "ones_like",
     "pack",
+    "paths",
     "pad",
     "permute_dims",
     "pi",

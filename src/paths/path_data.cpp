@@ -22,7 +22,7 @@ class PathDataReader {
       char command = commands[found % (commands.size() / 2)];
       first_argument_ = true;
       do {
-        read_segment(command);
+        read_checked_segment(command);
         previous_ = command;
         if (command == 'M') command = 'L';
       } while (command != 'Z' && more_segments());
@@ -62,6 +62,18 @@ class PathDataReader {
   /// The first control point of a smooth curve.
   [[nodiscard]] Point reflection(std::string_view after) const {
     return after.find(previous_) == std::string_view::npos ? at_ : at_ + (at_ - control_);
+  }
+
+  /// A control point that is worked out from finite numbers may still overflow.
+  void read_checked_segment(char command) {
+    const std::size_t start = scanner_.position();
+    try {
+      read_segment(command);
+    } catch (const SyntaxError&) {
+      throw;
+    } catch (const ValueError& error) {
+      scanner_.fail_at(start, error.what());
+    }
   }
 
   void read_segment(char command) {

@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "io/printable.hpp"
-#include "isobit/error.hpp"
 
 namespace isobit::paths {
 namespace {
@@ -86,7 +85,7 @@ std::string_view Scanner::word() { return at_end() ? "" : suffix(); }
 
 void Scanner::fail_at(std::size_t position, std::string_view problem) const {
   const std::string found = position < text_.size() ? excerpt(text_.substr(position, 16)) : "the end";
-  throw ValueError(fmt::format("{}, at character {} ({}): {}", subject_, position + 1, found, problem));
+  throw SyntaxError(fmt::format("{}, at character {} ({}): {}", subject_, position + 1, found, problem));
 }
 
 }  // namespace isobit::paths

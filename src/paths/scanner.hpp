@@ -3,7 +3,15 @@
 #include <string>
 #include <string_view>
 
+#include "isobit/error.hpp"
+
 namespace isobit::paths {
+
+/// An error that gives a position in some text.
+class SyntaxError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
 
 std::string_view trimmed(std::string_view text);
 /// Of ASCII letters alone, whatever the locale.
@@ -30,7 +38,7 @@ class Scanner {
   std::string_view suffix();
   std::string_view word();
 
-  /// Throws a `ValueError` that gives the position and shows what is there.
+  /// Throws a `SyntaxError` that also shows what is there.
   [[noreturn]] void fail(std::string_view problem) const { fail_at(position_, problem); }
   [[noreturn]] void fail_at(std::size_t position, std::string_view problem) const;
 

@@ -22,8 +22,8 @@ double tangent(std::string_view caller, double degrees) {
 }
 
 Transform read_function(Scanner& scanner) {
-  const std::size_t start = scanner.position();
   const std::string_view name = scanner.word();
+  const std::size_t start = scanner.position() - name.size();
   if (name.empty()) scanner.fail("expected matrix, translate, scale, rotate, skewX or skewY");
   scanner.expect('(');
   std::array<double, 6> v{};

@@ -26,6 +26,7 @@ std::vector<Batch> array_batches();
 std::vector<Batch> batched_batches();
 std::vector<Batch> image_batches();
 std::vector<Batch> table_batches();
+std::vector<Batch> path_batches();
 
 /// "exp/float32".
 std::string check_name(std::string_view operation, DType dtype);

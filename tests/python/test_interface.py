@@ -168,7 +168,7 @@ def test_checks_and_counters():
 
 
 def test_everything_public_is_documented_and_annotated():
-    for module in (ib, ib.image, ib.random, ib.linalg):
+    for module in (ib, ib.image, ib.paths, ib.random, ib.linalg):
         for name in module.__all__:
             value = getattr(module, name)
             if inspect.isfunction(value) or inspect.isclass(value):

@@ -1,0 +1,345 @@
+"""Vector drawing, with the same pixels on every device.
+
+x runs right and y down, and angles are in degrees, clockwise. A number that is NaN or infinite raises ValueError, as
+does malformed text.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+from . import _core
+from ._conversion import asarray
+from ._devices import Device, device_named
+from ._typing import ArrayLike, DeviceLike, FilePath
+
+if TYPE_CHECKING:
+    from ._array import Array
+
+__all__ = ["Color", "Path", "PreparedScene", "Scene", "SvgWarning", "Transform", "draw", "load_svg", "parse_svg"]
+
+#: A CSS colour, or red, green, blue and perhaps alpha, each from 0 to 1.
+ColorLike: TypeAlias = str | Sequence[float]
+#: A Transform, its six numbers, or SVG's text for it. None changes nothing.
+TransformLike: TypeAlias = str | Sequence[float] | None
+
+
+class SvgWarning(UserWarning):
+    """An SVG document uses a feature that is not drawn."""
+
+
+class Color(NamedTuple):
+    """sRGB with straight alpha, each from 0 to 1."""
+
+    red: float
+    green: float
+    blue: float
+    alpha: float = 1.0
+
+    @staticmethod
+    def parse(text: str) -> Color:
+        """Reads a CSS colour: a name, "#rgb", "#rgba", "#rrggbb", "#rrggbbaa", "rgb(...)" or "hsl(...)"."""
+        return Color(*_core.parse_color(text))
+
+
+class Transform(NamedTuple):
+    """Takes (x, y) to (a x + c y + e, b x + d y + f), as SVG's `matrix` does. `outer @ inner` applies `inner` first."""
+
+    a: float = 1.0
+    b: float = 0.0
+    c: float = 0.0
+    d: float = 1.0
+    e: float = 0.0
+    f: float = 0.0
+
+    @staticmethod
+    def translate(x: float, y: float) -> Transform:
+        """Moves by (x, y)."""
+        return Transform(e=x, f=y)
+
+    @staticmethod
+    def scale(x: float, y: float | None = None) -> Transform:
+        """Scales about the origin; without `y`, alike in both directions."""
+        return Transform(a=x, d=x if y is None else y)
+
+    @staticmethod
+    def rotate(degrees: float, center: tuple[float, float] = (0, 0)) -> Transform:
+        """Turns clockwise."""
+        x, y = center
+        return Transform(*_core.transform_rotate(degrees, x, y))
+
+    @staticmethod
+    def skew_x(degrees: float) -> Transform:
+        """Adds y times the angle's tangent to x."""
+        return Transform(*_core.transform_skew(degrees, True))
+
+    @staticmethod
+    def skew_y(degrees: float) -> Transform:
+        """Adds x times the angle's tangent to y."""
+        return Transform(*_core.transform_skew(degrees, False))
+
+    @staticmethod
+    def parse(text: str) -> Transform:
+        """Reads SVG's syntax: "translate(10 20) rotate(45)"."""
+        return Transform(*_core.parse_transform(text))
+
+    def __matmul__(self, inner: TransformLike) -> Transform:
+        return Transform(*_core.transform_product(self, _transform(inner)))
+
+
+def _color(given: ColorLike) -> Color:
+    if isinstance(given, str):
+        return Color.parse(given)
+    if len(given) not in (3, 4):
+        raise ValueError(f"a colour has 3 or 4 numbers, not {len(given)}")
+    return Color(*given)
+
+
+def _transform(given: TransformLike) -> Transform:
+    if given is None:
+        return Transform()
+    if isinstance(given, str):
+        return Transform.parse(given)
+    if len(given) != 6:
+        raise ValueError(f"a transform has 6 numbers, not {len(given)}")
+    return Transform(*given)
+
+
+def _choice(name: str, given: str, choices: tuple[str, ...]) -> int:
+    if given not in choices:
+        raise ValueError(f"{name} is {given!r}, but must be one of {', '.join(map(repr, choices))}")
+    return choices.index(given)
+
+
+class Path:
+    """Lines and curves, from SVG path data or from the methods, which change the path and return it."""
+
+    def __init__(self, data: str = "") -> None:
+        self._handle = _core.parse_path(data)
+
+    @staticmethod
+    def _holding(handle: object) -> Path:
+        path = Path.__new__(Path)
+        path._handle = handle
+        return path
+
+    @staticmethod
+    def _through(points: ArrayLike, closed: bool) -> Path:
+        rows = asarray(points, "float64", device="cpu")
+        if rows.size > 0 and (rows.ndim != 2 or rows.shape[1] != 2):
+            raise ValueError(f"points has shape {rows.shape}, but must have a row of x and y for each point")
+        return Path._holding(_core.path_through(rows, closed))
+
+    def _add(self, command: str, *numbers: float) -> Path:
+        _core.path_add(self._handle, command, numbers)
+        return self
+
+    def __copy__(self) -> Path:
+        return Path().append(self)
+
+    def __deepcopy__(self, memo: object) -> Path:
+        return self.__copy__()
+
+    @staticmethod
+    def rect(x: float, y: float, width: float, height: float, rx: float = 0, ry: float | None = None) -> Path:
+        """With corners rounded by the radii, which are cut to half of the sides. Without `ry`, it is `rx`."""
+        return Path._holding(_core.path_rect((x, y, width, height, rx, rx if ry is None else ry)))
+
+    @staticmethod
+    def circle(cx: float, cy: float, radius: float) -> Path:
+        """Clockwise, from its rightmost point."""
+        return Path._holding(_core.path_circle((cx, cy, radius)))
+
+    @staticmethod
+    def ellipse(cx: float, cy: float, rx: float, ry: float) -> Path:
+        """Clockwise, from its rightmost point."""
+        return Path._holding(_core.path_ellipse((cx, cy, rx, ry)))
+
+    @staticmethod
+    def polyline(points: ArrayLike) -> Path:
+        """Lines through the rows of an array of shape (n, 2)."""
+        return Path._through(points, False)
+
+    @staticmethod
+    def polygon(points: ArrayLike) -> Path:
+        """A closed polyline."""
+        return Path._through(points, True)
+
+    def move_to(self, x: float, y: float) -> Path:
+        """Starts a subpath."""
+        return self._add("M", x, y)
+
+    def line_to(self, x: float, y: float) -> Path:
+        """A straight line."""
+        return self._add("L", x, y)
+
+    def quad_to(self, x1: float, y1: float, x: float, y: float) -> Path:
+        """A quadratic Bezier curve."""
+        return self._add("Q", x1, y1, x, y)
+
+    def cubic_to(self, x1: float, y1: float, x2: float, y2: float, x: float, y: float) -> Path:
+        """A cubic Bezier curve."""
+        return self._add("C", x1, y1, x2, y2, x, y)
+
+    def arc_to(self, rx: float, ry: float, degrees: float, large: bool, sweep: bool, x: float, y: float) -> Path:
+        """SVG's arc: on an ellipse turned by `degrees`, the longer way if `large`, and clockwise if `sweep`."""
+        return self._add("A", rx, ry, degrees, large, sweep, x, y)
+
+    def close(self) -> Path:
+        """A line back to the subpath's start, and a join there."""
+        return self._add("Z")
+
+    def append(self, other: Path | str, transform: TransformLike = None) -> Path:
+        """Adds the subpaths of another path."""
+        _core.path_append(self._handle, _path_handle(other), _transform(transform))
+        return self
+
+
+def _path_handle(given: Path | str) -> object:
+    if not isinstance(given, (Path, str)):
+        raise TypeError(f"expected a Path or SVG path data, not {type(given).__name__}")
+    return (Path(given) if isinstance(given, str) else given)._handle
+
+
+class Scene:
+    """What to draw, from back to front, in host memory. It keeps its own copy of each path."""
+
+    def __init__(self, width: float, height: float) -> None:
+        self._handle = _core.new_scene(width, height)
+        #: For a scene from SVG, each feature of the document that it lacks.
+        self.warnings: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> float:
+        """In the scene's own units, which are pixels unless `draw` is given a size."""
+        return float(_core.scene_facts(self._handle)[0])
+
+    @property
+    def height(self) -> float:
+        """In the same units."""
+        return float(_core.scene_facts(self._handle)[1])
+
+    @property
+    def shapes(self) -> int:
+        """The number of fills and strokes."""
+        return int(_core.scene_facts(self._handle)[2])
+
+    def __repr__(self) -> str:
+        return f"<Scene of {self.width:g} x {self.height:g}, with {self.shapes} shapes>"
+
+    def fill(
+        self,
+        path: Path | str,
+        color: ColorLike,
+        *,
+        rule: Literal["nonzero", "evenodd"] = "nonzero",
+        transform: TransformLike = None,
+    ) -> Scene:
+        """Fills each subpath as if it were closed."""
+        rule_number = _choice("rule", rule, ("nonzero", "evenodd"))
+        _core.scene_fill(self._handle, _path_handle(path), _color(color), rule_number, _transform(transform))
+        return self
+
+    def stroke(
+        self,
+        path: Path | str,
+        color: ColorLike,
+        width: float = 1,
+        *,
+        join: Literal["miter", "round", "bevel"] = "miter",
+        cap: Literal["butt", "round", "square"] = "butt",
+        miter_limit: float = 4,
+        dashes: Sequence[float] = (),
+        dash_offset: float = 0,
+        transform: TransformLike = None,
+    ) -> Scene:
+        """Strokes as SVG does. The transform applies to the pen as well."""
+        _core.scene_stroke(
+            self._handle,
+            _path_handle(path),
+            _color(color),
+            width,
+            _choice("join", join, ("miter", "round", "bevel")),
+            _choice("cap", cap, ("butt", "round", "square")),
+            miter_limit,
+            tuple(dashes),
+            dash_offset,
+            _transform(transform),
+        )
+        return self
+
+    @contextlib.contextmanager
+    def group(self, opacity: float = 1, transform: TransformLike = None) -> Iterator[Scene]:
+        """What the `with` block adds is transformed, and drawn as one picture that then gets the opacity."""
+        _core.scene_begin_group(self._handle, opacity, _transform(transform))
+        try:
+            yield self
+        finally:
+            _core.scene_end_group(self._handle)
+
+
+class PreparedScene:
+    """A scene's outlines on a device, at one size, to be drawn any number of times. The arguments are `draw`'s."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        *,
+        width: int | None = None,
+        height: int | None = None,
+        background: ColorLike = "transparent",
+        device: DeviceLike = None,
+    ) -> None:
+        if not isinstance(scene, Scene):
+            raise TypeError(f"expected a Scene, not {type(scene).__name__}; load_svg and parse_svg make one from SVG")
+        if 0 in (width, height):
+            raise ValueError("draw: a size must be at least 1")
+        facts = _core.prepare_scene(scene._handle, width or 0, height or 0, _color(background), device)
+        self._handle = facts[0]
+        self.device: Device = device_named(facts[1])
+        #: Of the picture: (height, width, 4).
+        self.shape: tuple[int, int, int] = facts[2]
+        #: The number of lines in the outlines.
+        self.edges: int = facts[3]
+
+    def draw(self) -> Array:
+        """Bins, covers and blends on the device."""
+        return _core.draw_prepared(self._handle)
+
+
+def draw(
+    scene: Scene,
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    background: ColorLike = "transparent",
+    device: DeviceLike = None,
+) -> Array:
+    """A uint8 picture of shape (height, width, 4): RGBA with straight alpha.
+
+    The scene keeps its proportions. With one side given, the other follows. With both, the scene is centred at the
+    largest scale that fits.
+    """
+    return PreparedScene(scene, width=width, height=height, background=background, device=device).draw()
+
+
+def _svg_scene(handle: object, notes: tuple[str, ...]) -> Scene:
+    scene = Scene.__new__(Scene)
+    scene._handle = handle
+    scene.warnings = notes
+    for note in notes:
+        warnings.warn(note, SvgWarning, stacklevel=3)
+    return scene
+
+
+def load_svg(file: FilePath) -> Scene:
+    """Reads an SVG file, with an SvgWarning for each feature that is not drawn. A malformed one raises OSError."""
+    return _svg_scene(*_core.load_svg(file))
+
+
+def parse_svg(text: str | bytes) -> Scene:
+    """The same for a document's text. A malformed one raises ValueError."""
+    return _svg_scene(*_core.parse_svg(text.encode() if isinstance(text, str) else text))

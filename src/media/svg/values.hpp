@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "isobit/paths.hpp"
+#include "media/svg/document.hpp"
+#include "paths/scanner.hpp"
+
+namespace isobit::svg {
+
+/// What a percentage is of: the viewport's width, its height, or its diagonal over the root of 2.
+enum class Axis : std::uint8_t { x, y, diagonal };
+
+/// Reads the numbers of one element. A malformed one gives a `ValueError` that names the attribute.
+struct ValueReader {
+  Document& document;
+  Element element;
+  /// The size of the nearest viewport, in user units.
+  paths::Point viewport;
+
+  double length(paths::Scanner& scanner, Axis axis) const;
+  [[nodiscard]] double length(std::string_view name, std::string_view text, Axis axis) const;
+  /// Nothing if it is absent, empty or "auto".
+  [[nodiscard]] std::optional<double> length_attribute(const char* name, Axis axis) const;
+  /// The same, and refuses a negative one.
+  [[nodiscard]] std::optional<double> size_attribute(const char* name, Axis axis) const;
+  /// The point that two attributes give; each is 0 if absent.
+  [[nodiscard]] paths::Point point_attributes(const char* x, const char* y) const;
+  [[nodiscard]] std::vector<double> numbers_attribute(const char* name) const;
+};
+
+/// The outline of a basic shape or a path; nothing for any other element.
+std::optional<paths::Path> read_shape(const ValueReader& values);
+
+}  // namespace isobit::svg
