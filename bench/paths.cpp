@@ -143,8 +143,10 @@ void run(const std::vector<Device>& devices) {
   const Array expected = on_cpu.draw();
   const double difference = mean_difference(expected.to_vector<std::uint8_t>(), surface.get());
   if (difference > 2) throw std::runtime_error(fmt::format("the mean difference from Cairo is {}", difference));
-  fmt::print("Cairo {} takes {:.0f} ms. The outlines have {} edges. Mean difference: {:.2f} in 255. The CPU has {} threads.\n\n",
-             cairo_version_string(), cairo_time, on_cpu.edges(), difference, Device::cpu().info().compute_units);
+  fmt::print(
+      "Cairo {} takes {:.0f} ms. The outlines have {} edges. Mean difference: {:.2f} in 255. The CPU has {} "
+      "threads.\n\n",
+      cairo_version_string(), cairo_time, on_cpu.edges(), difference, Device::cpu().info().compute_units);
 
   fmt::print("| Device | Prepared, ms | Ratio | From the paths, ms | Ratio |\n|---|---|---|---|---|\n");
   for (const Device& device : devices) {

@@ -34,7 +34,8 @@ ImageFormat output_format(const std::string& output) {
 }
 
 paths::Color chosen_background(const Invocation& invocation, ImageFormat format) {
-  if (!invocation.has("--background")) return paths::Color::parse(format == ImageFormat::jpeg ? "white" : "transparent");
+  if (!invocation.has("--background"))
+    return paths::Color::parse(format == ImageFormat::jpeg ? "white" : "transparent");
   try {
     return paths::Color::parse(invocation.value("--background"));
   } catch (const ValueError& error) {
@@ -68,8 +69,9 @@ ExitCode run_draw(const Invocation& invocation) {
 
   const Device device = chosen_device(invocation, job_size(svg.scene, paths::picture_shape(svg.scene, options)));
   const Array picture = paths::draw(svg.scene, options, device);
-  convert_file(input, output,
-               [&](const std::filesystem::path& path, const Progress&) { save_image(path, picture, {.format = format}); });
+  convert_file(input, output, [&](const std::filesystem::path& path, const Progress&) {
+    save_image(path, picture, {.format = format});
+  });
   return ExitCode::success;
 }
 
@@ -83,12 +85,14 @@ Command draw_command() {
                   {Option::Kind::positional, "OUT", "The .png or .jpg file to write; - is PNG on standard output"},
                   {Option::Kind::value, "--width", "In pixels. Default: the file's own size", "W"},
                   {Option::Kind::value, "--height", "In pixels. With --width too, the drawing is centred", "H"},
-                  {Option::Kind::value, "--background", "A CSS colour. Default: transparent, or white for JPEG", "COLOR"},
+                  {Option::Kind::value, "--background", "A CSS colour. Default: transparent, or white for JPEG",
+                   "COLOR"},
                   {Option::Kind::flag, "--strict", "Fail if the file uses a feature that is not supported"},
                   device_option()},
       .examples = {"isobit draw logo.svg logo.png --width 1024", "isobit draw map.svg map.png --background white"},
-      .notes = "Paths, shapes, strokes, groups and solid colours are drawn. Each other feature is named in a warning.\n"
-               "No entity or outside reference is followed. OUT is replaced only once it is complete.",
+      .notes =
+          "Paths, shapes, strokes, groups and solid colours are drawn. Each other feature is named in a warning.\n"
+          "No entity or outside reference is followed. OUT is replaced only once it is complete.",
       .run = run_draw,
   };
 }

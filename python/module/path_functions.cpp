@@ -59,12 +59,14 @@ void add_values(nb::module_& m) {
     return tuple({color.red, color.green, color.blue, color.alpha});
   });
   define(m, "parse_transform", [](Text text) { return describe(Transform::parse(text)); });
-  define(m, "transform_rotate", [](double degrees, double x, double y) { return describe(Transform::rotate(degrees, {x, y})); });
+  define(m, "transform_rotate",
+         [](double degrees, double x, double y) { return describe(Transform::rotate(degrees, {x, y})); });
   define(m, "transform_skew", [](double degrees, bool along_x) {
     return describe(along_x ? Transform::skew_x(degrees) : Transform::skew_y(degrees));
   });
-  define(m, "transform_product",
-         [](const Numbers& outer, const Numbers& inner) { return describe(transform_of(outer) * transform_of(inner)); });
+  define(m, "transform_product", [](const Numbers& outer, const Numbers& inner) {
+    return describe(transform_of(outer) * transform_of(inner));
+  });
 }
 
 void add_paths(nb::module_& m) {
@@ -106,18 +108,21 @@ void add_scenes(nb::module_& m) {
   define(m, "scene_facts", [](const Handle& handle) {
     return SharedScene::with(handle, [](const Scene& s) { return tuple({s.width(), s.height(), s.shapes()}); });
   });
-  define(m, "scene_fill", [](const Handle& handle, const Handle& path, const Numbers& color, int rule, const Numbers& t) {
-    return SharedScene::change(handle, [&](Scene& scene) {
-      scene.fill(SharedPath::copy(path), color_of(color), static_cast<paths::FillRule>(rule), transform_of(t));
-    });
-  });
+  define(m, "scene_fill",
+         [](const Handle& handle, const Handle& path, const Numbers& color, int rule, const Numbers& t) {
+           return SharedScene::change(handle, [&](Scene& scene) {
+             scene.fill(SharedPath::copy(path), color_of(color), static_cast<paths::FillRule>(rule), transform_of(t));
+           });
+         });
   define(m, "scene_stroke",
          [](const Handle& handle, const Handle& path, const Numbers& color, double width, int join, int cap,
             double miter_limit, const Numbers& dashes, double dash_offset, const Numbers& t) {
            const paths::Stroke stroke{
-               width, static_cast<paths::LineJoin>(join), static_cast<paths::LineCap>(cap), miter_limit, dashes, dash_offset};
-           return SharedScene::change(
-               handle, [&](Scene& scene) { scene.stroke(SharedPath::copy(path), color_of(color), stroke, transform_of(t)); });
+               width,      static_cast<paths::LineJoin>(join), static_cast<paths::LineCap>(cap), miter_limit, dashes,
+               dash_offset};
+           return SharedScene::change(handle, [&](Scene& scene) {
+             scene.stroke(SharedPath::copy(path), color_of(color), stroke, transform_of(t));
+           });
          });
   define(m, "scene_begin_group", [](const Handle& handle, double opacity, const Numbers& t) {
     return SharedScene::change(handle, [&](Scene& scene) { scene.begin_group(opacity, transform_of(t)); });
@@ -125,7 +130,8 @@ void add_scenes(nb::module_& m) {
   define(m, "scene_end_group",
          [](const Handle& handle) { return SharedScene::change(handle, [](Scene& scene) { scene.end_group(); }); });
   define(m, "prepare_scene",
-         [](const Handle& handle, std::int64_t width, std::int64_t height, const Numbers& background, const Device& device) {
+         [](const Handle& handle, std::int64_t width, std::int64_t height, const Numbers& background,
+            const Device& device) {
            const PreparedScene prepared = SharedScene::with(handle, [&](const Scene& scene) {
              return PreparedScene(scene, {width, height, color_of(background)}, device);
            });

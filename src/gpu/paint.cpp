@@ -79,7 +79,8 @@ void add_paint(Pipeline& pipeline, const PaintJob& job) {
                            strip.bottom, strip.load.bins, slices, background[0], background[1]});
     };
     const auto bin = [&](Stage stage, int64_t items) {
-      launch("gpu/kernels/paint_bins.cl", stage, items, {shapes, edges, marks, places, bins, references, lists, listed});
+      launch("gpu/kernels/paint_bins.cl", stage, items,
+             {shapes, edges, marks, places, bins, references, lists, listed});
     };
     const int64_t bands = strip.bottom - strip.top;
     bin(clear, strip.load.bins + marks_for(bands));

@@ -32,11 +32,14 @@ Frame frame_for(const Scene& scene, const DrawOptions& options) {
   if (options.width == 0) size.x = std::max(std::floor(scaled.x + 0.5), 1.0);
   if (options.height == 0) size.y = std::max(std::floor(scaled.y + 0.5), 1.0);
   if (!(std::max(size.x, size.y) <= max_side && size.x * size.y <= max_pixels)) {
-    throw ValueError(fmt::format("draw: a picture of {} x {} is past the limit of {} pixels, or {} a side; choose a "
-                                 "smaller width", size.x, size.y, max_pixels, max_side));
+    throw ValueError(
+        fmt::format("draw: a picture of {} x {} is past the limit of {} pixels, or {} a side; choose a "
+                    "smaller width",
+                    size.x, size.y, max_pixels, max_side));
   }
   const Point margin = has_both ? (size - scaled) / 2 : Point{};
-  return {static_cast<std::int64_t>(size.x), static_cast<std::int64_t>(size.y), {scale, 0, 0, scale, margin.x, margin.y}};
+  return {
+      static_cast<std::int64_t>(size.x), static_cast<std::int64_t>(size.y), {scale, 0, 0, scale, margin.x, margin.y}};
 }
 
 /// The pieces, one after another, in a buffer that is never empty.

@@ -46,7 +46,8 @@ double largest_stretch(const Transform& t) {
 
 void check_finite(std::string_view caller, std::initializer_list<double> numbers) {
   for (const double number : numbers) {
-    if (!std::isfinite(number)) throw ValueError(fmt::format("{}: every number must be finite, not {}", caller, number));
+    if (!std::isfinite(number))
+      throw ValueError(fmt::format("{}: every number must be finite, not {}", caller, number));
   }
 }
 

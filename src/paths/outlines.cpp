@@ -98,7 +98,8 @@ class SceneOutliner {
   SceneOutliner(const Scene& scene, i64 width, i64 height)
       : items_(scene.items()),
         size_{static_cast<double>(width), static_cast<double>(height)},
-        tiles_{0, 0, static_cast<i32>(ceil_div(width, IB_TILE_PIXELS)), static_cast<i32>(ceil_div(height, IB_TILE_PIXELS))},
+        tiles_{0, 0, static_cast<i32>(ceil_div(width, IB_TILE_PIXELS)),
+               static_cast<i32>(ceil_div(height, IB_TILE_PIXELS))},
         pieces_(std::min<i64>(ceil_div(std::ssize(items_), 16), 256)),
         traced_(items_.size()),
         loads_(pieces_ + 1, BandLoads(tiles_.bottom)) {
@@ -159,13 +160,14 @@ class SceneOutliner {
     for (std::size_t number = 0; number < items_.size(); ++number) {
       const SceneItem& item = *items_[number];
       const Color& color = item.color;
-      IbShape shape{.box = traced_[number].box,
-                    .color = {static_cast<f32>(color.red), static_cast<f32>(color.green), static_cast<f32>(color.blue), 1},
-                    .opacity = static_cast<f32>(color.alpha),
-                    .kind = item.rule == FillRule::evenodd ? IB_EVEN_ODD : IB_NONZERO,
-                    .depth = static_cast<i32>(open_layers.size()),
-                    .first_edge = static_cast<i32>(result_.edge_count),
-                    .first_band = 0};
+      IbShape shape{
+          .box = traced_[number].box,
+          .color = {static_cast<f32>(color.red), static_cast<f32>(color.green), static_cast<f32>(color.blue), 1},
+          .opacity = static_cast<f32>(color.alpha),
+          .kind = item.rule == FillRule::evenodd ? IB_EVEN_ODD : IB_NONZERO,
+          .depth = static_cast<i32>(open_layers.size()),
+          .first_edge = static_cast<i32>(result_.edge_count),
+          .first_band = 0};
       if (item.kind == Kind::open_layer) {
         shape.kind = IB_OPEN_LAYER;
         shape.box = no_tiles;
@@ -200,8 +202,10 @@ class SceneOutliner {
     i64 records = 0;
     for (const BinLoad& load : result_.loads) records += load.bins + load.references;
     if (records > most_i32) {
-      throw ValueError(fmt::format("draw: the scene's shapes and edges meet about {} tiles in all, and the limit is {}; "
-                                   "draw it smaller", records, most_i32));
+      throw ValueError(
+          fmt::format("draw: the scene's shapes and edges meet about {} tiles in all, and the limit is {}; "
+                      "draw it smaller",
+                      records, most_i32));
     }
   }
 

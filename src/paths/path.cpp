@@ -19,8 +19,8 @@ void check_point_count(std::string_view caller, std::size_t count) {
   if (count > max_points) throw ValueError(fmt::format("{}: a path holds at most {} points", caller, max_points));
 }
 
-/// Appends cubics for a clockwise arc of the unit circle, of at most half a turn, as `ellipse` maps it. One spans at most
-/// 46 degrees, and so strays by under 5e-6 of the radius.
+/// Appends cubics for a clockwise arc of the unit circle, of at most half a turn, as `ellipse` maps it. One spans at
+/// most 46 degrees, and so strays by under 5e-6 of the radius.
 void trace_arc(const Transform& ellipse, Point from, Point to, std::vector<Point>& controls) {
   const Point middle = halfway_clockwise(from, to);
   if (dot(from, to) < 0.7) {

@@ -73,8 +73,8 @@ Scene& Scene::begin_group(double opacity, const Transform& transform) {
 Scene& Scene::end_group() {
   if (groups_.empty()) throw ValueError("end_group: no group is open");
   if (const double opacity = groups_.back().opacity; opacity < 1) {
-    items_.push_back(
-        std::make_shared<const SceneItem>(SceneItem{.kind = SceneItem::Kind::close_layer, .color = {.alpha = opacity}}));
+    items_.push_back(std::make_shared<const SceneItem>(
+        SceneItem{.kind = SceneItem::Kind::close_layer, .color = {.alpha = opacity}}));
   }
   groups_.pop_back();
   return *this;

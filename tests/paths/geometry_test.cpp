@@ -72,7 +72,9 @@ TEST(Arcs, LieOnTheirEllipseAndTakeTheWayAskedFor) {
 }
 
 TEST(Arcs, ExtremeRadiiAreSound) {
-  const auto area_of = [](std::string_view data) { return Picture(Scene(100, 100).fill(Path::parse(data), {})).area(); };
+  const auto area_of = [](std::string_view data) {
+    return Picture(Scene(100, 100).fill(Path::parse(data), {})).area();
+  };
   EXPECT_NEAR(area_of("M10 50 A1e-200 1e-200 0 0 1 90 50"), std::numbers::pi * 800, 3);
   EXPECT_NEAR(area_of("M10 50 A40 40 0 1 1 10 50.000001"), std::numbers::pi * 1600, 6);
   EXPECT_EQ(area_of("M10 50 A1e200 1e200 0 0 1 90 50 V60 H10"), 800);

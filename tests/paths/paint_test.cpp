@@ -43,14 +43,17 @@ int winding_number(const Polygon& polygon, Point p) {
   for (std::size_t k = 0; k < polygon.size(); ++k) {
     const Point a = polygon[k];
     const Point b = polygon[(k + 1) % polygon.size()];
-    if ((a.y <= p.y) != (b.y <= p.y) && a.x + (p.y - a.y) / (b.y - a.y) * (b.x - a.x) < p.x) winding += a.y < b.y ? 1 : -1;
+    if ((a.y <= p.y) != (b.y <= p.y) && a.x + (p.y - a.y) / (b.y - a.y) * (b.x - a.x) < p.x)
+      winding += a.y < b.y ? 1 : -1;
   }
   return winding;
 }
 
 /// Coordinates are multiples of `step`, and some lie outside a picture of 48 x 48.
 Polygon random_polygon(std::mt19937& random, int corners, double step) {
-  const auto coordinate = [&] { return static_cast<double>(random() % static_cast<unsigned>(80 / step + 1)) * step - 16; };
+  const auto coordinate = [&] {
+    return static_cast<double>(random() % static_cast<unsigned>(80 / step + 1)) * step - 16;
+  };
   Polygon polygon;
   for (int k = 0; k < corners; ++k) polygon.push_back({coordinate(), coordinate()});
   return polygon;

@@ -50,12 +50,12 @@ void expect_round_pen(const Path& path, const std::vector<Point>& line, double r
 
 TEST(Strokes, ARoundPenCoversWhatIsNearTheCurve) {
   const std::vector<std::array<Point, 4>> curves{
-      {{{5, 5}, {30, 8}, {0, 22}, {25, 25}}},      // An inflection.
-      {{{7, 8}, {23, 26}, {7, 26}, {23, 8}}},      // A cusp.
-      {{{7, 8}, {35, 26}, {-5, 26}, {23, 8}}},     // A loop.
-      {{{13, 14}, {13, 17}, {16, 17}, {16, 14}}},  // A bend far tighter than the pen.
+      {{{5, 5}, {30, 8}, {0, 22}, {25, 25}}},       // An inflection.
+      {{{7, 8}, {23, 26}, {7, 26}, {23, 8}}},       // A cusp.
+      {{{7, 8}, {35, 26}, {-5, 26}, {23, 8}}},      // A loop.
+      {{{13, 14}, {13, 17}, {16, 17}, {16, 14}}},   // A bend far tighter than the pen.
       {{{10, 15}, {40, 15}, {-10, 15}, {20, 15}}},  // To and fro on a line.
-      {{{8, 8}, {8, 8}, {22, 9}, {22, 9}}},        // No speed at its ends.
+      {{{8, 8}, {8, 8}, {22, 9}, {22, 9}}},         // No speed at its ends.
   };
   for (const auto& p : curves) {
     SCOPED_TRACE(&p - curves.data());

@@ -71,8 +71,9 @@ TEST(Svg, ShapesAndUnits) {
   expect_draws("<circle cx='9' cy='1pc' r='2.54mm'/>", filled(Path::circle(9, 16, 9.6)));
   expect_draws("<ellipse cx='9' cy='9' rx='8' ry='3'/><rect width='0' height='9'/>", filled(Path::ellipse(9, 9, 8, 3)));
   expect_draws("<polygon points='1,1 30,2 9 20'/>", filled(Path::parse("M1 1 30 2 9 20")));
-  expect_draws("<g stroke='red' fill='none'><line x1='2' x2='30' y2='9'/><polyline points='1,9 30,20 9,20'/></g>",
-               Scene(40, 30).stroke(Path::parse("M2 0 30 9"), {1, 0, 0}).stroke(Path::parse("M1 9 30 20 9 20"), {1, 0, 0}));
+  expect_draws(
+      "<g stroke='red' fill='none'><line x1='2' x2='30' y2='9'/><polyline points='1,9 30,20 9,20'/></g>",
+      Scene(40, 30).stroke(Path::parse("M2 0 30 9"), {1, 0, 0}).stroke(Path::parse("M1 9 30 20 9 20"), {1, 0, 0}));
 }
 
 TEST(Svg, PropertiesAreInheritedButOpacityIsNot) {
@@ -83,7 +84,11 @@ TEST(Svg, PropertiesAreInheritedButOpacityIsNot) {
       " opacity='.5' transform='translate(1 2)' stroke-dasharray='9,5' stroke-dashoffset='2' visibility='hidden'>"
       "<rect width='9' height='9'/><rect width='9' height='9' visibility='visible' display='none'/>"
       "<path d='M5 5 35 9 9 25' color='lime' stroke='inherit' stroke-linecap='square' visibility='visible'/></g>",
-      Scene(40, 30).begin_group(0.5, Transform::translate(1, 2)).fill(path, {0, 1, 0, 0.5}).stroke(path, {1, 0, 0}, pen).end_group());
+      Scene(40, 30)
+          .begin_group(0.5, Transform::translate(1, 2))
+          .fill(path, {0, 1, 0, 0.5})
+          .stroke(path, {1, 0, 0}, pen)
+          .end_group());
   expect_draws("<path d='M5 5 35 9 9 25' stroke='red' opacity='.5' paint-order='stroke'/>",
                Scene(40, 30).begin_group(0.5).stroke(path, {1, 0, 0}).fill(path, {}).end_group());
 }
@@ -103,16 +108,19 @@ TEST(Svg, TheCascadePicksTheRightValue) {
 }
 
 TEST(Svg, UseAndViewports) {
-  expect_draws("<defs><rect id='r' width='4' height='4'/></defs><use xlink:href='#r' x='3' fill='red' transform='scale(2)'/>",
-               filled(Path::rect(6, 0, 8, 8), {1, 0, 0}));
-  expect_draws("<symbol id='s' viewBox='1 1 2 2' overflow='visible'><rect x='1' y='1' width='100%' height='2'/></symbol>"
-               "<use href='#s' width='30' height='10'/>",
-               filled(Path::rect(10, 0, 10, 10)));
+  expect_draws(
+      "<defs><rect id='r' width='4' height='4'/></defs><use xlink:href='#r' x='3' fill='red' transform='scale(2)'/>",
+      filled(Path::rect(6, 0, 8, 8), {1, 0, 0}));
+  expect_draws(
+      "<symbol id='s' viewBox='1 1 2 2' overflow='visible'><rect x='1' y='1' width='100%' height='2'/></symbol>"
+      "<use href='#s' width='30' height='10'/>",
+      filled(Path::rect(10, 0, 10, 10)));
   for (const auto& [fit, box] : {std::pair("none", Path::rect(2, 0, 20, 10)),
                                  {"xMaxYMin", Path::rect(12, 0, 10, 10)},
                                  {"xMinYMax slice", Path::rect(2, -10, 20, 20)}}) {
     expect_draws(fmt::format("<svg x='2' width='20' height='10' viewBox='0 0 1 1' overflow='visible' "
-                             "preserveAspectRatio='{}'><rect width='1' height='1'/></svg>", fit),
+                             "preserveAspectRatio='{}'><rect width='1' height='1'/></svg>",
+                             fit),
                  filled(box));
   }
   const auto size_of = [](const std::string& attributes) {
@@ -156,7 +164,8 @@ TEST(Svg, EachUnsupportedFeatureIsNamedOnce) {
       {"<style>@import url(a.css);</style>", "@import"},
   };
   for (const auto& [content, name] : features) {
-    EXPECT_THAT(read(content + "\n" + content).warnings, ElementsAre(testing::AllOf(HasSubstr("line 2: "), HasSubstr(name))));
+    EXPECT_THAT(read(content + "\n" + content).warnings,
+                ElementsAre(testing::AllOf(HasSubstr("line 2: "), HasSubstr(name))));
   }
   EXPECT_THAT(read("<title/><sodipodi:namedview/><g inkscape:label='a' style='filter:none;font-size:9px'/>").warnings,
               ElementsAre());
@@ -166,7 +175,8 @@ TEST(Svg, EachUnsupportedFeatureIsNamedOnce) {
 
 TEST(Svg, FaultsNameTheirLineAndElement) {
   EXPECT_ERROR(read("<g>\n<path d='M1 1 L2 ?'/></g>"), ValueError, "line 3: <path>: path data, at character 9");
-  EXPECT_ERROR(read("<rect width='NaN'/>"), ValueError, "line 2: <rect>: width, at character 1 ('NaN'): expected a finite");
+  EXPECT_ERROR(read("<rect width='NaN'/>"), ValueError,
+               "line 2: <rect>: width, at character 1 ('NaN'): expected a finite");
   EXPECT_ERROR(read("<rect width='1e308in'/>"), ValueError, "no longer finite");
   EXPECT_ERROR(read("<circle r='-1'/>"), ValueError, "r cannot be negative");
   EXPECT_ERROR(read("<polygon points='1 2 3'/>"), ValueError, "odd count");

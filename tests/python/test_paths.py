@@ -111,5 +111,3 @@ def test_svg_files_warn_and_fail(tmp_path):
 def test_a_mistake_names_its_cause(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake(Scene(1, 1))
-
-

@@ -89,7 +89,8 @@ void Cascade::read_sheet(Element sheet) {
       if (is_simple_selector(selector)) {
         merge(rules_[std::string(selector)], rule, 0);
       } else {
-        document_.warn(sheet, fmt::format("the CSS selector {} is not supported, and has no effect", excerpt(selector)));
+        document_.warn(sheet,
+                       fmt::format("the CSS selector {} is not supported, and has no effect", excerpt(selector)));
       }
     }
   }

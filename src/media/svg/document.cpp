@@ -126,7 +126,8 @@ std::string_view Document::name_of(Element element) const {
   const std::string_view prefix = name.substr(0, name.find(':') + 1);
   if (prefix == prefix_) {
     const pugi::xml_attribute own = element.attribute("xmlns");
-    return !own || element == root_ || !prefix.empty() || own.value() == svg_namespace ? name.substr(prefix.size()) : "";
+    return !own || element == root_ || !prefix.empty() || own.value() == svg_namespace ? name.substr(prefix.size())
+                                                                                       : "";
   }
   // Editors bind this prefix beside the default one.
   return prefix == "svg:" || prefix.empty() ? name.substr(prefix.size()) : "";

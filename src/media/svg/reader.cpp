@@ -134,11 +134,13 @@ class SceneReader {
     };
     const Point corner = is_root ? Point{} : values.point_attributes("x", "y");
     const Viewport inner = fit_viewport(
-        values, is_root ? size_ : Point{side("width", Axis::x, values.viewport.x), side("height", Axis::y, values.viewport.y)});
+        values,
+        is_root ? size_ : Point{side("width", Axis::x, values.viewport.x), side("height", Axis::y, values.viewport.y)});
     if (inner.size.x == 0 || inner.size.y == 0) return;
     if (!is_root && style.clips) {
-      document_.warn(values.element, fmt::format("clipping is not supported, so the content of an inner <{}> may overflow it",
-                                                 document_.name_of(values.element)));
+      document_.warn(values.element,
+                     fmt::format("clipping is not supported, so the content of an inner <{}> may overflow it",
+                                 document_.name_of(values.element)));
     }
     scene_.begin_group(1, Transform::translate(corner.x, corner.y) * inner.to_parent);
     for (const Element child : values.element.children()) add(child, style, inner.size, nullptr);

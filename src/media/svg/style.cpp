@@ -56,10 +56,12 @@ class PropertyReader {
   /// Whether the value may be good CSS that would be taken for a malformed number.
   [[nodiscard]] bool needs_more_of_css() const {
     const auto has_any = [&](std::initializer_list<std::string_view> parts) {
-      return std::ranges::any_of(parts, [&](std::string_view part) { return keyword_.find(part) != std::string::npos; });
+      return std::ranges::any_of(parts,
+                                 [&](std::string_view part) { return keyword_.find(part) != std::string::npos; });
     };
     return is_one_of(keyword_, " initial unset revert context-value ") || has_any({"var(", "calc("}) ||
-           (name_ == "transform" && has_any({"%", "em", "rad", "turn", "3d(", "z(", "skew(", "ex(", "ey(", "perspective("}));
+           (name_ == "transform" &&
+            has_any({"%", "em", "rad", "turn", "3d(", "z(", "skew(", "ex(", "ey(", "perspective("}));
   }
 
   void apply_to_stroke(Style& style) const {
@@ -82,8 +84,8 @@ class PropertyReader {
   }
 
   void warn_of_value() const {
-    values_.document.warn(values_.element,
-                          fmt::format("the value {} of {} is not supported, and has no effect", excerpt(value_), name_));
+    values_.document.warn(
+        values_.element, fmt::format("the value {} of {} is not supported, and has no effect", excerpt(value_), name_));
   }
 
   /// The keywords are in the order of the enumerators.
@@ -150,9 +152,10 @@ class PropertyReader {
       reference = reference.substr(1, reference.size() - 2);
     }
     const Element server = values_.document.find(reference);
-    const std::string problem = !server.empty()              ? fmt::format("with {} is not supported", excerpt(server.name()))
-                                : reference.starts_with('#') ? fmt::format("refers to {}, which is missing", excerpt(reference))
-                                                             : fmt::format("refers to {}, which is not followed", excerpt(reference));
+    const std::string problem = !server.empty() ? fmt::format("with {} is not supported", excerpt(server.name()))
+                                : reference.starts_with('#')
+                                    ? fmt::format("refers to {}, which is missing", excerpt(reference))
+                                    : fmt::format("refers to {}, which is not followed", excerpt(reference));
     values_.document.warn(values_.element,
                           fmt::format("a {} {}, so it takes its fallback colour or is not drawn", name_, problem));
   }

@@ -43,7 +43,8 @@ Fit fit_of(const ValueReader& values) {
   if (align.size() != 8 || !is_one_of(align.substr(0, 4), " xMin xMid xMax ") ||
       !is_one_of(align.substr(4), " YMin YMid YMax ") || !(mode.empty() || is_one_of(mode, " meet slice "))) {
     values.document.warn(values.element, fmt::format("the value {} of preserveAspectRatio is not supported, and has no "
-                                                     "effect", excerpt(text)));
+                                                     "effect",
+                                                     excerpt(text)));
     return {};
   }
   const auto share = [](std::string_view end) { return end == "Min" ? 0 : end == "Mid" ? 0.5 : 1; };
@@ -82,8 +83,9 @@ Point natural_size(Document& document) {
     throw ValueError(fmt::format("the picture's size must be positive and finite, not {} x {}", size.x, size.y));
   }
   if (!box && !(width && height)) {
-    document.warn(values.element, fmt::format("without a viewBox or both of width and height, the size is taken as {} x {}",
-                                              size.x, size.y));
+    document.warn(
+        values.element,
+        fmt::format("without a viewBox or both of width and height, the size is taken as {} x {}", size.x, size.y));
   }
   return size;
 }

@@ -32,8 +32,9 @@ bool is_known_attribute(std::string_view element, std::string_view name) {
       {"polyline", " points "},
       {"polygon", " points "},
       {"use", " x y width height href "},
-      {"svg", " x y width height viewBox preserveAspectRatio version baseProfile zoomAndPan contentStyleType"
-              " contentScriptType "},
+      {"svg",
+       " x y width height viewBox preserveAspectRatio version baseProfile zoomAndPan contentStyleType"
+       " contentScriptType "},
       {"symbol", " x y width height viewBox preserveAspectRatio "},
       {"a", " href target rel download "},
   }};
