@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -76,8 +77,8 @@ class Path {
   /// Reads SVG path data: "M 10 10 h 80 q 0 40 -40 40 z". An error gives the position of the fault.
   static Path parse(std::string_view data);
 
-  /// With corners rounded by the radii, which are cut to half of the sides.
-  static Path rect(double x, double y, double width, double height, double rx = 0, double ry = 0);
+  /// With corners rounded by the radii, which are cut to half of the sides. Without `ry`, it is `rx`.
+  static Path rect(double x, double y, double width, double height, double rx = 0, std::optional<double> ry = {});
   static Path circle(double cx, double cy, double radius);
   static Path ellipse(double cx, double cy, double rx, double ry);
   static Path polyline(std::span<const Point> points);

@@ -139,8 +139,9 @@ Path& Path::append(const Path& other, const Transform& transform) {
   return *this;
 }
 
-Path Path::rect(double x, double y, double width, double height, double rx, double ry) {
+Path Path::rect(double x, double y, double width, double height, double rx, std::optional<double> given_ry) {
   const StandardFloatMode mode;
+  double ry = given_ry.value_or(rx);
   check_sizes("rect", {width, height, rx, ry});
   const double right = x + width;
   const double bottom = y + height;

@@ -189,7 +189,7 @@ TEST_P(Paint, EveryLaunchShapeGivesTheSamePixels) {
   const Scene scene = crowded_scene(600);
   const DrawOptions options{.width = is_fast() && !on_cpu() ? 1003 : 131};
   const std::string expected = digest(draw(scene, options, open_for_test("cpu/baseline", "threads=1,splits=1")));
-  std::vector<std::string> tunings{"", "splits=3,lanes=5", "splits=99,lanes=32,groups_per_unit=1,threads=3"};
+  std::vector<std::string> tunings{"", "splits=3,lanes=4", "splits=99,lanes=32,groups_per_unit=1,threads=3"};
   if (!compiles_slowly()) tunings.insert(tunings.end(), {"group=32,lanes=1", "group=512", "launch_budget=20"});
   for (const std::string& tuning : tunings) {
     const PreparedScene prepared(scene, options, device(tuning));

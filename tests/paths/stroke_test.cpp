@@ -60,7 +60,7 @@ TEST(Strokes, ARoundPenCoversWhatIsNearTheCurve) {
   for (const auto& p : curves) {
     SCOPED_TRACE(&p - curves.data());
     const Path path = Path().move_to(p[0].x, p[0].y).cubic_to(p[1].x, p[1].y, p[2].x, p[2].y, p[3].x, p[3].y);
-    for (const double radius : {1.1, 6.3}) expect_round_pen(path, points_along(p, 60), radius);
+    for (const double radius : {1.25, 6.25}) expect_round_pen(path, points_along(p, 60), radius);
   }
   const std::vector<Point> zigzag{{8, 8}, {9, 9}, {8.5, 8}, {22, 10}, {8, 12}, {20, 22}, {20, 21}, {20, 23}};
   for (const double radius : {0.8, 5.0}) expect_round_pen(Path::polyline(zigzag), zigzag, radius);

@@ -53,13 +53,13 @@ class PropertyReader {
   }
 
  private:
-  /// Whether the value may be good CSS that would be taken for a malformed number.
+  /// Whether the value is good CSS, or a script's word for nothing, that would be taken for a malformed number.
   [[nodiscard]] bool needs_more_of_css() const {
     const auto has_any = [&](std::initializer_list<std::string_view> parts) {
       return std::ranges::any_of(parts,
                                  [&](std::string_view part) { return keyword_.find(part) != std::string::npos; });
     };
-    return is_one_of(keyword_, " initial unset revert context-value ") || has_any({"var(", "calc("}) ||
+    return is_one_of(keyword_, " initial unset revert context-value null undefined ") || has_any({"var(", "calc("}) ||
            (name_ == "transform" &&
             has_any({"%", "em", "rad", "turn", "3d(", "z(", "skew(", "ex(", "ey(", "perspective("}));
   }

@@ -71,8 +71,10 @@ Point natural_size(Document& document) {
   if (box) values.viewport = box->size;
   // A percentage is of a window, and there is none.
   const auto side = [&](const char* name, Axis axis) {
+    const std::string_view text = paths::trimmed(values.element.attribute(name).value());
+    if (text.ends_with("vw") || text.ends_with("vh")) return std::optional<double>();
     const std::optional<double> size = values.size_attribute(name, axis);
-    return paths::trimmed(values.element.attribute(name).value()).ends_with('%') ? std::nullopt : size;
+    return text.ends_with('%') ? std::nullopt : size;
   };
   const std::optional<double> width = side("width", Axis::x);
   const std::optional<double> height = side("height", Axis::y);
