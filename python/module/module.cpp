@@ -12,8 +12,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   add_csv_functions(module);
   add_image_functions(module);
   add_numerical_functions(module);
-  add_profile_functions(module);
   add_path_functions(module);
+  add_profile_functions(module);
   add_sensor_functions(module);
   add_table_functions(module);
 }

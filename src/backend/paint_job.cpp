@@ -2,6 +2,13 @@
 
 namespace isobit {
 
+Work work_of(const PaintJob& job) {
+  const DeviceOutlines& outlines = job.outlines;
+  const std::size_t bytes = outlines.edge_count * sizeof(path_dialect::IbEdge) +
+                            outlines.shape_count * sizeof(path_dialect::IbShape) + 4 * outlines.width * outlines.height;
+  return {"paint", static_cast<double>(bytes)};
+}
+
 std::vector<Strip> cut_into_strips(const DeviceOutlines& outlines, std::int64_t most_bands, std::int64_t most_records) {
   std::vector<Strip> strips;
   int band = 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/memory_pool.hpp"
+#include "backend/profiler.hpp"
 #include "dialect/paths_host.hpp"
 
 namespace isobit {
@@ -39,6 +40,8 @@ struct PaintJob {
   const DeviceOutlines& outlines;
   const Buffer& pixels;
 };
+
+Work work_of(const PaintJob& job);
 
 /// Bands that are binned and painted together.
 struct Strip {

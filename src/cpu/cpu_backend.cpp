@@ -161,6 +161,7 @@ class CpuBackend final : public Backend {
   }
 
   void paint(const PaintJob& job) override {
+    const auto span = kernel_span(*this, job);
     ++passes_;
     run_paint(job, tuning_);
   }

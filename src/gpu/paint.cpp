@@ -16,8 +16,6 @@ enum Stage : std::uint8_t { clear, place, count, sum, file, list };
 constexpr int64_t tile_pixels = IB_TILE_PIXELS * IB_TILE_PIXELS;
 /// A bin takes 32 bytes of scratch memory, and a reference 4.
 constexpr int64_t records_per_strip = 8 << 20;
-/// Few enough that a small GPU keeps to `Tuning::launch_budget`.
-constexpr int64_t records_per_microsecond = 16;
 
 void emit_paint(SourceBuilder& source, std::string_view kernel) {
   source.define("IB_RESIDENT", 0);
@@ -33,17 +31,16 @@ void emit_paint(SourceBuilder& source, std::string_view kernel) {
   source.include(kernel);
 }
 
-std::vector<Strip> plan_strips(const DeviceOutlines& outlines, const Tuning& tuning) {
-  const int64_t bands = ceil_div(std::ssize(outlines.loads), std::max(tuning.splits, 1));
-  const int64_t in_time = tuning.launch_budget > 0 ? tuning.launch_budget * records_per_microsecond : records_per_strip;
-  return cut_into_strips(outlines, bands, std::min(records_per_strip, in_time));
-}
+double real(int64_t count) { return static_cast<double>(count); }
 
 }  // namespace
 
 void add_paint(Pipeline& pipeline, const PaintJob& job) {
   const DeviceOutlines& outlines = job.outlines;
-  const std::vector<Strip> strips = plan_strips(outlines, pipeline.tuning());
+  pipeline.describe([&] { return work_of(job); });
+  const int64_t all_bands = std::ssize(outlines.loads);
+  const std::vector<Strip> strips =
+      cut_into_strips(outlines, ceil_div(all_bands, std::max(pipeline.tuning().splits, 1)), records_per_strip);
   int64_t most_bands = 0;
   BinLoad most{1, 1};
   for (const Strip& strip : strips) {
@@ -70,27 +67,35 @@ void add_paint(Pipeline& pipeline, const PaintJob& job) {
   const int group = pipeline.group_size(128);
   const auto background = std::bit_cast<std::array<int64_t, 2>>(outlines.background);
   for (const Strip& strip : strips) {
-    const auto launch = [&](std::string_view kernel, Stage stage, int64_t items, std::vector<MemoryHandle> buffers) {
+    const auto launch = [&](std::string_view kernel, Stage stage, int64_t items, std::vector<MemoryHandle> buffers,
+                            KernelCost cost) {
       if (items == 0) return;
-      pipeline.add_kernel(fmt::format("{} {}", kernel, group),
-                          [&](SourceBuilder& source) { emit_paint(source, kernel); },
-                          {.x = pipeline.looping_groups(ceil_div(items, group)), .group = group}, std::move(buffers),
-                          {items, stage, outlines.shape_count, outlines.width, outlines.height, columns, strip.top,
-                           strip.bottom, strip.load.bins, slices, background[0], background[1]});
+      cost.tiles = ceil_div(items, group);
+      pipeline.add_kernel(
+          fmt::format("{} {}", kernel, group), [&](SourceBuilder& source) { emit_paint(source, kernel); },
+          {.x = pipeline.looping_groups(cost.tiles), .group = group}, std::move(buffers),
+          {items, stage, outlines.shape_count, outlines.width, outlines.height, columns, strip.top, strip.bottom,
+           strip.load.bins, slices, background[0], background[1]},
+          cost);
     };
-    const auto bin = [&](Stage stage, int64_t items) {
-      launch("gpu/kernels/paint_bins.cl", stage, items,
-             {shapes, edges, marks, places, bins, references, lists, listed});
+    // Beside its items, a stage makes about `updates` atomic updates or stray accesses.
+    const auto bin = [&](Stage stage, std::string_view name, int64_t items, int64_t updates) {
+      const double effort = real(items) * LaunchBudget::stray_access + real(updates) * LaunchBudget::atomic_update;
+      launch("gpu/kernels/paint_bins.cl", stage, items, {shapes, edges, marks, places, bins, references, lists, listed},
+             {.step = name, .effort = effort});
     };
     const int64_t bands = strip.bottom - strip.top;
-    bin(clear, strip.load.bins + marks_for(bands));
-    bin(place, outlines.shape_count);
-    bin(count, outlines.edge_count);
-    bin(sum, outlines.shape_bands);
-    bin(file, outlines.edge_count);
-    bin(list, columns * bands * slices);
-    launch("gpu/kernels/paint_pixels.cl", {}, columns * bands * tile_pixels,
-           {shapes, edges, references, lists, listed, job.pixels.handle});
+    const int64_t tiles = columns * bands;
+    bin(clear, "clear", strip.load.bins + marks_for(bands), 0);
+    bin(place, "place shapes", outlines.shape_count, strip.load.bins);
+    bin(count, "count edges", outlines.edge_count, strip.load.references);
+    bin(sum, "sum bands", outlines.shape_bands, strip.load.bins);
+    bin(file, "file edges", outlines.edge_count, strip.load.references);
+    bin(list, "list bins", tiles * slices, strip.load.bins + tiles * words / 16);
+    const double effort = real(tile_pixels * (50 * (tiles + strip.load.bins) + 150 * strip.load.references));
+    launch("gpu/kernels/paint_pixels.cl", {}, tiles * tile_pixels,
+           {shapes, edges, references, lists, listed, job.pixels.handle},
+           {.bytes = pipeline.main_cost(0, 0).bytes * real(bands) / real(all_bands), .effort = effort});
   }
 }
 

@@ -76,7 +76,10 @@ PreparedScene::PreparedScene(const Scene& scene, const DrawOptions& options, con
   const StandardFloatMode mode;
   check_color("draw", options.background);
   const Frame frame = frame_for(scene, options);
-  Outlines outlines = outline_scene(scene, frame.to_pixels, frame.width, frame.height);
+  Outlines outlines = [&] {
+    const ProfiledSpan span("", ProfileKind::host, [] { return Work{"outline paths"}; });
+    return outline_scene(scene, frame.to_pixels, frame.width, frame.height);
+  }();
   const auto alpha = static_cast<float>(options.background.alpha);
   const auto premultiplied = [&](double part) { return static_cast<float>(part) * alpha; };
   outlines_ = std::make_shared<const DeviceOutlines>(DeviceOutlines{

@@ -37,6 +37,7 @@ def sample_files(tmp_path, monkeypatch):
     (tmp_path / "log.tsv.gz").write_bytes(gzip.compress(b"step\tloss\n1\t0.5\n"))
     (tmp_path / "strikes.csv").write_text("state,size,cost,speed\nOhio,Large,10,140\nIowa,Small,0,\n")
     ib.pack("strikes.csv", "strikes.ibt")
+    (tmp_path / "logo.svg").write_text("<svg viewBox='0 0 2 2'><circle cx='1' cy='1' r='1'/></svg>")
     (tmp_path / "app").symlink_to(BUILD_DIR / "isobit")
 
 
