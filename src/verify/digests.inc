@@ -815,3 +815,6 @@
 {"max_intensity_pair/float32", "72ae4ed7dde9e328e2300803a5396c6a"},
 {"anaglyph/float32", "33183d87ee0b01abbbac95fb181934f8"},
 {"convert_image/uint16", "ed5d59e3e8c467a381722eba223e17cc"},
+{"paths/fills", "ea702288c95f9e72085ca3503a672513"},
+{"paths/strokes", "1d7fe710b6c507168d05500ecdad8ee1"},
+{"paths/groups", "d80442f7053e89c0603d815ce04ec917"},
