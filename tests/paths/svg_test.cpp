@@ -162,6 +162,7 @@ TEST(Svg, EachUnsupportedFeatureIsNamedOnce) {
       {"<svg/>", "clipping"},
       {"<switch><g systemLanguage='fr'/></switch>", "<switch>"},
       {"<style>g > a {fill:red}</style>", "g > a"},
+      {"<style>a{fill:red}</style><g class='" + repeated("a ", 65) + "'/>", "classes"},
       {"<style>@import url(a.css);</style>", "@import"},
   };
   for (const auto& [content, name] : features) {

@@ -16,6 +16,7 @@ constexpr std::size_t npos = std::string_view::npos;
 
 /// A rule may apply to every element, so a long value would multiply the work.
 constexpr std::size_t longest_rule_value = 256;
+constexpr int max_classes = 64;
 
 std::string without_comments(std::string_view text) {
   std::string result;
@@ -140,9 +141,11 @@ Declarations Cascade::declarations_of(Element element) {
     };
     apply("*", "", 1);
     apply("", element_name, 2);
-    for (std::string_view classes = element.attribute("class").value(); !classes.empty();) {
+    std::string_view classes = trimmed(element.attribute("class").value());
+    for (int k = 0; k < max_classes && !classes.empty(); ++k, classes = trimmed(classes)) {
       apply(".", take_through(classes, " "), 3);
     }
+    if (!classes.empty()) document_.warn(element, fmt::format("classes after the first {} have no effect", max_classes));
     apply("#", element.attribute("id").value(), 4);
   }
   merge(all, read_block(element, without_comments(element.attribute("style").value())), 5);
