@@ -28,12 +28,14 @@ void clamp_line(Point from, Point to, double limit, const Next& next) {
   next({to.x, std::clamp(to.y, 0.0, limit)});
 }
 
+// NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative.
 std::int32_t to_fixed(double pixels) { return static_cast<std::int32_t>(pixels * IB_PIXEL_SIDE + 0.5); }
 
 }  // namespace
 
 void PointBudget::settle(double expected) {
-  if (static_cast<double>(spent_ += std::exchange(owed_, 0)) + expected <= static_cast<double>(limit_)) return;
+  const std::int64_t total = spent_ += std::exchange(owed_, 0);
+  if (static_cast<double>(total) + expected <= static_cast<double>(limit_)) return;
   throw ValueError(fmt::format("draw: the scene's curves, strokes and dashes come to more than {} points", limit_));
 }
 

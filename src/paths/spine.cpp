@@ -67,7 +67,11 @@ class SpineBuilder {
   void add_flat(const Cubic& piece, bool shows, int depth) {
     constexpr int deepest = 16;
     const auto back = heading_to(piece[3], {piece[2], piece[1], piece[0]});
-    if (!back) return;
+    if (!back) {
+      // Where rounding has swamped a curve, halving can give such pieces without end.
+      budget_.spend();
+      return;
+    }
     const Point before = ribs_.back().heading;
     const Point after = -*back;
     const Point chord = piece[3] - piece[0];

@@ -1,13 +1,13 @@
 """isobit draw."""
 
 import gzip
-import io
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 from driver import devices_under_test, refused, run, succeed
+from PIL import Image
 
 FLAG = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 2">
 <rect width="2" height="2" fill="#39d"/><rect x="2" width="1" height="2" fill="red" opacity=".4"/>
@@ -16,7 +16,7 @@ FLAG_ROW = [[51, 153, 221, 255]] * 2 + [[255, 0, 0, 102], [0, 0, 0, 0]]
 
 
 def pixels(name):
-    return np.load(io.BytesIO(succeed("eval", "x", f"x={name}", "-o", "/dev/stdout", "--device", "cpu")))
+    return np.asarray(Image.open(name))
 
 
 def drawn(content, *options):

@@ -74,6 +74,7 @@ IB_FN IbColor ib_blend(IbColor below, IbColor above, f32 share) {
   return blended;
 }
 
+// NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative.
 IB_FN u32 ib_channel_byte(f32 value) { return (u32)ib_lesser((i32)(value * 255.0f + 0.5f), 255); }
 
 // Red in the lowest byte, with straight alpha. A pixel whose alpha rounds to 0 is all zeros.

@@ -145,7 +145,8 @@ Declarations Cascade::declarations_of(Element element) {
     for (int k = 0; k < max_classes && !classes.empty(); ++k, classes = trimmed(classes)) {
       apply(".", take_through(classes, " "), 3);
     }
-    if (!classes.empty()) document_.warn(element, fmt::format("classes after the first {} have no effect", max_classes));
+    if (!classes.empty())
+      document_.warn(element, fmt::format("classes after the first {} have no effect", max_classes));
     apply("#", element.attribute("id").value(), 4);
   }
   merge(all, read_block(element, without_comments(element.attribute("style").value())), 5);
