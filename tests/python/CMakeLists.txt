@@ -27,4 +27,4 @@ add_custom_command(
   VERBATIM)
 add_executable(isobit_doc_examples EXCLUDE_FROM_ALL doc_examples.cpp)
 target_compile_options(isobit_doc_examples PRIVATE -O0)
-target_link_libraries(isobit_doc_examples PRIVATE isobit::isobit isobit::diagnose)
+target_link_libraries(isobit_doc_examples PRIVATE isobit::isobit isobit::diagnose isobit::media)
