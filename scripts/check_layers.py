@@ -28,7 +28,7 @@ LAYERS: dict[str, set[str]] = {
     "image": {"array", "dialect"},
     "paths": {"io", "dialect"},
     "media": {"paths", "vendor"},
-    "native": {"io", "dialect"},
+    "native": {"io", "exchange", "gpu"},
     "profile": {"io", "devices"},
     "distributed": {"array", "dialect"},
     "verify": {"ir"},

@@ -19,7 +19,7 @@ NativeQueue& queue_of(const Device& device) { return *device.backend().native_qu
 struct Retire {
   void operator()(const Buffer* /*alias*/) noexcept {
     // Only the pool's own small blocks may linger: the others hold devices, or memory that a caller wants back.
-    const bool may_linger = std::get_deleter<Retire>(buffer) == nullptr && buffer->sharing != Sharing::borrowed &&
+    const bool may_linger = !is_from_another_queue(buffer) && buffer->sharing != Sharing::borrowed &&
                             buffer->capacity <= owner.info().memory_bytes / 16;
     try {
       queue_of(owner).retire(std::move(buffer), queue_of(user).mark(false));
@@ -67,6 +67,8 @@ Array to_host_memory(const Array& array, const Device& target) {
 }
 
 }  // namespace
+
+bool is_from_another_queue(const BufferPtr& buffer) { return std::get_deleter<Retire>(buffer) != nullptr; }
 
 Array copy_peer_to_peer(const Array& array, const Device& target) {
   DenseData data = dense_data(array);

@@ -53,6 +53,10 @@ class NativeQueue {
 
   virtual void clear(MemoryHandle memory, std::size_t bytes) = 0;
 
+  /// Whether kernels can use that address.
+  [[nodiscard]] virtual bool can_address(const void* address) const = 0;
+  [[nodiscard]] virtual KernelMaker& kernel_maker() = 0;
+
   /// Keeps a block of this queue's pool from reuse until another queue has passed `mark`. Two blocks are held
   /// back, since making this queue wait at once would end all overlap between the two.
   void retire(BufferPtr buffer, MarkPtr mark);

@@ -5,7 +5,9 @@
 #include <cstdlib>
 
 #include "backend/stream_queue.hpp"
+#include "drivers/cuda_kernel.hpp"
 #include "drivers/cuda_native.hpp"
+#include "drivers/cuda_signature.hpp"
 #include "drivers/drivers.hpp"
 #include "isobit/error.hpp"
 #include "vendor/cuda.hpp"
@@ -37,7 +39,7 @@ DeviceInfo describe_device(std::size_t index) {
           .memory_bytes = memory};
 }
 
-class CudaDriver final : public gpu::Driver, public StreamQueue {
+class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMaker {
  public:
   explicit CudaDriver(std::size_t index)
       : device_(device_at(index)),
@@ -145,6 +147,14 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
           "cuLaunchKernel");
   }
 
+  std::unique_ptr<NativeKernel> compile_kernel(const KernelSource& source) override {
+    return load_kernel(source.name, compile_cuda_kernel(nvrtc_, source));
+  }
+
+  std::unique_ptr<NativeKernel> load_kernel(const std::string& name, KernelImage image) override {
+    return load_cuda_kernel(context_, name, std::move(image));
+  }
+
   void finish() override {
     const CudaContext::Current scope(*context_);
     void* const stream = CudaQueue::Turn(queue_).stream();
@@ -202,7 +212,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue {
   bool overlaps_launches_ = api_.cuLaunchKernelEx != nullptr && cuda_architecture(device_) >= 90;
   std::shared_ptr<const CudaContext> context_;
   CudaQueue queue_;
-  CudaNativeQueue native_{context_, queue_};
+  CudaNativeQueue native_{context_, queue_, *this};
   std::array<Slot, gpu::staging_slots> slots_;
   std::vector<void*> modules_;
   std::vector<void*> parameters_;

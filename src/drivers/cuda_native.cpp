@@ -52,8 +52,8 @@ class CudaMark final : public QueueMark {
 
 }  // namespace
 
-CudaNativeQueue::CudaNativeQueue(std::shared_ptr<const CudaContext> context, CudaQueue& queue)
-    : context_(std::move(context)), queue_(queue) {}
+CudaNativeQueue::CudaNativeQueue(std::shared_ptr<const CudaContext> context, CudaQueue& queue, KernelMaker& maker)
+    : context_(std::move(context)), queue_(queue), maker_(maker) {}
 
 MarkPtr CudaNativeQueue::mark(bool timed) {
   auto mark = std::make_shared<CudaMark>(context_, timed);
@@ -116,6 +116,13 @@ void CudaNativeQueue::copy_from(const NativeQueue& source, MemoryHandle from, st
 
 void CudaNativeQueue::clear(MemoryHandle memory, std::size_t bytes) {
   submit("cuMemsetD8Async", [&](void* stream) { return api_.cuMemsetD8Async(address(memory), 0, bytes, stream); });
+}
+
+bool CudaNativeQueue::can_address(const void* address) const {
+  const CudaContext::Current scope(*context_);
+  CuPointer seen = 0;
+  const auto given = std::bit_cast<CuPointer>(address);
+  return api_.cuPointerGetAttribute(&seen, cu_pointer_on_device, given) == 0 && seen == given;
 }
 
 }  // namespace isobit::drivers

@@ -5,13 +5,12 @@
 #include "backend/native_queue.hpp"
 #include "drivers/cuda_context.hpp"
 #include "drivers/cuda_queue.hpp"
-#include "vendor/nvrtc.hpp"
 
 namespace isobit::drivers {
 
 class CudaNativeQueue final : public NativeQueue {
  public:
-  CudaNativeQueue(std::shared_ptr<const CudaContext> context, CudaQueue& queue);
+  CudaNativeQueue(std::shared_ptr<const CudaContext> context, CudaQueue& queue, KernelMaker& maker);
 
   [[nodiscard]] const void* context() const override { return context_->handle(); }
 
@@ -29,6 +28,9 @@ class CudaNativeQueue final : public NativeQueue {
                  std::size_t bytes) override;
   void clear(MemoryHandle memory, std::size_t bytes) override;
 
+  [[nodiscard]] bool can_address(const void* address) const override;
+  [[nodiscard]] KernelMaker& kernel_maker() override { return maker_; }
+
   /// Calls `enqueue(stream)` in the queue's order, and checks its result.
   template <class Enqueue>
   void submit(std::string_view call, const Enqueue& enqueue) {
@@ -41,6 +43,7 @@ class CudaNativeQueue final : public NativeQueue {
   const vendor::CudaApi& api_ = vendor::cuda_api();
   std::shared_ptr<const CudaContext> context_;
   CudaQueue& queue_;
+  KernelMaker& maker_;
 };
 
 }  // namespace isobit::drivers

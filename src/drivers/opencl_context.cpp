@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -58,6 +59,44 @@ void OpenClContext::check_usable() const {
 void OpenClContext::await(void* event) {
   check_usable();
   check_outcome(api.clWaitForEvents(1, &event), "clWaitForEvents");
+}
+
+Owned OpenClContext::program_from_source(const std::string& source) const {
+  check_usable();
+  ClStatus status = 0;
+  const char* text = source.c_str();
+  Owned program(api.clCreateProgramWithSource(handle(), 1, &text, nullptr, &status), api.clReleaseProgram);
+  check(status, "clCreateProgramWithSource");
+  return program;
+}
+
+ClStatus OpenClContext::build(const Owned& program, const std::string& options) const {
+  return api.clBuildProgram(program.get(), 1, &device.id, options.c_str(), nullptr, nullptr);
+}
+
+std::string OpenClContext::build_log(const Owned& program) const {
+  return query_text(std::bind_front(api.clGetProgramBuildInfo, program.get(), device.id, cl_program_build_log));
+}
+
+std::string OpenClContext::binary_of(const Owned& program) const {
+  std::size_t size = 0;
+  if (api.clGetProgramInfo(program.get(), cl_program_binary_sizes, sizeof size, &size, nullptr) != 0) return "";
+  std::string binary(size, '\0');
+  char* bytes = binary.data();
+  const ClStatus status =
+      api.clGetProgramInfo(program.get(), cl_program_binaries, sizeof bytes, static_cast<void*>(&bytes), nullptr);
+  return status == 0 ? binary : "";
+}
+
+Owned OpenClContext::program_from_binary(const std::string& binary) const {
+  check_usable();
+  ClStatus status = 0;
+  const std::size_t size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  Owned program(api.clCreateProgramWithBinary(handle(), 1, &device.id, &size, &bytes, nullptr, &status),
+                api.clReleaseProgram);
+  if (status != 0 || build(program, device.build_options) != 0) program.reset();
+  return program;
 }
 
 }  // namespace isobit::drivers

@@ -33,6 +33,14 @@ class OpenClContext {
   void check_usable() const;
   void await(void* event);
 
+  [[nodiscard]] Owned program_from_source(const std::string& source) const;
+  [[nodiscard]] vendor::ClStatus build(const Owned& program, const std::string& options) const;
+  [[nodiscard]] std::string build_log(const Owned& program) const;
+  /// Empty if the driver gives none.
+  [[nodiscard]] std::string binary_of(const Owned& program) const;
+  /// Built already. Null if the driver rejects it.
+  [[nodiscard]] Owned program_from_binary(const std::string& binary) const;
+
   const vendor::OpenClApi& api = vendor::opencl_api();
   const ProcessGuard process;
   const OpenClDevice device;

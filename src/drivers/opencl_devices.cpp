@@ -26,14 +26,6 @@ std::vector<void*> query_handles(const Query& query) {
   return handles;
 }
 
-/// 0 if the device does not answer.
-template <class T>
-T device_number(void* device, int which) {
-  T value{};
-  opencl_api().clGetDeviceInfo(device, which, sizeof value, &value, nullptr);
-  return value;
-}
-
 std::string device_text(void* device, int which) {
   return query_text(std::bind_front(opencl_api().clGetDeviceInfo, device, which));
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gpu/driver.hpp"
+#include "vendor/opencl.hpp"
 
 namespace isobit::drivers {
 
@@ -15,6 +16,14 @@ struct OpenClDevice {
 
 /// The devices of all platforms, GPUs first. Throws `DeviceError` with the reason if there are none.
 std::vector<OpenClDevice> find_opencl_devices();
+
+/// 0 if the device does not answer.
+template <class T>
+T device_number(void* device, int which) {
+  T value{};
+  vendor::opencl_api().clGetDeviceInfo(device, which, sizeof value, &value, nullptr);
+  return value;
+}
 
 /// The text that an OpenCL query gives: `query(size, out, size_out)`. Empty if it fails.
 template <class Query>

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <functional>
 #include <utility>
 
 #include "base/host_memory.hpp"
 #include "drivers/drivers.hpp"
+#include "drivers/opencl_kernel.hpp"
 #include "drivers/opencl_native.hpp"
 #include "isobit/error.hpp"
 #include "vendor/opencl.hpp"
@@ -20,7 +20,7 @@ bool means_no_memory(ClStatus status) {
          status == cl_invalid_buffer_size;
 }
 
-class OpenClDriver final : public gpu::Driver {
+class OpenClDriver final : public gpu::Driver, public KernelMaker {
  public:
   explicit OpenClDriver(OpenClDevice device) : context_(OpenClContext::of(std::move(device))) {}
 
@@ -62,38 +62,29 @@ class OpenClDriver final : public gpu::Driver {
   }
 
   gpu::CompiledKernel compile(const std::string& source) override {
-    context_->check_usable();
+    const Owned program = context_->program_from_source(source);
+    if (const ClStatus status = context_->build(program, device_.build_options); status != 0) {
+      throw DeviceError(fmt::format("{}: the driver could not compile a kernel ({}):\n{}", traits().info.name,
+                                    describe_opencl_status(status), context_->build_log(program)));
+    }
     ClStatus status = 0;
-    const char* text = source.c_str();
-    const Owned program(api_.clCreateProgramWithSource(context_->handle(), 1, &text, nullptr, &status),
-                        api_.clReleaseProgram);
-    check(status, "clCreateProgramWithSource");
-    gpu::CompiledKernel kernel{.handle = build(program, status), .binary = ""};
-    if (status != 0) {
-      throw DeviceError(fmt::format(
-          "{}: the driver could not compile a kernel ({}):\n{}", traits().info.name, describe_opencl_status(status),
-          query_text(std::bind_front(api_.clGetProgramBuildInfo, program.get(), device_.id, cl_program_build_log))));
-    }
-    std::size_t size = 0;
-    if (api_.clGetProgramInfo(program.get(), cl_program_binary_sizes, sizeof size, &size, nullptr) != 0) return kernel;
-    kernel.binary.resize(size);
-    char* bytes = kernel.binary.data();
-    if (api_.clGetProgramInfo(program.get(), cl_program_binaries, sizeof bytes, static_cast<void*>(&bytes), nullptr) !=
-        0) {
-      kernel.binary.clear();
-    }
-    return kernel;
+    gpu::KernelHandle kernel = main_of(program, status);
+    check(status, "clCreateKernel");
+    return {kernel, context_->binary_of(program)};
   }
 
   gpu::KernelHandle load(const std::string& binary) override {
-    context_->check_usable();
+    const Owned program = context_->program_from_binary(binary);
     ClStatus status = 0;
-    const std::size_t size = binary.size();
-    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
-    const Owned program(
-        api_.clCreateProgramWithBinary(context_->handle(), 1, &device_.id, &size, &bytes, nullptr, &status),
-        api_.clReleaseProgram);
-    return status == 0 ? build(program, status) : nullptr;
+    return program ? main_of(program, status) : nullptr;
+  }
+
+  std::unique_ptr<NativeKernel> compile_kernel(const KernelSource& source) override {
+    return compile_opencl_kernel(context_, source);
+  }
+
+  std::unique_ptr<NativeKernel> load_kernel(const std::string& name, KernelImage image) override {
+    return load_opencl_kernel(context_, name, std::move(image));
   }
 
   void launch(gpu::KernelHandle kernel, gpu::Grid grid, std::span<const MemoryHandle> buffers,
@@ -133,9 +124,7 @@ class OpenClDriver final : public gpu::Driver {
   }
 
   /// Null on failure.
-  gpu::KernelHandle build(const Owned& program, ClStatus& status) {
-    status = api_.clBuildProgram(program.get(), 1, &device_.id, device_.build_options.c_str(), nullptr, nullptr);
-    if (status != 0) return nullptr;
+  gpu::KernelHandle main_of(const Owned& program, ClStatus& status) {
     return kernels_.emplace_back(api_.clCreateKernel(program.get(), "ib_main", &status), api_.clReleaseKernel).get();
   }
 
@@ -145,7 +134,7 @@ class OpenClDriver final : public gpu::Driver {
   std::array<Slot, gpu::staging_slots> slots_;
   std::vector<Owned> kernels_;
   /// Last, since it finishes its work when it goes.
-  OpenClQueue queue_{context_};
+  OpenClQueue queue_{context_, *this};
 };
 
 }  // namespace

@@ -51,7 +51,8 @@ class OpenClMark final : public QueueMark {
 
 }  // namespace
 
-OpenClQueue::OpenClQueue(std::shared_ptr<OpenClContext> context) : context_(std::move(context)) {
+OpenClQueue::OpenClQueue(std::shared_ptr<OpenClContext> context, KernelMaker& maker)
+    : context_(std::move(context)), maker_(maker) {
   context_->check_usable();
   const StandardFloatMode mode;
   ClStatus status = 0;

@@ -9,7 +9,7 @@ namespace isobit::drivers {
 
 class OpenClQueue final : public NativeQueue {
  public:
-  explicit OpenClQueue(std::shared_ptr<OpenClContext> context);
+  OpenClQueue(std::shared_ptr<OpenClContext> context, KernelMaker& maker);
   ~OpenClQueue() override;
   OpenClQueue(const OpenClQueue&) = delete;
   OpenClQueue& operator=(const OpenClQueue&) = delete;
@@ -29,6 +29,9 @@ class OpenClQueue final : public NativeQueue {
   void copy_from(const NativeQueue& source, MemoryHandle from, std::size_t offset, MemoryHandle to,
                  std::size_t bytes) override;
   void clear(MemoryHandle memory, std::size_t bytes) override;
+
+  [[nodiscard]] bool can_address(const void* /*address*/) const override { return false; }
+  [[nodiscard]] KernelMaker& kernel_maker() override { return maker_; }
 
   void finish();
 
@@ -64,6 +67,7 @@ class OpenClQueue final : public NativeQueue {
 
   const vendor::OpenClApi& api_ = vendor::opencl_api();
   std::shared_ptr<OpenClContext> context_;
+  KernelMaker& maker_;
   /// Pinned memory needs it to the last.
   std::shared_ptr<void> queue_;
   std::uint64_t commands_ = 0;

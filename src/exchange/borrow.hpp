@@ -7,4 +7,10 @@ namespace isobit {
 /// `borrow`, for a caller that can give up the view: copying it would be a good part of a small call.
 Array borrow_view(MemoryView view, std::optional<CudaStream> producer);
 
+/// Throws `ValueError` unless the device's memory has addresses.
+void check_addressable(const Device& device);
+
+/// Makes a CUDA device's queue and the stream each wait for what the other holds now.
+void join_stream(const Device& device, std::optional<CudaStream> stream);
+
 }  // namespace isobit

@@ -24,18 +24,6 @@ StreamQueue& queue_of(const Device& device) {
   throw ValueError(fmt::format("{} has no streams: only CUDA devices do", device.name()));
 }
 
-void check_addressable(const Device& device) {
-  if (device.backend().stream_queue() != nullptr || device.name() == "cpu") return;
-  throw ValueError(fmt::format("the memory of {} cannot be shared; move the array to the cpu", device.name()));
-}
-
-void join(const Device& device, std::optional<CudaStream> stream) {
-  StreamQueue* queue = device.backend().stream_queue();
-  if (queue == nullptr) return;
-  const StreamScope scope(device, stream.value_or(queue->stream()));
-  queue->join();
-}
-
 struct Loan {
   Buffer buffer;
   Device device;
@@ -92,6 +80,18 @@ std::optional<Sharing> sharing_of(const Array& array) {
 
 }  // namespace
 
+void check_addressable(const Device& device) {
+  if (device.backend().stream_queue() != nullptr || device.name() == "cpu") return;
+  throw ValueError(fmt::format("the memory of {} cannot be shared; move the array to the cpu", device.name()));
+}
+
+void join_stream(const Device& device, std::optional<CudaStream> stream) {
+  StreamQueue* queue = device.backend().stream_queue();
+  if (queue == nullptr) return;
+  const StreamScope scope(device, stream.value_or(queue->stream()));
+  queue->join();
+}
+
 std::optional<CudaStream> current_stream(const Device& device) {
   const StreamQueue* queue = device.backend().stream_queue();
   return queue == nullptr ? std::nullopt : std::optional(queue->stream());
@@ -122,7 +122,7 @@ Array borrow_view(MemoryView view, std::optional<CudaStream> producer) {
   const std::uintptr_t start = (first - reach_below(view) * size) / buffer_alignment * buffer_alignment;
   if (first % size != 0) return copy_misaligned(view, producer);
 
-  join(view.device, producer);
+  join_stream(view.device, producer);
   const auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), view, producer);
   return make_array(view.device, view.dtype, std::move(view.shape),
                     {.op = Op::load,
@@ -143,7 +143,7 @@ MemoryView lend(const Array& array, std::optional<CudaStream> consumer) {
     recipe.strides[axis] = is_last ? 1 : std::abs(recipe.strides[axis + 1]) * array.shape()[axis + 1];
   }
   if (device.backend().stream_queue() != nullptr) MemoryPool::mark_lent(*recipe.buffer);
-  join(device, consumer);
+  join_stream(device, consumer);
   const auto* start = static_cast<const std::byte*>(recipe.buffer->handle);
   return {.data = start + recipe.offset * item_size(array.dtype()),
           .dtype = array.dtype(),

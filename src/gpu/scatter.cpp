@@ -73,6 +73,7 @@ class ScatterBuilder {
     if (!accumulator_.is_exact()) return;
     accumulator_.emit_fixed_point(source);
     source.include("dialect/bin_sum.h");
+    source.include("gpu/kernels/atomic_bin.h");
   }
 
   void add_clear(LaunchArgs args, MemoryHandle limbs, MemoryHandle fault) {

@@ -71,7 +71,13 @@ TEST(VendorHeaders, Cuda) {
   IB_CUDA_FUNCTIONS(IB_CHECK_FUNCTION)
   IB_NVRTC_FUNCTIONS(IB_CHECK_FUNCTION)
   IB_CUDA_CONSTANTS(IB_CHECK_CONSTANT)
+  EXPECT_EQ(sizeof(CuResource), sizeof(CUDA_RESOURCE_DESC));
+  EXPECT_EQ(offsetof(CuResource, width), offsetof(CUDA_RESOURCE_DESC, res.linear.sizeInBytes));
+  EXPECT_EQ(offsetof(CuResource, pitch), offsetof(CUDA_RESOURCE_DESC, res.pitch2D.pitchInBytes));
+  EXPECT_EQ(sizeof(CuSampling), sizeof(CUDA_TEXTURE_DESC));
+  EXPECT_EQ(offsetof(CuSampling, flags), offsetof(CUDA_TEXTURE_DESC, flags));
 #if CUDA_VERSION >= 12050
+  IB_CUDA_12_4_FUNCTIONS(IB_CHECK_FUNCTION)
   IB_CUDA_12_5_FUNCTIONS(IB_CHECK_FUNCTION)
 #endif
 #if CUDA_VERSION >= 12000
@@ -164,6 +170,8 @@ TEST(VendorHeaders, OpenCl) {
 #ifdef IB_HAS_OPENCL_HEADERS
   IB_OPENCL_FUNCTIONS(IB_CHECK_FUNCTION)
   IB_OPENCL_CONSTANTS(IB_CHECK_CONSTANT)
+  IB_CHECK_FIELD(ClImageFormat, type, cl_image_format, image_channel_data_type)
+  IB_CHECK_FIELD(ClImageShape, buffer, cl_image_desc, buffer)
 #else
   GTEST_SKIP() << "the OpenCL headers are not installed";
 #endif
