@@ -11,3 +11,8 @@ if(ISOBIT_CAIRO_INCLUDE_DIR AND ISOBIT_CAIRO_LIBRARY)
   target_include_directories(isobit_bench_paths SYSTEM PRIVATE ${ISOBIT_CAIRO_INCLUDE_DIR})
   target_link_libraries(isobit_bench_paths PRIVATE isobit::isobit fmt::fmt ${ISOBIT_CAIRO_LIBRARY})
 endif()
+
+add_executable(isobit_bench_queues queues.cpp)
+isobit_compile_options(isobit_bench_queues)
+target_include_directories(isobit_bench_queues PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(isobit_bench_queues PRIVATE isobit::isobit fmt::fmt)

@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <chrono>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -11,6 +10,8 @@
 #include "commands/bench_cases.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/print.hpp"
+#include "machine/measurements.hpp"
+#include "machine/timing.hpp"
 #include "progress_line.hpp"
 
 namespace isobit::cli {
@@ -32,13 +33,6 @@ struct Report {
     return measurement.gigabytes_per_second / copy.gigabytes_per_second;
   }
 };
-
-/// Larger than any cache where that is affordable, and small enough to leave most of the memory alone.
-std::int64_t input_bytes(const DeviceInfo& info) {
-  constexpr std::uint64_t mebibyte = 1 << 20;
-  const std::uint64_t wanted = (info.is_gpu ? 1024 : 256) * mebibyte;
-  return static_cast<std::int64_t>(std::clamp(std::bit_floor(info.memory_bytes / 8), mebibyte, wanted));
-}
 
 double seconds_per_call(const Workload& work, int calls, const Device& device) {
   const auto start = std::chrono::steady_clock::now();
@@ -64,7 +58,7 @@ Measurement measure(std::string_view name, DType dtype, const Workload& work, co
 Report measure_all(const Device& device) {
   ProgressLine progress("timing");
   const auto count_of = [&](DType dtype) {
-    return input_bytes(device.info()) / static_cast<std::int64_t>(item_size(dtype));
+    return machine::large_bytes(device.info()) / static_cast<std::int64_t>(item_size(dtype));
   };
   Report report{
       measure("copy", DType::u32, copy_workload(eval(arange(count_of(DType::u32), DType::u32, device))), device)};
@@ -112,7 +106,13 @@ void print_table(const Report& report, const DeviceInfo& info) {
 }
 
 ExitCode run_bench(const Invocation& invocation) {
+  const auto start = std::chrono::steady_clock::now();
   const Device device = chosen_device(invocation);
+  if (invocation.has("--machine")) {
+    const std::chrono::duration<double> start_up = std::chrono::steady_clock::now() - start;
+    (invocation.has("--json") ? machine::print_json : machine::print_text)(machine::measure(device, start_up.count()));
+    return ExitCode::success;
+  }
   (invocation.has("--json") ? print_json : print_table)(measure_all(device), device.info());
   return ExitCode::success;
 }
@@ -123,8 +123,11 @@ Command bench_command() {
   return {
       .name = "bench",
       .summary = "Time common operations on a device, beside its copy bandwidth",
-      .options = {device_option(), json_option()},
-      .examples = {"isobit bench --device cpu", "isobit bench --json"},
+      .options = {{Option::Kind::flag, "--machine",
+                   "Time the hardware itself: caches, memory spaces, barriers, launches, transfers"},
+                  device_option(),
+                  json_option()},
+      .examples = {"isobit bench --device cpu", "isobit bench --json", "isobit bench --machine"},
       .run = run_bench,
   };
 }

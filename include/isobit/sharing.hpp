@@ -47,6 +47,12 @@ struct MemoryView {
   std::shared_ptr<const void> owner = nullptr;
 };
 
+/// Rows that start `pitch` bytes apart and are dense within, as `cudaMallocPitch` and OpenCV's `GpuMat` lay them. The
+/// first axis counts the rows. Throws `ValueError` for a pitch that is too short or splits an element, and for memory
+/// that a CUDA device cannot reach.
+MemoryView pitched_view(const void* data, DType dtype, const Shape& shape, std::size_t pitch, const Device& device,
+                        std::shared_ptr<const void> owner = nullptr);
+
 /// An array over the caller's memory, which must not change while it or a lazy result of it is in use. Elements that
 /// are not aligned to their own size are copied. Booleans must be 0 or 1.
 ///

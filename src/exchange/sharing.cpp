@@ -8,6 +8,7 @@
 
 #include "array/evaluate.hpp"
 #include "array/fusion.hpp"
+#include "backend/native_queue.hpp"
 #include "backend/stream_queue.hpp"
 #include "exchange/borrow.hpp"
 #include "isobit/error.hpp"
@@ -103,6 +104,30 @@ StreamScope::StreamScope(Device device, CudaStream stream)
 }
 
 StreamScope::~StreamScope() { device_.backend().stream_queue()->choose_stream(previous_); }
+
+MemoryView pitched_view(const void* data, DType dtype, const Shape& shape, std::size_t pitch, const Device& device,
+                        std::shared_ptr<const void> owner) {
+  check_addressable(device);
+  check_shape("pitched_view", shape);
+  if (shape.empty()) throw ShapeError("pitched_view: the shape needs an axis of rows");
+  const std::size_t row_bytes = byte_count(Shape(shape.begin() + 1, shape.end()), dtype);
+  if (pitch < row_bytes || pitch % item_size(dtype) != 0 || pitch >> 56 != 0) {
+    throw ValueError(
+        fmt::format("pitched_view: the pitch must be whole elements of {} and at least a row's {} bytes, "
+                    "but is {}",
+                    dtype_name(dtype), row_bytes, pitch));
+  }
+  MemoryView view{data, dtype, shape, row_major_strides(shape), device, std::move(owner)};
+  view.strides[0] = static_cast<std::int64_t>(pitch / item_size(dtype));
+  const NativeQueue* queue = device.backend().native_queue();
+  if (queue == nullptr || element_count(shape) == 0) return view;
+  const std::uintptr_t last = std::bit_cast<std::uintptr_t>(data) + (shape[0] - 1) * pitch + row_bytes - 1;
+  if (!queue->can_address(data) || !queue->can_address(std::bit_cast<const void*>(last))) {
+    throw ValueError(fmt::format("pitched_view: {} rows from {} are not all memory that {} can reach", shape[0], data,
+                                 device.name()));
+  }
+  return view;
+}
 
 Array borrow(const MemoryView& view, std::optional<CudaStream> producer) { return borrow_view(view, producer); }
 

@@ -124,5 +124,22 @@ TEST_P(Queues, PinnedMemoryChecksItsSizes) {
   EXPECT_BITS(astype(upload(memory.slice(0, 3), {3}, DType::boolean, device()), DType::u8), std::uint8_t, 0, 1, 1);
 }
 
+TEST_P(Queues, PitchedRowsAreBorrowedWithoutACopy) {
+  if (GetParam().starts_with("opencl")) GTEST_SKIP() << "OpenCL has no addresses";
+  const MemoryView block = lend(from_host(counting(14), device()));
+  const auto view = [&](const Shape& shape, std::size_t pitch) {
+    return pitched_view(block.data, DType::i32, shape, pitch, device(), block.owner);
+  };
+  const Array rows = borrow(view({3, 2, 2}, 20));
+  EXPECT_EQ(lend(rows).data, block.data);
+  EXPECT_BITS(rows, int, 0, 1, 2, 3, 5, 6, 7, 8, 10, 11, 12, 13);
+  EXPECT_ERROR(view({3, 4}, 12), ValueError, "at least a row's 16 bytes, but is 12");
+  EXPECT_ERROR(view({3, 4}, 18), ValueError, "whole elements of int32");
+  EXPECT_ERROR(view({}, 4), ShapeError, "an axis of rows");
+  if (on_cpu()) return;
+  const std::vector<int> on_host(4);
+  EXPECT_ERROR(pitched_view(on_host.data(), DType::i32, {1, 4}, 16, device()), ValueError, "not all memory that");
+}
+
 }  // namespace
 }  // namespace isobit::test
