@@ -118,6 +118,8 @@ KERNEL probe(GLOBAL Word* out) {
 bool runs_kernels(const Device& device) { return device.name() != "cpu"; }
 
 Kernel probe(std::string_view source, const Device& device, std::vector<std::string> options = {}) {
+  // Some drivers print their warnings.
+  options.emplace_back("-w");
   return {std::string(spellings).append(source), "probe", device, {.compiler_options = std::move(options)}};
 }
 

@@ -17,9 +17,16 @@ struct Job {
   Array (*compute)(const Array&, const Array&);
 };
 
+Array iterate(const Array& start, const Array& b) {
+  Array a = start;
+  for (int round = 0; round < 8; ++round) a = exp(sin(a + b));
+  return a;
+}
+
 constexpr std::array jobs{
     Job{"a + b", [](const Array& a, const Array& b) { return a + b; }},
-    Job{"a*b + exp(-a*a)*sin(b)", [](const Array& a, const Array& b) { return a * b + exp(-a * a) * sin(b); }}};
+    Job{"a*b + exp(-a*a)*sin(b)", [](const Array& a, const Array& b) { return a * b + exp(-a * a) * sin(b); }},
+    Job{"a = exp(sin(a + b)), 8 times", iterate}};
 
 BreakEven time_job(const Job& job, const Array& values, const Device& device, double start_up_seconds) {
   const Device& cpu = values.device();

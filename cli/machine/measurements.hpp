@@ -67,7 +67,7 @@ struct Report {
   std::vector<BlockRun> blocks = {};
   std::vector<BreakEven> break_even = {};
 
-  /// The largest working set that is read clearly faster than memory is.
+  /// The largest working set that is read twice as fast as memory is.
   [[nodiscard]] std::optional<std::int64_t> cache_bytes() const;
 };
 

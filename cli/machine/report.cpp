@@ -81,7 +81,7 @@ Json or_null(std::optional<std::int64_t> value) { return value ? Json(*value) : 
 
 std::optional<std::int64_t> Report::cache_bytes() const {
   const auto is_cached = [&](const WorkingSet& set) {
-    return set.bytes_per_second > 1.3 * working_sets.back().bytes_per_second;
+    return set.bytes_per_second > 2 * working_sets.back().bytes_per_second;
   };
   const auto last = std::find_if(working_sets.rbegin(), working_sets.rend(), is_cached);
   return last != working_sets.rend() ? std::optional(last->bytes) : std::nullopt;

@@ -23,8 +23,8 @@
 namespace isobit {
 
 /// The size of a grid in blocks, or of a block in threads.
-struct Extent {
-  Extent(std::int64_t its_x = 1, std::int64_t its_y = 1, std::int64_t its_z = 1) : x(its_x), y(its_y), z(its_z) {}
+struct Dim3 {
+  Dim3(std::int64_t its_x = 1, std::int64_t its_y = 1, std::int64_t its_z = 1) : x(its_x), y(its_y), z(its_z) {}
 
   std::int64_t x;
   std::int64_t y;
@@ -33,8 +33,8 @@ struct Extent {
 
 struct Launch {
   /// In blocks (work-groups), on OpenCL too. With none, nothing runs.
-  Extent grid = {};
-  Extent block = {};
+  Dim3 grid = {};
+  Dim3 block = {};
   /// `extern __shared__` memory; on OpenCL, that of the `__local` parameter.
   std::size_t shared_bytes = 0;
   /// Any handle of the kernel's device. The default is that of the first array or `Mirrored`, else the kernel's own.
@@ -178,7 +178,7 @@ class Kernel {
 
   [[nodiscard]] KernelResources resources() const;
   /// Nothing on OpenCL, which cannot be asked.
-  [[nodiscard]] std::optional<KernelOccupancy> occupancy(Extent block, std::size_t shared_bytes = 0) const;
+  [[nodiscard]] std::optional<KernelOccupancy> occupancy(Dim3 block, std::size_t shared_bytes = 0) const;
 
   /// Sets a `__constant__` variable, which must be of the same size, for the launches that follow. On OpenCL it fills
   /// the `__constant` parameter of that name, which launches then leave out.

@@ -80,6 +80,7 @@ from ._elementwise import (
 )
 from ._files import array_str, digest, list_members, load, save
 from ._indexing import flatnonzero, nonzero, put, put_slice, s_, take
+from ._kernels import DevicePointer, ExactSums, Kernel, KernelOccupancy, KernelResources, Output, Texture
 from ._manipulation import (
     argsort,
     astype,
@@ -131,8 +132,10 @@ from ._math import (
     tan,
     tanh,
 )
+from ._mirrored import DeviceSpan, Mirrored, TransferCounts
 from ._profile import Profile, ProfileRow, ProfileSpan, profile_range
 from ._quadrature import AdaptiveIntegral, QuadratureRule, gauss_legendre, integrate, integrate_adaptive
+from ._queues import Event, PinnedMemory, another_queue, borrow_pitched, download, upload
 from ._reductions import (
     all,
     amax,
@@ -190,11 +193,21 @@ __all__ = [
     "DeviceCounters",
     "DeviceError",
     "DeviceInfo",
+    "DevicePointer",
+    "DeviceSpan",
     "DeviceStatus",
     "DifferingElement",
+    "Event",
+    "ExactSums",
     "GpuProcess",
     "GpuReading",
     "GpuSensors",
+    "Kernel",
+    "KernelOccupancy",
+    "KernelResources",
+    "Mirrored",
+    "Output",
+    "PinnedMemory",
     "Profile",
     "ProfileRow",
     "ProfileSpan",
@@ -202,6 +215,8 @@ __all__ = [
     "QueryResult",
     "Table",
     "TableColumn",
+    "Texture",
+    "TransferCounts",
     "abs",
     "absolute",
     "acos",
@@ -209,6 +224,7 @@ __all__ = [
     "all",
     "amax",
     "amin",
+    "another_queue",
     "any",
     "arange",
     "arccos",
@@ -233,6 +249,7 @@ __all__ = [
     "bitwise_right_shift",
     "bitwise_xor",
     "bool",
+    "borrow_pitched",
     "broadcast_to",
     "cbrt",
     "ceil",
@@ -252,6 +269,7 @@ __all__ = [
     "digest",
     "divide",
     "dot",
+    "download",
     "dtype",
     "e",
     "equal",
@@ -380,6 +398,7 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "upload",
     "var",
     "vecdot",
     "verify",

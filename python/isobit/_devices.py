@@ -43,6 +43,13 @@ class DeviceStatus(NamedTuple):
     problem: str
 
 
+def stream_handle(stream: Any) -> Any:
+    """The handle of a stream of PyTorch or CuPy. Anything else is returned as it is."""
+    if hasattr(stream, "__cuda_stream__"):
+        return stream.__cuda_stream__()[1]
+    return getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+
+
 class Device:
     """One in-order queue of work on the CPU or a GPU. It equals its name.
 
@@ -71,9 +78,7 @@ class Device:
 
         Elementwise operations are lazy, so call `eval` inside the block.
         """
-        if hasattr(stream, "__cuda_stream__"):
-            stream = stream.__cuda_stream__()[1]
-        scope = _core.enter_stream(self.name, getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
+        scope = _core.enter_stream(self.name, stream_handle(stream))
         try:
             yield
         finally:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include "queue_names.hpp"
 
 namespace isobit::python {
 namespace {
@@ -116,7 +117,7 @@ Device Call::read(nb::handle object, As<Device>) {
   std::optional<std::string> name;
   if (!object.is_none()) name = read(nb::str(object), As<std::string>());
   if (const auto found = known.find(name); found != known.end()) return found->second;
-  Device device = unlocked([&] { return name ? Device::open(*name) : Device::preferred(); });
+  Device device = unlocked([&] { return name ? open_named(*name) : Device::preferred(); });
   return known.emplace(std::move(name), std::move(device)).first->second;
 }
 

@@ -7,6 +7,7 @@
 #include "exchange.hpp"
 #include "gil.hpp"
 #include "isobit/error.hpp"
+#include "queue_names.hpp"
 
 namespace isobit::python {
 namespace {
@@ -154,7 +155,7 @@ void add_objects(nb::module_& module) {
       .def_prop_ro(
           "size", [](const ArrayObject& self) { return self.array().size(); }, "The number of elements.")
       .def_prop_ro("_dtype_name", [](const ArrayObject& self) { return text_object(dtype_name(self.array().dtype())); })
-      .def_prop_ro("_device_name", [](const ArrayObject& self) { return text_object(self.array().device().name()); });
+      .def_prop_ro("_device_name", [](const ArrayObject& self) { return text_object(name_of(self.array().device())); });
 
   module.def("set_hooks", [](nb::handle array_type, nb::handle convert, nb::handle name_dtype, nb::handle error) {
     hooks() = {array_type.inc_ref(), convert.inc_ref(), name_dtype.inc_ref(), error.inc_ref()};

@@ -3,6 +3,7 @@
 #include "call.hpp"
 #include "isobit/print.hpp"
 #include "isobit/verify.hpp"
+#include "queue_names.hpp"
 
 namespace isobit::python {
 namespace {
@@ -18,7 +19,11 @@ Value describe(const std::optional<DifferingElement>& element) {
 }
 
 void add_devices(nb::module_& m) {
-  define(m, "device_info", [](const Device& device) { return describe(device.info()); });
+  define(m, "device_info", [](const Device& device) {
+    DeviceInfo info = device.info();
+    info.name = name_of(device);
+    return describe(info);
+  });
   define(m, "list_devices", [] {
     return each(list_devices(), [](const DeviceStatus& one) { return tuple({describe(one.info), one.problem}); });
   });

@@ -1,5 +1,6 @@
 #include "call.hpp"
 #include "isobit/table.hpp"
+#include "queue_names.hpp"
 
 namespace isobit::python {
 namespace {
@@ -46,7 +47,7 @@ void add_table_sources(nb::module_& m) {
 void add_table_methods(nb::module_& m) {
   define(m, "table_facts", [](const Handle& handle) {
     const auto& table = handle.as<Table>();
-    return tuple({table.device().name(), table.rows(), table.blocks(), table.bytes(),
+    return tuple({name_of(table.device()), table.rows(), table.blocks(), table.bytes(),
                   each(table.columns(), [](const TableColumn& column) {
                     return tuple(
                         {column.name, column_type_name(column.type), column.missing, column.bytes, column.encodings});

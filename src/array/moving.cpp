@@ -8,6 +8,7 @@
 #include "array/fusion.hpp"
 #include "backend/backend.hpp"
 #include "backend/native_queue.hpp"
+#include "backend/work.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit {
@@ -47,6 +48,7 @@ Array relay(const Array& array, const Device& target) {
   BufferPtr buffer = allocate_for(target, array.shape(), array.dtype());
   std::size_t offset = 0;
   array.read_chunks([&](std::span<const std::byte> chunk) {
+    const auto span = transfer_span(target.backend(), "upload (pinned)", chunk.size());
     queue_of(target).copy_in(buffer->handle, offset, chunk.data(), chunk.size());
     queue_of(target).mark(false)->wait();
     offset += chunk.size();
@@ -75,6 +77,7 @@ Array copy_peer_to_peer(const Array& array, const Device& target) {
   BufferPtr buffer = allocate_for(target, array.shape(), array.dtype());
   NativeQueue& source = queue_of(array.device());
   queue_of(target).wait_for(*source.mark(false));
+  const auto span = transfer_span(target.backend(), "peer to peer", byte_count(array.shape(), array.dtype()));
   queue_of(target).copy_from(source, data.buffer->handle, data.offset * item_size(array.dtype()), buffer->handle,
                              byte_count(array.shape(), array.dtype()));
   Retire{std::move(data.buffer), array.device(), target}(nullptr);

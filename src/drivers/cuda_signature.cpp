@@ -79,13 +79,11 @@ std::string variable_symbol(const std::string& name) {
 
 KernelImage compile_cuda_kernel(const vendor::Nvrtc& nvrtc, const KernelSource& source) {
   vendor::NvrtcJob job{
-      .source = fmt::format("{}{}{}", signature_templates, source.headers, source.text),
+      .source = fmt::format("{}{}{}", signature_templates, source.preamble, source.text),
       .strict = source.options.strict_arithmetic,
       .options = source.options.compiler_options,
       .expressions = {source.name, fmt::format("ib_signature<decltype(ib_parameters(&{}))>", source.name)}};
   job.options.emplace_back("--ptxas-options=--verbose");
-  // Most of our headers' functions go unused.
-  if (!source.headers.empty()) job.options.emplace_back("--diag-suppress=177");
   for (const std::string& folder : nvrtc.include_folders()) job.options.push_back("--include-path=" + folder);
   vendor::NvrtcOutput output = nvrtc.build(job);
   if (!output.failure.empty()) {

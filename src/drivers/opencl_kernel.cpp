@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <charconv>
 #include <functional>
 #include <utility>
 
@@ -128,7 +130,11 @@ class OpenClKernel final : public NativeKernel {
       const auto query = [&](int which) { return std::bind_front(api_.clGetKernelArgInfo, kernel_.get(), k, which); };
       unsigned space = 0;
       std::uint64_t qualifiers = 0;
-      query(cl_parameter_space)(sizeof space, &space, nullptr);
+      if (query(cl_parameter_space)(sizeof space, &space, nullptr) != 0) {
+        throw ValueError(
+            fmt::format("{} cannot tell the parameters of {}; if the source has a kernel with none, move it",
+                        context_->name(), *name_));
+      }
       query(cl_parameter_qualifiers)(sizeof qualifiers, &qualifiers, nullptr);
       std::string type = query_text(query(cl_parameter_type));
       const bool is_pointer = space == cl_space_local || space == cl_space_constant ||
@@ -184,29 +190,50 @@ class OpenClKernel final : public NativeKernel {
 };
 
 std::string build_options(const OpenClContext& context, const KernelOptions& options) {
-  std::string text = "-cl-kernel-arg-info";
-  if (is_nvidia(context)) text += " -cl-nv-verbose";
+  std::string text = is_nvidia(context) ? "-cl-nv-verbose" : "";
   constexpr std::string_view exact = " -cl-fp32-correctly-rounded-divide-sqrt";
   if (options.strict_arithmetic && context.device.build_options.ends_with(exact)) text += exact;
   for (const std::string& option : options.compiler_options) text += ' ' + option;
   return text;
 }
 
+/// NVIDIA's compiler ignores #line, and counts the `skipped` lines ahead of the user's.
+std::string with_users_lines(std::string log, std::int64_t skipped, const std::string& file_name) {
+  constexpr std::string_view marker = "<kernel>:";
+  for (std::size_t at = log.find(marker); at != std::string::npos; at = log.find(marker, at)) {
+    std::int64_t line = 0;
+    const char* end = std::from_chars(&log[at + marker.size()], log.data() + log.size(), line).ptr;
+    const std::string place =
+        line > skipped ? fmt::format("{}:{}", file_name, line - skipped) : fmt::format("isobit:{}", line);
+    log.replace(at, end - &log[at], place);
+    at += place.size();
+  }
+  return log;
+}
+
 }  // namespace
 
 std::unique_ptr<NativeKernel> compile_opencl_kernel(std::shared_ptr<OpenClContext> context,
                                                     const KernelSource& source) {
-  const Owned program = context->program_from_source(
-      fmt::format("{}{}{}", source.options.strict_arithmetic ? "#pragma OPENCL FP_CONTRACT OFF\n" : "", source.headers,
-                  source.text));
-  const ClStatus status = context->build(program, build_options(*context, source.options));
-  const std::string log = context->build_log(program);
+  const std::string ahead =
+      (source.options.strict_arithmetic ? "#pragma OPENCL FP_CONTRACT OFF\n" : "") + source.preamble;
+  const std::string options = build_options(*context, source.options);
+  Owned program = context->program_from_source(ahead + source.text);
+  ClStatus status = context->build(program, options + " -cl-kernel-arg-info");
+  // With that option, NVIDIA's compiler writes faulty PTX for a kernel that has no parameters.
+  if (status != 0 && context->build_log(program).find("Parsing error near '}'") != std::string::npos) {
+    program = context->program_from_source(ahead + source.text);
+    status = context->build(program, options);
+  }
+  const std::string log =
+      with_users_lines(context->build_log(program), std::ranges::count(ahead, '\n'), source.options.file_name);
+  KernelImage image;
+  sort_compiler_log(log, source.name, image);
   if (status != 0) {
     throw ValueError(
-        fmt::format("cannot compile the kernel {} ({}):\n{}", source.name, describe_opencl_status(status), log));
+        fmt::format("cannot compile the kernel {} ({}):\n{}", source.name, describe_opencl_status(status), image.log));
   }
-  KernelImage image{.binary = context->binary_of(program)};
-  sort_compiler_log(log, source.name, image);
+  image.binary = context->binary_of(program);
   return std::make_unique<OpenClKernel>(std::move(context), program, source.name, std::move(image));
 }
 

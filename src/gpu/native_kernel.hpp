@@ -40,8 +40,8 @@ void sort_compiler_log(const std::string& log, const std::string& symbol, Kernel
 
 struct KernelSource {
   std::string name;
-  /// Ours, which comes first.
-  std::string headers;
+  /// Our headers, and a #line for what follows.
+  std::string preamble;
   std::string text;
   KernelOptions options;
 };

@@ -48,7 +48,7 @@ KernelImage decode(std::string_view record) {
 
 std::string key_of(const KernelSource& source, const gpu::Traits& traits) {
   std::string all = source.options.strict_arithmetic ? "strict user kernel 1 " : "loose user kernel 1 ";
-  for (const std::string* field : {&traits.compiler_identity, &source.name, &source.headers, &source.text}) {
+  for (const std::string* field : {&traits.compiler_identity, &source.name, &source.preamble, &source.text}) {
     append_field(all, *field);
   }
   for (const std::string& option : source.options.compiler_options) append_field(all, option);
@@ -64,7 +64,8 @@ bool may_include_own_files(const KernelSource& source) {
   const std::string_view text = source.text;
   constexpr std::string_view word = "include";
   for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
-    const std::size_t hash = text.find_last_not_of(" \t", at - 1);
+    const std::size_t hash = text.substr(0, at).find_last_not_of(" \t");
+    if (hash == std::string_view::npos) continue;
     const std::string_view rest = text.substr(std::min(text.find_first_not_of(" \t", at + word.size()), text.size()));
     if (text[hash] == '#' && (!rest.starts_with('<') || rest.starts_with("</") || rest.starts_with("<."))) return true;
   }

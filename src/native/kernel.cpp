@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/backend.hpp"
+#include "backend/profiler.hpp"
 #include "io/file_error.hpp"
 #include "io/input_file.hpp"
 #include "isobit/error.hpp"
@@ -33,6 +34,7 @@ std::string read_whole(const std::filesystem::path& path) {
 
 Kernel::Kernel(std::string_view source, std::string_view name, const Device& device, const KernelOptions& options) {
   KernelMaker& maker = maker_of(device);
+  const ProfiledSpan span(device.name(), ProfileKind::compilation, [&] { return Work{std::string(name)}; });
   state_ = std::make_shared<State>(std::string(name), device,
                                    build_kernel(maker, prepare_source(source, name, options, maker.traits())));
 }
@@ -61,7 +63,7 @@ const std::string& Kernel::log() const { return state_->native->image().log; }
 bool Kernel::came_from_cache() const { return state_->came_from_cache; }
 KernelResources Kernel::resources() const { return state_->resources; }
 
-std::optional<KernelOccupancy> Kernel::occupancy(Extent block, std::size_t shared_bytes) const {
+std::optional<KernelOccupancy> Kernel::occupancy(Dim3 block, std::size_t shared_bytes) const {
   state_->check_block(block, shared_bytes);
   return state_->native->occupancy(static_cast<int>(block.x * block.y * block.z), shared_bytes);
 }

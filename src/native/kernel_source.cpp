@@ -101,7 +101,7 @@ KernelSource prepare_source(std::string_view text, std::string_view name, const 
   }
   if (name.empty()) throw ValueError("the kernel's name is empty");
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  KernelSource source{std::string(name), "", line_directive(options.file_name), options};
+  KernelSource source{std::string(name), "", "", options};
   std::optional<gpu::SourceBuilder> ours;
   for (int number = 1; !text.empty(); ++number) {
     std::string_view line = text.substr(0, text.find('\n'));
@@ -123,7 +123,9 @@ KernelSource prepare_source(std::string_view text, std::string_view name, const 
     }
     source.text.append(line).push_back('\n');
   }
-  if (ours) source.headers = ours->text();
+  // Most of our functions go unused, which NVRTC would warn of when the source ends.
+  if (ours) source.preamble = "#ifdef __CUDACC__\n#pragma nv_diag_suppress 177\n#endif\n" + ours->text();
+  source.preamble += line_directive(options.file_name);
   return source;
 }
 

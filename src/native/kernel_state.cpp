@@ -31,7 +31,7 @@ KernelResources resources_of(const NativeKernel& kernel) {
   return resources;
 }
 
-std::array<std::int64_t, 3> sides(const Extent& extent) { return {extent.x, extent.y, extent.z}; }
+std::array<std::int64_t, 3> sides(const Dim3& extent) { return {extent.x, extent.y, extent.z}; }
 
 }  // namespace
 
@@ -55,7 +55,7 @@ NativeQueue& Kernel::State::queue_of(const Device& handle) const {
   throw ValueError(fmt::format("{} was compiled for {}, and cannot use {}", name, device.name(), handle.name()));
 }
 
-void Kernel::State::check_grid(const Extent& grid) const {
+void Kernel::State::check_grid(const Dim3& grid) const {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::int64_t most = native->limits().grid.at(axis);
     if (sides(grid).at(axis) >= 0 && sides(grid).at(axis) <= most) continue;
@@ -64,7 +64,7 @@ void Kernel::State::check_grid(const Extent& grid) const {
   }
 }
 
-void Kernel::State::check_block(const Extent& block, std::size_t shared_bytes) const {
+void Kernel::State::check_block(const Dim3& block, std::size_t shared_bytes) const {
   const LaunchLimits& limits = native->limits();
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (sides(block).at(axis) >= 1 && sides(block).at(axis) <= limits.block.at(axis)) continue;

@@ -21,8 +21,8 @@ class Kernel::State {
   /// Throws `ValueError` unless `handle` is a queue of the kernel's device.
   NativeQueue& queue_of(const Device& handle) const;
   /// Throws `ValueError` with the limit that it passes.
-  void check_block(const Extent& block, std::size_t shared_bytes) const;
-  void check_grid(const Extent& grid) const;
+  void check_block(const Dim3& block, std::size_t shared_bytes) const;
+  void check_grid(const Dim3& grid) const;
 
   void set_constant(const std::string& variable, std::span<const std::byte> bytes);
 

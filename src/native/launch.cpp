@@ -9,6 +9,7 @@
 #include "array/evaluate.hpp"
 #include "array/scalar_cast.hpp"
 #include "backend/backend.hpp"
+#include "backend/profiler.hpp"
 #include "base/dtype_traits.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
@@ -93,7 +94,10 @@ class Binding {
     }
     if (launch_.grid.x == 0 || launch_.grid.y == 0 || launch_.grid.z == 0) return;
     kernel_.follow_constants(handle_);
-    kernel_.native->launch(queue_, launch_, raw_);
+    {
+      const ProfiledSpan span(handle_.backend(), ProfileKind::kernel, [&] { return Work{kernel_.name}; });
+      kernel_.native->launch(queue_, launch_, raw_);
+    }
     for (const Device* home : other_homes_) kernel_.queue_of(*home).wait_for(*queue_.mark(false));
     if (!textures_.empty()) kernel_.keep_until_done(queue_, std::move(textures_));
   }

@@ -9,6 +9,7 @@
 #include "array/evaluate.hpp"
 #include "backend/backend.hpp"
 #include "backend/native_queue.hpp"
+#include "backend/work.hpp"
 #include "base/host_memory.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
@@ -128,8 +129,10 @@ Array upload(const PinnedMemory& source, const Shape& shape, DType dtype, const 
   if (queue == nullptr || source.size() == 0) return from_bytes(source.bytes(), shape, dtype, device);
   if (dtype == DType::boolean) return eval(upload(source, shape, DType::u8, device) != 0);
   BufferPtr buffer = allocate_for(device, shape, dtype);
-  source.block_->transfer(source, false, *queue,
-                          [&](const std::byte* host) { queue->copy_in(buffer->handle, 0, host, source.size()); });
+  source.block_->transfer(source, false, *queue, [&](const std::byte* host) {
+    const auto span = transfer_span(device.backend(), "upload (pinned)", source.size());
+    queue->copy_in(buffer->handle, 0, host, source.size());
+  });
   return make_dense(device, dtype, shape, std::move(buffer));
 }
 
@@ -142,6 +145,7 @@ void download(const Array& array, const PinnedMemory& destination) {
   }
   const DenseData data = dense_data(array);
   destination.block_->transfer(destination, true, *queue, [&](std::byte* host) {
+    const auto span = transfer_span(array.device().backend(), "download (pinned)", destination.size());
     queue->copy_out(data.buffer->handle, data.offset * item_size(array.dtype()), host, destination.size());
   });
 }

@@ -4,6 +4,7 @@
 #include <random>
 #include <thread>
 
+#include "isobit/profile.hpp"
 #include "isobit/queues.hpp"
 #include "native/sources.hpp"
 
@@ -198,6 +199,16 @@ TEST_P(Kernels, RunOnAnyHandleFromManyThreads) {
       EXPECT_TRUE(has_bits(out, std::vector<int>(64, 55)));
     });
   }
+}
+
+TEST_P(Kernels, AppearInProfiles) {
+  const Kernel kernel(increment_source, "increment", device());
+  Profiler profiler({.measure_bandwidth = false});
+  for (int k = 0; k < 3; ++k) kernel.launch({}, Output{{1}, DType::i32});
+  const Profile profile = profiler.stop();
+  ASSERT_EQ(profile.rows.size(), 1U);
+  EXPECT_EQ(profile.rows[0].name, "increment");
+  EXPECT_EQ(profile.rows[0].calls, 3);
 }
 
 TEST_P(Kernels, TellTheirResources) {
