@@ -16,6 +16,7 @@ endif()
 
 include(cmake/compile_options.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/codecs.cmake)
 
 add_subdirectory(src)
 if(ISOBIT_BUILD_CLI)

@@ -13,7 +13,10 @@ dependencies:
   - ccache
   - cli11
   - fmt
+  - libjpeg-turbo
+  - libpng
   - nlohmann_json
+  - pugixml
   - xxhash
   - zlib
   # Tests
@@ -33,6 +36,8 @@ dependencies:
   - hypothesis
   - ml_dtypes
   - nanobind>=3,<4
+  - nibabel
+  - pillow
   - pip
   - pytest
   - scipy

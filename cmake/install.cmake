@@ -16,6 +16,9 @@ function(isobit_export_dependencies target)
   # By target: the arguments of find_package, the pkg-config name, and the Debian package.
   set(known_fmt::fmt "fmt ${fmt_major}...<${fmt_next}" fmt libfmt-dev)
   set(known_ZLIB::ZLIB ZLIB zlib zlib1g-dev)
+  set(known_PNG::PNG PNG libpng libpng-dev)
+  set(known_JPEG::JPEG JPEG libjpeg libjpeg-dev)
+  set(known_pugixml::pugixml pugixml pugixml libpugixml-dev)
 
   set(links "")
   set(pc_requires "")
@@ -38,9 +41,10 @@ function(isobit_export_dependencies target)
     elseif(TARGET ${name})
       get_target_property(type ${name} TYPE)
       get_target_property(imported ${name} IMPORTED)
+      get_target_property(downloaded ${name} ISOBIT_DOWNLOADED)
       if(name STREQUAL "nlohmann_json::nlohmann_json")
         set(item "$<BUILD_INTERFACE:${item}>")
-      elseif(NOT imported AND type STREQUAL "STATIC_LIBRARY")
+      elseif((downloaded OR NOT imported) AND type STREQUAL "STATIC_LIBRARY")
         string(REGEX REPLACE "::.*" "" archive isobit_${name})
         string(TOLOWER ${archive} archive)
         install(FILES $<TARGET_FILE:${name}> DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME lib${archive}.a
@@ -87,7 +91,7 @@ macro(isobit_install_library target export_name pc_name description)
     INSTALL_RPATH_USE_LINK_PATH ON)
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
   isobit_export_dependencies(${target})
-  install(TARGETS ${target} EXPORT isobit_targets
+  install(TARGETS ${target} EXPORT ${isobit_export_set}
     ARCHIVE COMPONENT development
     LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
     INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -101,13 +105,27 @@ macro(isobit_install_library target export_name pc_name description)
   install(FILES ${isobit_generated}/${pc_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
 endmacro()
 
+set(isobit_export_set isobit_targets)
 set(isobit_find_commands "")
 set(isobit_debian_packages "")
 isobit_install_library(isobit isobit isobit "${PROJECT_DESCRIPTION}")
 isobit_install_library(isobit_diagnose diagnose isobit-diagnose "Why a GPU does not work, and what it is doing" isobit)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/isobit TYPE INCLUDE COMPONENT development)
 
-list(JOIN isobit_find_commands "\n" isobit_find_commands)
+list(JOIN isobit_find_commands "\n" isobit_core_find_commands)
+
+# In files of its own, so that a program which only computes can find Isobit on a machine without the codecs.
+if(ISOBIT_BUILD_MEDIA)
+  set(isobit_export_set isobit_media_targets)
+  set(isobit_find_commands "")
+  isobit_install_library(isobit_media media isobit-media "Pictures, SVG, video and OpenGL for Isobit" isobit)
+  list(JOIN isobit_find_commands "\n" isobit_find_commands)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/isobit-media.cmake.in ${isobit_generated}/isobit-media.cmake @ONLY)
+  install(FILES ${isobit_generated}/isobit-media.cmake DESTINATION ${isobit_package_folder} COMPONENT development)
+  install(EXPORT isobit_media_targets NAMESPACE isobit:: FILE isobit-media-targets.cmake
+    DESTINATION ${isobit_package_folder} COMPONENT development)
+endif()
+
 configure_package_config_file(${PROJECT_SOURCE_DIR}/cmake/isobit-config.cmake.in ${isobit_generated}/isobit-config.cmake
   INSTALL_DESTINATION ${isobit_package_folder} NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(${isobit_generated}/isobit-config-version.cmake COMPATIBILITY SameMajorVersion)

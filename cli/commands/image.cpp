@@ -8,8 +8,10 @@
 
 #include "csv_options.hpp"
 #include "inputs.hpp"
+#include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "isobit/image.hpp"
+#include "isobit/reductions.hpp"
 #include "option_values.hpp"
 #include "pictures.hpp"
 #include "progress_line.hpp"
@@ -93,6 +95,10 @@ ExitCode run_convolve(const Invocation& invocation) {
   const FilterRun run(invocation);
   const Array kernel =
       load_input(locate_input(invocation.value("--kernel")), Device::cpu(), {}, {.on_note = print_note}, DType::f32);
+  // An empty cell is read as NaN, which would give a black picture.
+  if (!all(isfinite(kernel)).item<bool>()) {
+    throw ValueError(invocation.value("--kernel") + ": the kernel has a value that is missing or not finite");
+  }
   return run.finish(static_cast<double>(kernel.size()),
                     [&](const Array& image) { return convolve2d(image, kernel, run.border); });
 }

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, get_args
 
 from . import _core
+from ._conversion import array
 from ._typing import ArrayLike, DeviceLike, DTypeLike, FilePath, ShapeLike
 
 if TYPE_CHECKING:
@@ -177,7 +178,9 @@ def to_blocks(
 
     Blocks start `step` apart: by default they are distinct, and with 1 they slide. `border` fills the last ones.
     """
-    return _core.to_blocks(image, block, step, _border(border), fill)
+    # A view of borrowed memory would be copied out, with every overlap.
+    owned = image if isinstance(image, _core.ArrayBase) else array(image)
+    return _core.to_blocks(owned, block, step, _border(border), fill)
 
 
 def from_blocks(blocks: ArrayLike, shape: ShapeLike, step: ShapeLike | None = None) -> Array:

@@ -46,9 +46,8 @@ Launch plan(const Pipeline& pipeline, const FilterJob& job, const SymmetricFilte
   std::memcpy(&words[2], weights.data(), weights.size() * sizeof(float));
 
   // Room for a column of the tile. Left to itself the compiler takes three times the registers, and runs slower.
-  const int64_t registers = rows + 2 * std::ssize(filter.vertical) + 30;
-  const int64_t resident =
-      pipeline.tuning().splits > 0 ? pipeline.tuning().splits : std::clamp<int64_t>(256 / registers, 1, 4);
+  const int64_t registers = rows + 2 * std::ssize(filter.vertical) + 19;
+  const int64_t resident = std::clamp<int64_t>(256 / registers, 1, 3);
   // Unrolling is what puts arrays in registers. On a CPU it would only slow the compiler, as barriers would.
   return {"gpu/kernels/filter_symmetric.cl",
           fmt::format("#define IB_RADIUS_Y {}\n#define IB_RADIUS_X {}\n#define IB_CHANNELS {}\n#define IB_ROWS {}\n"

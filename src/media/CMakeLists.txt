@@ -1,8 +1,4 @@
 # A library of its own, so that a program which only computes needs no codec.
-find_package(PNG REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(pugixml REQUIRED)
-
 file(GLOB_RECURSE media_sources CONFIGURE_DEPENDS *.cpp)
 add_library(isobit_media ${media_sources})
 add_library(isobit::media ALIAS isobit_media)
@@ -10,4 +6,4 @@ isobit_compile_options(isobit_media)
 target_include_directories(isobit_media PRIVATE ..)
 target_link_libraries(isobit_media
   PUBLIC isobit::isobit
-  PRIVATE fmt::fmt PNG::PNG JPEG::JPEG pugixml::pugixml Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt PNG::PNG JPEG::JPEG pugixml::pugixml ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})

@@ -86,3 +86,13 @@ def test_values_and_files_are_offered(offers):
 
 def test_an_unknown_shell():
     assert "bash, zsh or fish" in refused("completion", "csh", status=2)
+
+
+def test_commands_of_two_words(offers):
+    Path("photo.png").touch()
+    assert {"blur", "unwrap"} <= offers("isobit image ") - {"eval"}
+    assert offers("isobit image bl") == {"blur"}
+    assert offers("isobit image blur --si") == {"--sigma"}
+    assert offers("isobit image motion --si") == set()
+    assert offers("isobit image blur pho") == {"photo.png"}
+    assert offers("isobit image unwrap --from ") == {"cube", "ball"}

@@ -1,5 +1,6 @@
 # The usual compiler sees the consumer too, for its warnings and for clang-tidy.
-add_library(isobit_consumer_check OBJECT consumer/main.cpp consumer/second.cpp consumer/diagnose.cpp)
+add_library(isobit_consumer_check OBJECT consumer/main.cpp consumer/second.cpp consumer/diagnose.cpp
+  consumer/picture.cpp)
 isobit_compile_options(isobit_consumer_check)
 target_link_libraries(isobit_consumer_check PRIVATE isobit::isobit)
 

@@ -81,6 +81,7 @@ def build_consumer(source, build, **settings):
     check_golden_bits(build / "consumer")
     # 65,536 registers hold four blocks of 256 threads with 64 each.
     assert run(build / "diagnosing_consumer") == "4\n"
+    assert run(build / "picture_consumer") == "77\n77\n"
     (flags,) = (flags for file, flags in flags_by_file(build) if file == source / "main.cpp")
     added = " ".join(flag for flag in flags if flag not in own_flags)
     assert re.fullmatch(r"(-I|-isystem )\S+/include( -std=gnu\+\+2[0a])?", added)
@@ -140,6 +141,19 @@ def test_find_package(prefix, consumer, tmp_path):
     build_consumer(consumer, tmp_path / "build", WAY="find_package", CMAKE_PREFIX_PATH=search_path(prefix))
 
 
+@pytest.mark.skipif((BUILD / "_deps/libpng-include").exists(), reason="this build brings its own libpng")
+def test_a_program_that_only_computes_needs_no_codec(prefix, consumer, tmp_path):
+    without_png = {
+        "WAY": "find_package",
+        "CMAKE_PREFIX_PATH": search_path(prefix),
+        "CMAKE_DISABLE_FIND_PACKAGE_PNG": "ON",
+    }
+    configure(consumer, tmp_path / "build", CMAKE_CXX_FLAGS=CACHE["CMAKE_CXX_FLAGS"], **without_png)
+    assert "picture.cpp" not in {file.name for file, _ in flags_by_file(tmp_path / "build")}
+    run("cmake", "--build", tmp_path / "build", "--target", "consumer")
+    assert not re.search("png|jpeg|pugixml", run("ldd", tmp_path / "build/consumer"))
+
+
 @needs("pkg-config")
 def test_pkg_config(prefix, consumer):
     def link(module, *sources):
@@ -149,6 +163,8 @@ def test_pkg_config(prefix, consumer):
     check_golden_bits(consumer / "a.out", env=library_path(prefix))
     link("isobit-diagnose", "diagnose.cpp")
     assert run(consumer / "a.out", env=library_path(prefix)) == "4\n"
+    link("isobit-media", "picture.cpp")
+    assert run(consumer / "a.out", env=library_path(prefix)) == "77\n77\n"
 
 
 @needs("nvcc", "pkg-config")

@@ -38,6 +38,10 @@ def sample_files(tmp_path, monkeypatch):
     (tmp_path / "strikes.csv").write_text("state,size,cost,speed\nOhio,Large,10,140\nIowa,Small,0,\n")
     ib.pack("strikes.csv", "strikes.ibt")
     (tmp_path / "logo.svg").write_text("<svg viewBox='0 0 2 2'><circle cx='1' cy='1' r='1'/></svg>")
+    picture = np.indices((400, 600, 3)).sum(0).astype("uint8")
+    for name in ("photo.jpg", "cube.png", "left.png", "right.png"):
+        ib.image.save(name, picture)
+    np.save("head.npy", picture[:8, :8])
     (tmp_path / "app").symlink_to(BUILD_DIR / "isobit")
 
 

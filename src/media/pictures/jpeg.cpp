@@ -16,7 +16,7 @@
 #include "media/pictures/codecs.hpp"
 
 #ifndef LIBJPEG_TURBO_VERSION
-#error "Isobit needs libjpeg-turbo: IJG's libjpeg decodes to other pixels."
+#error "Isobit needs libjpeg-turbo: IJG's libjpeg decodes to other pixels. See docs/install.md."
 #endif
 
 namespace isobit::pictures {

@@ -18,4 +18,9 @@ target_link_libraries(consumer PRIVATE isobit::isobit)
 add_executable(diagnosing_consumer diagnose.cpp)
 target_link_libraries(diagnosing_consumer PRIVATE isobit::diagnose)
 
+if(TARGET isobit::media)
+  add_executable(picture_consumer picture.cpp)
+  target_link_libraries(picture_consumer PRIVATE isobit::media)
+endif()
+
 install(TARGETS consumer)
