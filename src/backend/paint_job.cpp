@@ -6,7 +6,10 @@ Work work_of(const PaintJob& job) {
   const DeviceOutlines& outlines = job.outlines;
   const std::size_t bytes = outlines.edge_count * sizeof(path_dialect::IbEdge) +
                             outlines.shape_count * sizeof(path_dialect::IbShape) + 4 * outlines.width * outlines.height;
-  return {"paint", static_cast<double>(bytes)};
+  // Each pixel of a tile meets each of its bins and edges.
+  std::int64_t records = 0;
+  for (const BinLoad& load : outlines.loads) records += load.bins + load.references;
+  return {"paint", static_cast<double>(bytes), static_cast<double>(records) * IB_TILE_PIXELS * IB_TILE_PIXELS};
 }
 
 std::vector<Strip> cut_into_strips(const DeviceOutlines& outlines, std::int64_t most_bands, std::int64_t most_records) {

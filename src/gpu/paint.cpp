@@ -16,6 +16,8 @@ enum Stage : std::uint8_t { clear, place, count, sum, file, list };
 constexpr int64_t tile_pixels = IB_TILE_PIXELS * IB_TILE_PIXELS;
 /// A bin takes 32 bytes of scratch memory, and a reference 4.
 constexpr int64_t records_per_strip = 8 << 20;
+/// For one pixel.
+constexpr int64_t edge_effort = 150;
 
 void emit_paint(SourceBuilder& source, std::string_view kernel) {
   source.define("IB_RESIDENT", 0);
@@ -33,6 +35,12 @@ void emit_paint(SourceBuilder& source, std::string_view kernel) {
 
 double real(int64_t count) { return static_cast<double>(count); }
 
+/// A launch is cut into equal numbers of tiles, however unequal their work. So under a budget a strip fits one launch.
+int64_t most_records(const Pipeline& pipeline) {
+  const double allowance = pipeline.budget().group_allowance(1) * pipeline.traits().info.compute_units;
+  return static_cast<int64_t>(std::min(allowance / real(tile_pixels * edge_effort), real(records_per_strip)));
+}
+
 }  // namespace
 
 void add_paint(Pipeline& pipeline, const PaintJob& job) {
@@ -40,7 +48,7 @@ void add_paint(Pipeline& pipeline, const PaintJob& job) {
   pipeline.describe([&] { return work_of(job); });
   const int64_t all_bands = std::ssize(outlines.loads);
   const std::vector<Strip> strips =
-      cut_into_strips(outlines, ceil_div(all_bands, std::max(pipeline.tuning().splits, 1)), records_per_strip);
+      cut_into_strips(outlines, ceil_div(all_bands, std::max(pipeline.tuning().splits, 1)), most_records(pipeline));
   int64_t most_bands = 0;
   BinLoad most{1, 1};
   for (const Strip& strip : strips) {
@@ -92,10 +100,12 @@ void add_paint(Pipeline& pipeline, const PaintJob& job) {
     bin(sum, "sum bands", outlines.shape_bands, strip.load.bins);
     bin(file, "file edges", outlines.edge_count, strip.load.references);
     bin(list, "list bins", tiles * slices, strip.load.bins + tiles * words / 16);
-    const double effort = real(tile_pixels * (50 * (tiles + strip.load.bins) + 150 * strip.load.references));
+    const double effort = real(tile_pixels * (50 * (tiles + strip.load.bins) + edge_effort * strip.load.references));
+    KernelCost cost = pipeline.main_cost(effort, 0);
+    cost.bytes *= real(bands) / real(all_bands);
+    cost.operations = real(tile_pixels * (strip.load.bins + strip.load.references));
     launch("gpu/kernels/paint_pixels.cl", {}, tiles * tile_pixels,
-           {shapes, edges, references, lists, listed, job.pixels.handle},
-           {.bytes = pipeline.main_cost(0, 0).bytes * real(bands) / real(all_bands), .effort = effort});
+           {shapes, edges, references, lists, listed, job.pixels.handle}, cost);
   }
 }
 

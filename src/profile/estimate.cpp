@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "backend/filter_job.hpp"
+#include "backend/paint_job.hpp"
 #include "backend/work.hpp"
 
 namespace isobit {
@@ -57,7 +58,7 @@ class CountingBackend final : public Backend {
   void factor(const FactorJob& job) override { count(job); }
   void scan_table(const TableScan& scan, const TableBlocks& blocks) override { count(scan, blocks); }
   void filter(const FilterJob& job) override { count(job); }
-  void paint(const PaintJob& /*job*/) override {}
+  void paint(const PaintJob& job) override { count(job); }
   void finish() override {}
 
  private:
