@@ -22,10 +22,15 @@ dependencies:
   # Tests
   - binutils
   - cairo
+  - ffmpeg
   - git
   - gmock
   - gmp
   - gtest
+  - libegl-devel
+  - libgl-devel
+  - libopengl-devel
+  - mesalib
   - mpfr
   - ocl-icd
   - opencl-headers

@@ -4,12 +4,11 @@
 
 #include "interrupt.hpp"
 #include "isobit/error.hpp"
-#include "progress_line.hpp"
 
 namespace isobit::cli {
 
 void convert_file(const std::string& input, const std::string& output,
-                  const std::function<void(const std::filesystem::path&, const Progress&)>& write) {
+                  const std::function<void(const std::filesystem::path&, ProgressLine&)>& write) {
   namespace fs = std::filesystem;
   const fs::path source = input == "-" ? "/dev/stdin" : input;
   const fs::path target = output == "-" ? "/dev/stdout" : output;
@@ -22,9 +21,16 @@ void convert_file(const std::string& input, const std::string& output,
   // A pipe may block for ever.
   if (!fs::is_other(source, ignored) && !fs::is_other(target, ignored)) interrupt.emplace();
   ProgressLine progress("writing " + output);
-  write(target, [&](std::uint64_t done, std::uint64_t total) {
-    DeferredInterrupt::check();
-    progress.update(done, total);
+  write(target, progress);
+}
+
+void convert_file(const std::string& input, const std::string& output,
+                  const std::function<void(const std::filesystem::path&, const Progress&)>& write) {
+  convert_file(input, output, [&](const std::filesystem::path& target, ProgressLine& progress) {
+    write(target, [&](std::uint64_t done, std::uint64_t total) {
+      DeferredInterrupt::check();
+      progress.update(done, total);
+    });
   });
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "isobit/io.hpp"
+#include "progress_line.hpp"
 
 namespace isobit::cli {
 
@@ -11,5 +12,9 @@ namespace isobit::cli {
 /// output's path, in which "-" has become standard output. Refuses to replace the input.
 void convert_file(const std::string& input, const std::string& output,
                   const std::function<void(const std::filesystem::path&, const Progress&)>& write);
+
+/// The same, for work that words the progress line itself. It must call `DeferredInterrupt::check` now and then.
+void convert_file(const std::string& input, const std::string& output,
+                  const std::function<void(const std::filesystem::path&, ProgressLine&)>& write);
 
 }  // namespace isobit::cli

@@ -35,6 +35,8 @@ std::vector<Command> all_commands() {
       info_command(),
       // Drawing
       draw_command(),
+      // Video
+      video_command(),
       // Devices
       devices_command(),
       doctor_command(),

@@ -40,6 +40,12 @@ test  x11-xserver-utils  optional xrandr
 test  xserver-xorg-video-dummy optional -
 test  xcvt               optional cvt
 test  edid-decode        optional edid-decode
+test  ffmpeg             required ffmpeg
+test  libgl-dev          optional GL/glcorearb.h
+test  libopengl-dev      optional -
+test  libegl-dev         optional EGL/egl.h
+test  libegl-mesa0       optional -
+test  libgl1-mesa-dri    optional -
 test  git                optional git
 test  pkg-config         optional pkg-config
 test  dpkg-dev           optional -

@@ -6,7 +6,7 @@ Importing this package opens no device.
 
 from math import e, inf, nan, pi
 
-from . import _core, _nvrtc, image, linalg, paths, random
+from . import _core, _nvrtc, image, linalg, opengl, paths, random, video
 from ._array import Array
 from ._checks import CheckResult, Comparison, DifferingElement, compare_bits, verify, verify_areas
 from ._conversion import array, asarray, from_dlpack, frombuffer
@@ -353,6 +353,7 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "opengl",
     "pack",
     "pad",
     "paths",
@@ -403,6 +404,7 @@ __all__ = [
     "vecdot",
     "verify",
     "verify_areas",
+    "video",
     "where",
     "zeros",
     "zeros_like",

@@ -17,4 +17,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   add_profile_functions(module);
   add_sensor_functions(module);
   add_table_functions(module);
+  add_video_functions(module);
+  add_opengl_functions(module);
 }

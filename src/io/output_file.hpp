@@ -20,6 +20,8 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::span<const std::byte> bytes) const { descriptor_.write(bytes); }
+  /// For another program to write to.
+  [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
   void commit();
 
  private:

@@ -22,6 +22,7 @@ std::vector<Batch> all_batches() {
   for (Batch& batch : checks::image_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::table_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::path_batches()) batches.push_back(std::move(batch));
+  for (Batch& batch : checks::colour_batches()) batches.push_back(std::move(batch));
   return batches;
 }
 

@@ -33,6 +33,7 @@ def sample_files(tmp_path, monkeypatch):
     np.savetxt("matrix.csv", matrix, delimiter=",")
     np.save("p.npy", np.arange(3.0))
     np.savez("signals.npz", ecg=np.sin(np.arange(100)), time=np.arange(100))
+    (tmp_path / "clip.y4m").write_bytes(b"YUV4MPEG2 W4 H2\nFRAME\n" + bytes(12))
     (tmp_path / "weather.csv").write_text("station,temp\nOslo,3\nRome,\nRome,18\n")
     (tmp_path / "log.tsv.gz").write_bytes(gzip.compress(b"step\tloss\n1\t0.5\n"))
     (tmp_path / "strikes.csv").write_text("state,size,cost,speed\nOhio,Large,10,140\nIowa,Small,0,\n")

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "isobit/colour.hpp"
 #include "isobit/paths.hpp"
 #include "support/samples.hpp"
 
@@ -32,6 +33,7 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
   const Array flipped = slice(b, {Slice{.step = -1}, Slice{.start = 1, .step = 2}});
   const Array index = arange(length, DType::i32, device);
   const Array rows = from_host(std::vector<std::int64_t>{5, 0, -1}, device);
+  const Array picture = from_host(std::vector<std::uint8_t>(45, 200), {3, 5, 3}, device);
   return {eval(a * a + 1),
           sort(a),
           prod(a, 1),
@@ -39,6 +41,7 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
           prod(rows),
           put(a, rows, 1, 0),
           roll(flipped, 1, 0),
+          yuv_to_rgb(rgb_to_yuv(picture), 5, 3),
           eval(flipped % 3),
           sum(a, 1),
           mean(a, 0),

@@ -8,6 +8,9 @@
 #include "dialect/items/put_last.h"
 #include "dialect/items/sort_runs.h"
 #include "dialect/items/merge_runs.h"
+#include "dialect/items/yuv.h"
+#include "dialect/items/yuv_to_rgb.h"
+#include "dialect/items/rgb_to_yuv.h"
 #undef IB_T
 
 #define IB_T u64

@@ -1,0 +1,116 @@
+#include "media/opengl/cuda_share.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/shape.hpp"
+#include "isobit/error.hpp"
+
+namespace isobit::opengl {
+namespace {
+
+using vendor::cuda_api;
+using vendor::CuPointer;
+
+void check(vendor::CuResult result, std::string_view call) {
+  if (result != 0) throw DeviceError(fmt::format("{} failed: {}", call, cuda_api().describe(result)));
+}
+
+class CurrentCudaContext {
+ public:
+  explicit CurrentCudaContext(void* context) : is_pushed_(cuda_api().cuCtxPushCurrent_v2(context) == 0) {}
+  CurrentCudaContext(const CurrentCudaContext&) = delete;
+  CurrentCudaContext& operator=(const CurrentCudaContext&) = delete;
+  ~CurrentCudaContext() {
+    void* context = nullptr;
+    if (is_pushed_) cuda_api().cuCtxPopCurrent_v2(&context);
+  }
+
+ private:
+  /// If not, the next call says why.
+  bool is_pushed_;
+};
+
+/// The driver would share a buffer with another of its GPUs too, but through the host.
+void check_same_gpu(int device) {
+  std::array<int, 16> devices{};
+  unsigned count = 0;
+  check(cuda_gl_api().cuGLGetDevices_v2(&count, devices.data(), devices.size(), cu_gl_all_devices), "cuGLGetDevices");
+  const std::span found(devices.data(), std::min<std::size_t>(count, devices.size()));
+  if (std::ranges::find(found, device) == found.end()) throw DeviceError("it is on another GPU");
+}
+
+}  // namespace
+
+std::optional<int> cuda_ordinal(const Device& device) {
+  constexpr std::string_view prefix = "cuda:";
+  return device.name().starts_with(prefix) ? std::optional(std::stoi(device.name().substr(prefix.size())))
+                                           : std::nullopt;
+}
+
+/// Mapping orders the stream's work after OpenGL's so far, and unmapping orders OpenGL's after the stream's.
+class CudaShare::Mapping {
+ public:
+  explicit Mapping(CudaShare& share)
+      : stream(current_stream(share.device_).value()), context_(share.context_), resource_(share.resource_) {
+    check(cuda_gl_api().cuGraphicsMapResources(1, &resource_, handle()), "cuGraphicsMapResources");
+  }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() { cuda_gl_api().cuGraphicsUnmapResources(1, &resource_, handle()); }
+
+  [[nodiscard]] void* handle() const { return std::bit_cast<void*>(stream); }
+
+  [[nodiscard]] CuPointer memory() const {
+    CuPointer start = 0;
+    std::size_t bytes = 0;
+    check(cuda_gl_api().cuGraphicsResourceGetMappedPointer_v2(&start, &bytes, resource_),
+          "cuGraphicsResourceGetMappedPointer");
+    return start;
+  }
+
+  const CudaStream stream;
+
+ private:
+  CurrentCudaContext context_;
+  void* resource_;
+};
+
+CudaShare::CudaShare(Device device, unsigned buffer) : device_(std::move(device)) {
+  check(cuda_api().cuDeviceGet(&handle_, cuda_ordinal(device_).value()), "cuDeviceGet");
+  check(cuda_api().cuDevicePrimaryCtxRetain(&context_, handle_), "cuDevicePrimaryCtxRetain");
+  // The device holds the context for as long as we hold the device.
+  cuda_api().cuDevicePrimaryCtxRelease_v2(handle_);
+  const CurrentCudaContext current(context_);
+  check_same_gpu(handle_);
+  check(cuda_gl_api().cuGraphicsGLRegisterBuffer(&resource_, buffer, 0), "cuGraphicsGLRegisterBuffer");
+}
+
+CudaShare::~CudaShare() {
+  const CurrentCudaContext current(context_);
+  cuda_gl_api().cuGraphicsUnregisterResource(resource_);
+}
+
+void CudaShare::write(const Array& array) {
+  MemoryView view = lend(array);
+  if (view.strides != row_major_strides(view.shape)) view = lend(copy(array));
+  const Mapping mapping(*this);
+  check(cuda_gl_api().cuMemcpyDtoDAsync_v2(mapping.memory(), std::bit_cast<CuPointer>(view.data),
+                                           byte_count(view.shape, view.dtype), mapping.handle()),
+        "cuMemcpyDtoDAsync");
+}
+
+Array CudaShare::read(const Shape& shape, DType dtype) {
+  const Mapping mapping(*this);
+  const MemoryView view{.data = std::bit_cast<const void*>(mapping.memory()),
+                        .dtype = dtype,
+                        .shape = shape,
+                        .strides = row_major_strides(shape),
+                        .device = device_};
+  return copy(borrow(view, mapping.stream));
+}
+
+}  // namespace isobit::opengl
