@@ -141,7 +141,7 @@ class Mirrored:
             values[index] = value
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        yield from self[:]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         if copy is False:

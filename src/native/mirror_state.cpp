@@ -66,7 +66,8 @@ void State::refresh_host(Access access) {
 
 void State::refresh_device(Access access) {
   BufferPtr& buffer = memory_[device_side];
-  const bool is_shared = given_to_array_ && buffer.use_count() > 1;
+  // Another library may still have work queued on memory that it was lent.
+  const bool is_shared = given_to_array_ && (buffer.use_count() > 1 || buffer->sharing == Sharing::lent);
   if (!stale_[device_side]) {
     if (access == Access::read) return;
     if (is_shared) buffer = fresh_buffer(make_dense(device_, DType::u8, {static_cast<std::int64_t>(bytes())}, buffer));
