@@ -133,7 +133,6 @@ class OnGpu(OnCpu):
         os.environ.update(JAX_ENABLE_X64="1")
         self.torch, self.cupy, self.jax = map(importlib.import_module, ("torch", "cupy", "jax"))
         self.device = ib.Device("cuda")
-        self.jitted: dict[str, Any] = {}
         self.thread = threading.local()
 
     def share(self, memory: ib.Array) -> dict[str, Any]:
@@ -145,7 +144,7 @@ class OnGpu(OnCpu):
         tensor, array = (case.view_of(case.parent_in(shared[name])) for name in ("PyTorch", "CuPy"))
         # JAX has no views, so it gets an aligned parent and slices it inside the jitted function.
         parent = self.jax.numpy.from_dlpack(case.parent_in(shared["PyTorch"]).clone())
-        jitted = self.jitted[str(case)]
+        jitted = self.jax.jit(lambda whole: case.reduce(case.view_of(whole)))
         return {
             "PyTorch": Contender(lambda: case.reduce(tensor), lambda result: self.torch.cuda.synchronize()),
             "JAX": Contender(lambda: jitted(parent), self.jax.block_until_ready),
@@ -153,11 +152,7 @@ class OnGpu(OnCpu):
         }
 
     def compile(self, case: Case, memory: ib.Array, shared: dict[str, Any]) -> None:
-        """Fills the caches. Threads with queues of their own compile side by side."""
-        function = self.jax.jit(lambda parent: case.reduce(case.view_of(parent)))
-        example = self.jax.ShapeDtypeStruct(case.parent, case.dtype)
-        function.lower(example).compile()
-        self.jitted[str(case)] = function
+        """Fills the caches, side by side. JAX times variants as it compiles, so it waits for a quiet GPU."""
         if not hasattr(self.thread, "queue"):
             self.thread.queue = ib.another_queue(self.device)
         ib.eval(case.reduce(case.view_of(case.parent_in(memory.to_device(self.thread.queue)))))
