@@ -11,11 +11,31 @@
 namespace isobit::cli {
 namespace {
 
-/// A cell that is wider pushes the rest of its own line aside, rather than widening every line.
-constexpr std::size_t widest_column = 60;
-
 std::size_t characters(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
+}
+
+/// A cell that is wider than `widest` pushes the rest of its own line aside, rather than widening every line.
+std::string lay_out(TextRows rows, const std::vector<bool>& right_aligned, std::size_t widest,
+                    std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (std::vector<std::string>& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()), 1);
+    for (std::size_t c = 0; c < row.size(); ++c) {
+      row[c] = printable(row[c]);
+      widths[c] = std::max(widths[c], std::min(characters(row[c]), widest));
+    }
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : rows) {
+    std::string line(indent);
+    for (std::size_t c = 0; c < row.size(); ++c) {
+      const bool to_right = c < right_aligned.size() && right_aligned[c];
+      line += to_right ? fmt::format("{:>{}}  ", row[c], widths[c]) : fmt::format("{:<{}}  ", row[c], widths[c]);
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -31,25 +51,24 @@ std::string json_number(std::string_view text) {
 }
 
 void print_columns(std::vector<TextColumn> columns) {
-  std::vector<std::size_t> widths;
+  TextRows rows(columns[0].cells.size() + 1);
+  std::vector<bool> right_aligned;
   for (TextColumn& column : columns) {
-    column.cells.insert(column.cells.begin(), column.heading);
-    std::size_t& width = widths.emplace_back(0);
-    for (std::string& cell : column.cells) {
-      cell = printable(cell);
-      width = std::max(width, std::min(characters(cell), widest_column));
-    }
+    right_aligned.push_back(column.right_aligned);
+    rows[0].push_back(std::move(column.heading));
+    for (std::size_t row = 1; row < rows.size(); ++row) rows[row].push_back(std::move(column.cells[row - 1]));
   }
-  for (std::size_t row = 0; row < columns[0].cells.size(); ++row) {
-    std::string line;
-    for (std::size_t c = 0; c < columns.size(); ++c) {
-      const std::string& cell = columns[c].cells[row];
-      line += columns[c].right_aligned ? fmt::format("{:>{}}  ", cell, widths[c])
-                                       : fmt::format("{:<{}}  ", cell, widths[c]);
-    }
-    line.erase(line.find_last_not_of(' ') + 1);
-    std::cout << line << '\n';
-  }
+  std::cout << lay_out(std::move(rows), right_aligned, 60, "");
+}
+
+std::string in_columns(const TextRows& rows, std::string_view indent) { return lay_out(rows, {}, 48, indent); }
+
+std::string size_text(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  auto size = static_cast<double>(bytes) / 1024;
+  std::string_view units = "KMGTPE";
+  for (; size >= 1024; size /= 1024) units.remove_prefix(1);
+  return fmt::format("{:.1f} {}iB", size, units.front());
 }
 
 }  // namespace isobit::cli

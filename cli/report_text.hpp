@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,5 +22,12 @@ struct TextColumn {
 
 /// Prints equally long columns side by side, with their text made safe for a terminal.
 void print_columns(std::vector<TextColumn> columns);
+
+using TextRows = std::vector<std::vector<std::string>>;
+
+/// Lines that start with `indent`, their cells aligned and made safe for a terminal.
+std::string in_columns(const TextRows& rows, std::string_view indent = "");
+/// Such as "1.5 MiB".
+std::string size_text(std::uint64_t bytes);
 
 }  // namespace isobit::cli

@@ -12,12 +12,12 @@
 #include <iostream>
 
 #include "command.hpp"
-#include "gpu_tools/columns.hpp"
 #include "gpu_tools/report.hpp"
 #include "gpu_tools/terminal.hpp"
 #include "interrupt.hpp"
 #include "isobit/error.hpp"
 #include "isobit/print.hpp"
+#include "report_text.hpp"
 
 namespace isobit::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <iostream>
 
 #include "command.hpp"
-#include "gpu_tools/columns.hpp"
 #include "gpu_tools/report.hpp"
 #include "isobit/gpu_code.hpp"
 #include "isobit/print.hpp"
+#include "report_text.hpp"
 
 namespace isobit::cli {
 namespace {

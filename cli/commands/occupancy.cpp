@@ -9,10 +9,10 @@
 #include <set>
 
 #include "command.hpp"
-#include "gpu_tools/columns.hpp"
 #include "gpu_tools/report.hpp"
 #include "isobit/error.hpp"
 #include "isobit/print.hpp"
+#include "report_text.hpp"
 
 namespace isobit::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include <array>
 #include <cmath>
 
-#include "gpu_tools/columns.hpp"
 #include "isobit/print.hpp"
+#include "report_text.hpp"
 
 namespace isobit::cli {
 namespace {

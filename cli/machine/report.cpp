@@ -7,6 +7,7 @@
 
 #include "isobit/print.hpp"
 #include "machine/measurements.hpp"
+#include "report_text.hpp"
 
 namespace isobit::cli::machine {
 namespace {
@@ -16,10 +17,6 @@ using Json = nlohmann::ordered_json;
 template <class... Arguments>
 void say(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   std::cout << fmt::format(format, std::forward<Arguments>(arguments)...) << '\n';
-}
-
-std::string size_text(std::int64_t bytes) {
-  return bytes >= (1 << 20) ? fmt::format("{} MiB", bytes >> 20) : fmt::format("{} KiB", bytes >> 10);
 }
 
 void print_working_sets(const Report& report) {

@@ -11,8 +11,6 @@
 namespace isobit::test {
 namespace {
 
-using testing::HasSubstr;
-
 IB_SUITE_ON_EVERY_GPU_API(Kernels);
 
 Array floats(const std::vector<float>& values, const Device& device) { return from_host(values, device); }
