@@ -3,6 +3,7 @@ project(isobit VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "GPU computing with the
 
 option(ISOBIT_BUILD_CLI "Build the isobit command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ISOBIT_BUILD_PYTHON "Build the Python package" OFF)
+option(ISOBIT_BUILD_MPI "Build isobit::mpi, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 option(ISOBIT_BUILD_TESTS "Build the tests" OFF)
 option(ISOBIT_BUILD_BENCH "Build the library that bench/compare.py loads" OFF)
 # A wheel has install rules of its own.

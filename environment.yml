@@ -34,12 +34,14 @@ dependencies:
   - mpfr
   - ocl-icd
   - opencl-headers
+  - openmpi
   - pkg-config
   - pocl-cpu
   - python>=3.10
   - numpy>=2
   - hypothesis
   - ml_dtypes
+  - mpi4py
   - nanobind>=3,<4
   - nibabel
   - pillow

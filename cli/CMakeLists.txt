@@ -1,5 +1,5 @@
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp commands/*.cpp expression/*.cpp functions/*.cpp gpu_tools/*.cpp
-  machine/*.cpp)
+  blocks/*.cpp machine/*.cpp)
 add_executable(isobit_cli ${cli_sources})
 isobit_compile_options(isobit_cli)
 target_include_directories(isobit_cli PRIVATE .)

@@ -66,6 +66,11 @@ if(NOT TARGET nlohmann_json::nlohmann_json)
   isobit_fetch(json nlohmann/json v3.11.3 nlohmann_json)
 endif()
 
+if(ISOBIT_BUILD_MPI)
+  option(MPI_CXX_SKIP_MPICXX "Leave out the C++ bindings that MPI 3 removed" ON)
+  find_package(MPI 3 QUIET COMPONENTS CXX)
+endif()
+
 if(ISOBIT_BUILD_CLI)
   find_package(CLI11 2 QUIET)
   if(NOT TARGET CLI11::CLI11)

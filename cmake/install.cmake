@@ -81,8 +81,7 @@ function(isobit_relative_folder result from to)
   set(${result} ${relative} PARENT_SCOPE)
 endfunction()
 
-# Installs `target` as isobit::`export_name`, and for pkg-config as `pc_name`, which needs the modules that follow.
-macro(isobit_install_library target export_name pc_name description)
+function(isobit_prepare_library target export_name)
   set_target_properties(${target} PROPERTIES
     EXPORT_NAME ${export_name}
     EXCLUDE_FROM_ALL OFF
@@ -90,6 +89,11 @@ macro(isobit_install_library target export_name pc_name description)
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     INSTALL_RPATH_USE_LINK_PATH ON)
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+endfunction()
+
+# Installs `target` as isobit::`export_name`, and for pkg-config as `pc_name`, which needs the modules that follow.
+macro(isobit_install_library target export_name pc_name description)
+  isobit_prepare_library(${target} ${export_name})
   isobit_export_dependencies(${target})
   install(TARGETS ${target} EXPORT ${isobit_export_set}
     ARCHIVE COMPONENT development
@@ -123,6 +127,16 @@ if(ISOBIT_BUILD_MEDIA)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/isobit-media.cmake.in ${isobit_generated}/isobit-media.cmake @ONLY)
   install(FILES ${isobit_generated}/isobit-media.cmake DESTINATION ${isobit_package_folder} COMPONENT development)
   install(EXPORT isobit_media_targets NAMESPACE isobit:: FILE isobit-media-targets.cmake
+    DESTINATION ${isobit_package_folder} COMPONENT development)
+endif()
+
+# Exported apart, so that only a project which asks for the component needs MPI.
+if(TARGET isobit_mpi)
+  isobit_prepare_library(isobit_mpi mpi)
+  install(TARGETS isobit_mpi EXPORT isobit_mpi_targets
+    ARCHIVE COMPONENT development
+    LIBRARY COMPONENT runtime NAMELINK_COMPONENT development)
+  install(EXPORT isobit_mpi_targets NAMESPACE isobit:: FILE isobit-mpi-targets.cmake
     DESTINATION ${isobit_package_folder} COMPONENT development)
 endif()
 

@@ -31,6 +31,7 @@ LAYERS: dict[str, set[str]] = {
     "native": {"io", "exchange", "gpu"},
     "profile": {"io", "devices"},
     "distributed": {"array", "dialect"},
+    "mpi": set(),
     "verify": {"ir"},
     "diagnose": {"drivers", "io"},
 }

@@ -46,6 +46,8 @@ test  libopengl-dev      optional -
 test  libegl-dev         optional EGL/egl.h
 test  libegl-mesa0       optional -
 test  libgl1-mesa-dri    optional -
+test  libopenmpi-dev     optional mpicxx
+test  openmpi-bin        optional mpiexec
 test  git                optional git
 test  pkg-config         optional pkg-config
 test  dpkg-dev           optional -

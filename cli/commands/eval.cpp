@@ -7,6 +7,7 @@
 #include <iostream>
 #include <utility>
 
+#include "blocks/large_inputs.hpp"
 #include "command.hpp"
 #include "csv_options.hpp"
 #include "device_choice.hpp"
@@ -90,13 +91,14 @@ Value compute(Expression expression, const std::vector<Binding>& bindings, const
   Device device = is_automatic ? Device::cpu() : chosen_device(invocation);
   std::map<std::string, InputLocation> waiting;
   const CsvOptions csv_options = chosen_csv_options(invocation);
+  const std::optional<std::uint64_t> memory_limit = eval_memory_limit(invocation);
   ProgressLine progress("loading");
   Variables variables;
   bool standard_input_is_read = false;
   for (const Binding& binding : bindings) {
     progress.set_activity("loading " + binding.name);
     const InputLocation location = locate_input(binding.location);
-    if (is_automatic && is_npy_file(location)) {
+    if (is_npy_file(location)) {
       waiting.emplace(binding.name, location);
       continue;
     }
@@ -117,13 +119,8 @@ Value compute(Expression expression, const std::vector<Binding>& bindings, const
     const bool fetches_all = invocation.has("--output") || invocation.has("--digest") || invocation.has("--full");
     device = chosen_device(invocation, size_of_expression(expression, variables, waiting, fetches_all));
     for (auto& [name, array] : variables) array = array.to(device);
-    for (const auto& [name, location] : waiting) {
-      progress.set_activity("loading " + name);
-      variables.emplace(name, load(location.file, device, progress.callback()));
-    }
   }
-  progress.set_activity("computing");
-  Value result = evaluate(expression, variables, device, notes);
+  Value result = evaluate_with_files(expression, {variables, waiting, memory_limit}, device, progress, notes);
   device.finish();
   return result;
 }
@@ -254,6 +251,7 @@ Command eval_command() {
             "A name for a .npy file, a member of a .npz, a picture, a CSV file or its column", "NAME=FILE[:MEMBER]"},
            {value, "--output", "Write the result to a .npy, .png or .jpg file instead of printing it", "OUT.npy", "-o"},
            device_option(),
+           eval_memory_option(),
            {flag, "--digest", "Print a hash of type, shape and bits instead of the values"},
            {flag, "--full", "Print every element of a large array"}}),
       .examples = {"isobit eval 'sum(a, axis=0)' a=matrix.npy -o sums.npy",

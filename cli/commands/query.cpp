@@ -2,28 +2,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 
 #include "command.hpp"
 #include "csv_options.hpp"
 #include "isobit/table.hpp"
+#include "memory_size.hpp"
 #include "progress_line.hpp"
 #include "report_text.hpp"
 
 namespace isobit::cli {
 namespace {
-
-std::uint64_t parse_size(const std::string& text) {
-  static const std::map<std::string_view, int> shifts{{"", 0}, {"K", 10}, {"M", 20}, {"G", 30}, {"T", 40}};
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  const auto unit = shifts.find(end);
-  if (error != std::errc() || unit == shifts.end() || count == 0 || count << unit->second >> unit->second != count) {
-    throw UsageError(fmt::format("--memory takes a size such as 512M or 4G, not '{}'", text));
-  }
-  return count << unit->second;
-}
 
 /// One scan of the file. Each word of a statement may stand for a column to decode, a test or a total.
 JobSize size_of_query(const std::string& file, std::string_view sql) {
@@ -37,7 +26,7 @@ JobSize size_of_query(const std::string& file, std::string_view sql) {
 QueryResult answer(const Invocation& invocation) {
   const std::string& file = invocation.value("FILE");
   const CsvOptions csv_options = chosen_csv_options(invocation);
-  const std::uint64_t memory = invocation.has("--memory") ? parse_size(invocation.value("--memory")) : 0;
+  const std::uint64_t memory = invocation.has("--memory") ? parse_memory_size(invocation.value("--memory")) : 0;
   check_sql(invocation.value("SQL"));
   const Device device = chosen_device(invocation, size_of_query(file, invocation.value("SQL")));
   ProgressLine progress("reading " + file);

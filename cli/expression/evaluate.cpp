@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "expression/convert.hpp"
+#include "expression/each_instruction.hpp"
 #include "expression/error.hpp"
 #include "expression/names.hpp"
 #include "expression/operators.hpp"
@@ -87,19 +88,6 @@ Value execute(std::string_view source, const Instruction& step, std::vector<Valu
     case Kind::list: return {Sequence{Sequence::Kind::list, std::move(operands)}};
   }
   return step.constant;
-}
-
-template <class Action>
-void for_each_instruction(const Expression& expression, const Action& action) {
-  for (const Instruction& step : expression.instructions) {
-    try {
-      action(step);
-    } catch (const ExpressionError&) {
-      throw;
-    } catch (const Error& error) {
-      throw ExpressionError(error.what(), expression.source, step.position);
-    }
-  }
 }
 
 }  // namespace

@@ -45,6 +45,11 @@ std::size_t Function::parameter_index(std::string_view parameter) const {
 
 Value Function::call(std::vector<Value> operands, std::span<const std::string_view> keywords, const Device& device,
                      Notes* notes) const {
+  return body_(bind(std::move(operands), keywords, device, notes));
+}
+
+Arguments Function::bind(std::vector<Value> operands, std::span<const std::string_view> keywords, const Device& device,
+                         Notes* notes) const {
   const std::size_t given = operands.size() - keywords.size();
   std::vector<std::optional<Value>> slots(parameters_.size());
   for (std::size_t i = 0; i < std::min(given, positional_count_); ++i) slots[i] = operands[i];
@@ -68,7 +73,7 @@ Value Function::call(std::vector<Value> operands, std::span<const std::string_vi
     if (!value) throw ValueError(fmt::format("{} needs a value for '{}'", signature_, parameters_[i].name));
     values.push_back(*value);
   }
-  return body_(Arguments(*this, std::move(values), device, notes));
+  return {*this, std::move(values), device, notes};
 }
 
 Arguments::Arguments(const Function& function, std::vector<Value> values, Device device, Notes* notes)

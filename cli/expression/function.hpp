@@ -36,6 +36,10 @@ class Function {
   [[nodiscard]] Value call(std::vector<Value> operands, std::span<const std::string_view> keywords,
                            const Device& device, Notes* notes = nullptr) const;
 
+  /// What `call` would hand to the body.
+  [[nodiscard]] Arguments bind(std::vector<Value> operands, std::span<const std::string_view> keywords,
+                               const Device& device, Notes* notes) const;
+
   /// Throws `ValueError` if there is no such parameter.
   [[nodiscard]] std::size_t parameter_index(std::string_view parameter) const;
 

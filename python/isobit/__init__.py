@@ -9,6 +9,7 @@ from math import e, inf, nan, pi
 from . import _core, _nvrtc, image, linalg, opengl, paths, random, video
 from ._array import Array
 from ._checks import CheckResult, Comparison, DifferingElement, compare_bits, verify, verify_areas
+from ._communicator import Communicator, local_device
 from ._conversion import array, asarray, from_dlpack, frombuffer
 from ._creation import arange, eye, full, full_like, linspace, ones, ones_like, zeros, zeros_like
 from ._csv import ColumnStats, CsvColumn, CsvOptions, CsvSchema, CsvStats, csv_schema, csv_stats, load_csv
@@ -133,6 +134,7 @@ from ._math import (
     tanh,
 )
 from ._mirrored import DeviceSpan, Mirrored, TransferCounts
+from ._partials import Partial, merge, partial_dot, partial_moments, partial_sum, partial_vecdot
 from ._profile import Profile, ProfileRow, ProfileSpan, profile_range
 from ._quadrature import AdaptiveIntegral, QuadratureRule, gauss_legendre, integrate, integrate_adaptive
 from ._queues import Event, PinnedMemory, another_queue, borrow_pitched, download, upload
@@ -168,6 +170,7 @@ from ._reductions import (
     vecdot,
 )
 from ._sensors import GpuProcess, GpuReading, GpuSensors
+from ._sharded import Sharded, map_shards, shard
 from ._tables import Column, QueryResult, Table, TableColumn, check_sql, is_table_file, pack
 from .linalg import matmul, norm
 
@@ -183,6 +186,7 @@ __all__ = [
     "CheckResult",
     "Column",
     "ColumnStats",
+    "Communicator",
     "Comparison",
     "CsvColumn",
     "CsvOptions",
@@ -207,12 +211,14 @@ __all__ = [
     "KernelResources",
     "Mirrored",
     "Output",
+    "Partial",
     "PinnedMemory",
     "Profile",
     "ProfileRow",
     "ProfileSpan",
     "QuadratureRule",
     "QueryResult",
+    "Sharded",
     "Table",
     "TableColumn",
     "Texture",
@@ -319,6 +325,7 @@ __all__ = [
     "list_members",
     "load",
     "load_csv",
+    "local_device",
     "log",
     "log1p",
     "log2",
@@ -328,12 +335,14 @@ __all__ = [
     "logical_or",
     "logical_xor",
     "logsumexp",
+    "map_shards",
     "matmul",
     "matrix_transpose",
     "max",
     "maximum",
     "mean",
     "median",
+    "merge",
     "min",
     "minimum",
     "mod",
@@ -356,6 +365,10 @@ __all__ = [
     "opengl",
     "pack",
     "pad",
+    "partial_dot",
+    "partial_moments",
+    "partial_sum",
+    "partial_vecdot",
     "paths",
     "permute_dims",
     "pi",
@@ -378,6 +391,7 @@ __all__ = [
     "s_",
     "save",
     "scatter_add",
+    "shard",
     "sin",
     "sinh",
     "softmax",

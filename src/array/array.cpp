@@ -32,6 +32,11 @@ const Device& Array::device() const { return node_->device; }
 
 void Array::read_chunks(const ChunkReader& reader) const {
   if (size() == 0) return;
+  // One constant is known already, and a trip to the device would wait for its queue.
+  if (const Recipe recipe = size() == 1 ? recipe_of(*node_) : Recipe{.op = Op::load}; recipe.op == Op::scalar) {
+    reader(std::as_bytes(std::span(&recipe.bits, 1)).first(item_size(dtype())));
+    return;
+  }
   const DenseData data = dense_data(*this);
   device().backend().download(*data.buffer, data.offset * item_size(dtype()), byte_count(shape(), dtype()), reader);
 }

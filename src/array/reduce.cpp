@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "array/evaluate.hpp"
+#include "array/exact_terms.hpp"
 #include "array/fusion.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
@@ -102,7 +103,7 @@ ReducedAxes nonempty_axes(std::string_view caller, const Array& array, const Axe
   return reduced;
 }
 
-Array reduce_exactly(const Array& array, const ReducedAxes& axes, Statistic statistic, const Divisor& divisor) {
+ExactTerms exact_terms(const Array& array, Statistic statistic) {
   Reducer reducer{.dtype = is_float(array.dtype()) ? array.dtype() : DType::f64, .statistic = statistic};
   std::vector<Array> terms;
   if (is_integer(array.dtype()) && item_size(array.dtype()) == 8) {
@@ -117,6 +118,11 @@ Array reduce_exactly(const Array& array, const ReducedAxes& axes, Statistic stat
       reducer.terms = Terms::product;
     }
   }
+  return {std::move(terms), reducer};
+}
+
+Array reduce_exactly(const Array& array, const ReducedAxes& axes, Statistic statistic, const Divisor& divisor) {
+  const auto [terms, reducer] = exact_terms(array, statistic);
   return reduce(terms, axes, reducer, divisor);
 }
 

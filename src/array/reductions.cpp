@@ -5,6 +5,7 @@
 #include <array>
 #include <numeric>
 
+#include "array/exact_terms.hpp"
 #include "array/node.hpp"
 #include "array/promotion.hpp"
 #include "array/reduce.hpp"
@@ -32,6 +33,16 @@ Array move_axis(const Array& array, std::size_t from, std::size_t to) {
 }
 
 Array sum_of_products(std::string_view caller, const Array& a, const Array& b, int axis, bool keepdims) {
+  const auto [factors, axes] = factors_along(caller, a, b, axis, keepdims);
+  const DType dtype = factors[0].dtype();
+  const Array result = is_float(dtype) ? reduce(factors, axes, {.dtype = dtype, .terms = Terms::product})
+                                       : fold(factors[0] * factors[1], axes, ReducerKind::wrapping_sum);
+  return keepdims ? move_axis(result, result.ndim() - 1, resolve_axis(caller, axis, result.shape())) : result;
+}
+
+}  // namespace
+
+Factors factors_along(std::string_view caller, const Array& a, const Array& b, int axis, bool keepdims) {
   check_same_device(caller, a, b);
   const auto with_axis_last = [&](const Array& array) {
     return move_axis(array, resolve_axis(caller, axis, array.shape()), array.ndim() - 1);
@@ -44,13 +55,16 @@ Array sum_of_products(std::string_view caller, const Array& a, const Array& b, i
   }
   const ReducedAxes axes(caller, broadcast_shapes(caller, x.shape(), y.shape()), -1, keepdims);
   const DType dtype = sum_type(promote_types(a.dtype(), b.dtype()));
-  const std::array factors{astype(x, dtype), astype(y, dtype)};
-  const Array result = is_float(dtype) ? reduce(factors, axes, {.dtype = dtype, .terms = Terms::product})
-                                       : fold(factors[0] * factors[1], axes, ReducerKind::wrapping_sum);
-  return keepdims ? move_axis(result, result.ndim() - 1, resolve_axis(caller, axis, result.shape())) : result;
+  return {{astype(x, dtype), astype(y, dtype)}, axes};
 }
 
-}  // namespace
+void check_vectors(const Shape& a, const Shape& b) {
+  if (a.size() == 1 && b.size() == 1) return;
+  throw ShapeError(
+      fmt::format("dot: takes two vectors, but the shapes are {} and {}; use vecdot for the dot products of rows, or "
+                  "matmul for a matrix product",
+                  shape_text(a), shape_text(b)));
+}
 
 Array sum(const Array& array, const Axes& axes, bool keepdims) {
   const ReducedAxes reduced("sum", array.shape(), axes, keepdims);
@@ -67,13 +81,7 @@ Array vecdot(const Array& a, const Array& b, int axis, bool keepdims) {
 }
 
 Array dot(const Array& a, const Array& b) {
-  if (a.ndim() != 1 || b.ndim() != 1) {
-    throw ShapeError(
-        fmt::format("dot: takes two vectors, but the shapes are {} and {}; use vecdot for the dot products of rows, or "
-                    "matmul for a "
-                    "matrix product",
-                    shape_text(a.shape()), shape_text(b.shape())));
-  }
+  check_vectors(a.shape(), b.shape());
   return sum_of_products("dot", a, b, 0, false);
 }
 

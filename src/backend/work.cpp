@@ -8,6 +8,7 @@
 #include <bit>
 #include <limits>
 
+#include "backend/accumulation.hpp"
 #include "backend/item_job.hpp"
 #include "backend/matrix_job.hpp"
 #include "backend/table_scan.hpp"
@@ -118,6 +119,12 @@ Work work_of(const Pass& pass, const Reduction& reduction) {
   return {pass_name(verb_of(reducer), pass, reducer.dtype),
           input_bytes(pass) + real(pass.layout.output_count()) * bytes_of(reducer.result_type()),
           element_count(pass) * (operations_of(pass.program) + per_term)};
+}
+
+Work work_of(const Pass& pass, const Accumulation& accumulation) {
+  Work work = work_of(pass, Reduction{.reducer = accumulation.reducer, .counts = nullptr});
+  work.name.insert(0, accumulation.marks ? "integer path of partial " : "partial ");
+  return work;
 }
 
 Work work_of(const Pass& pass, const Scan& /*scan*/) {

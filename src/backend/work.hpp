@@ -23,6 +23,7 @@ std::string pass_name(std::string_view verb, const Pass& pass, DType dtype);
 Work work_of(const ItemJob& job);
 Work work_of(const Pass& pass, std::span<const BufferPtr> outputs);
 Work work_of(const Pass& pass, const Reduction& reduction);
+Work work_of(const Pass& pass, const Accumulation& accumulation);
 Work work_of(const Pass& pass, const Scan& scan);
 Work work_of(const Pass& pass, const Scatter& scatter);
 Work work_of(const ProductJob& job);

@@ -12,6 +12,7 @@
 #include "base/float_mode.hpp"
 #include "base/host_memory.hpp"
 #include "base/thread_pool.hpp"
+#include "cpu/accumulate.hpp"
 #include "cpu/block_evaluator.hpp"
 #include "cpu/filter.hpp"
 #include "cpu/items.hpp"
@@ -125,8 +126,10 @@ class CpuBackend final : public Backend {
     if (reduce_in_lanes(job)) reduce_in_fixed_point(job);
   }
 
-  void accumulate(const Pass& /*pass*/, const Accumulation& /*accumulation*/, const Buffer& /*output*/) override {
-    throw std::logic_error("accumulate");
+  void accumulate(const Pass& pass, const Accumulation& accumulation, const Buffer& output) override {
+    const auto span = kernel_span(*this, pass, accumulation);
+    ++passes_;
+    run_accumulation(pass, accumulation, isa_, tuning_, output);
   }
 
   void scan(const Pass& pass, const Scan& scan, const Buffer& output) override {

@@ -6,14 +6,16 @@ namespace isobit::cpu {
   namespace isa {                          \
   extern const MapLoops map_loops;         \
   extern const ReduceLoops reduce_loops;   \
+  extern const PartialLoops partial_loops; \
   extern const ItemLoops item_loops;       \
   extern const FilterLoops filter_loops;   \
   extern const ProductLoops product_loops; \
   extern const FactorLoops factor_loops;   \
   }
-#define IB_INSTRUCTION_SET(isa)                                                                                        \
-  InstructionSet {                                                                                                     \
-    #isa, isa::map_loops, isa::reduce_loops, isa::item_loops, isa::filter_loops, isa::product_loops, isa::factor_loops \
+#define IB_INSTRUCTION_SET(isa)                                                                      \
+  InstructionSet {                                                                                   \
+    #isa, isa::map_loops, isa::reduce_loops, isa::partial_loops, isa::item_loops, isa::filter_loops, \
+        isa::product_loops, isa::factor_loops                                                        \
   }
 
 IB_DECLARE_LOOPS(baseline)
@@ -51,6 +53,10 @@ const ReducerLoops& InstructionSet::find(const Reducer& reducer) const {
     case ReducerKind::exact: break;
   }
   return reduce.exact[int{reducer.dtype == DType::f64}][static_cast<int>(reducer.terms)][int{reducer.has_moments()}];
+}
+
+const ReducerLoops& PartialLoops::find(const Reducer& reducer) const {
+  return exact[int{reducer.dtype == DType::f64}][static_cast<int>(reducer.terms)][int{reducer.has_moments()}];
 }
 
 }  // namespace isobit::cpu

@@ -32,7 +32,7 @@ struct MapLoops {
 
 /// Up to `block_size` independent accumulators, one array per field so that plain loops over them vectorise.
 struct alignas(64) Lanes {
-  static constexpr int max_fields = 7;
+  static constexpr int max_fields = 10;
   /// The padding keeps the fields from competing for one cache set.
   std::byte field[max_fields][block_size * 8 + 64];
 };
@@ -74,6 +74,13 @@ struct ReduceLoops {
   ReducerLoops exact[2][3][2];
 };
 
+/// Exact reducers that leave their totals unrounded, and have no integer path of their own.
+struct PartialLoops {
+  ReducerLoops exact[2][3][2];
+
+  [[nodiscard]] const ReducerLoops& find(const Reducer& reducer) const;
+};
+
 struct FactorLoops;
 struct FilterLoops;
 struct ItemLoops;
@@ -83,6 +90,7 @@ struct InstructionSet {
   std::string_view name;
   const MapLoops& map;
   const ReduceLoops& reduce;
+  const PartialLoops& partial;
   const ItemLoops& items;
   const FilterLoops& filter;
   const ProductLoops& product;

@@ -150,9 +150,7 @@ Goal ReduceJob::goal(std::int64_t first_output) const {
           .distrust = tuning.integer_path != 0};
 }
 
-std::byte* ReduceJob::result(std::int64_t output) const {
-  return results + output * item_size(reduction.reducer.result_type());
-}
+std::byte* ReduceJob::result(std::int64_t output) const { return results + output * result_bytes; }
 
 bool reduce_in_lanes(const ReduceJob& job) {
   const Arrangement plan(job.pass.layout);

@@ -17,6 +17,8 @@ struct ReduceJob {
   const ReducerLoops& loops;
   const Tuning& tuning;
   std::byte* results;
+  /// The size of one result.
+  std::size_t result_bytes = item_size(reduction.reducer.result_type());
 
   /// For the outputs from `first_output` on.
   [[nodiscard]] Goal goal(std::int64_t first_output) const;
@@ -28,5 +30,8 @@ bool reduce_in_lanes(const ReduceJob& job);
 
 /// Replaces the unsure marks.
 void reduce_in_fixed_point(const ReduceJob& job);
+
+/// Writes the limbs of `parts` parts of each output that has a mark.
+void accumulate_in_fixed_point(const ReduceJob& job, const std::int64_t* marks, std::int64_t parts);
 
 }  // namespace isobit::cpu

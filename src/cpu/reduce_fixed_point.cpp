@@ -74,4 +74,20 @@ void reduce_in_fixed_point(const ReduceJob& job) {
   }
 }
 
+void accumulate_in_fixed_point(const ReduceJob& job, const std::int64_t* marks, std::int64_t parts) {
+  const std::int64_t length = job.pass.layout.reduced_count();
+  const std::int64_t part = ceil_div(length, parts);
+  run_tasks(job.pass.layout.output_count() * parts, job.tuning.threads, [&](TaskQueue& queue) {
+    BlockEvaluator evaluator(job.pass, job.pass.layout, job.map);
+    Limbs limbs;
+    for (std::int64_t task = 0; next_task(queue, task);) {
+      if (marks[task / parts] == 0) continue;
+      const std::int64_t start = task / parts * length;
+      const std::int64_t first = task % parts * part;
+      sum_range(job.loops, evaluator, start + first, start + std::min(length, first + part), limbs);
+      std::ranges::copy(std::as_bytes(std::span(limbs)), job.result(task));
+    }
+  });
+}
+
 }  // namespace isobit::cpu

@@ -1,5 +1,7 @@
 #include "gpu/accumulator.hpp"
 
+#include "backend/accumulation.hpp"
+
 namespace isobit::gpu {
 
 Accumulator::Accumulator(const Reduction& reduction, const Traits& traits, const Tuning& tuning, int least_levels)
@@ -11,7 +13,13 @@ Accumulator::Accumulator(const Reduction& reduction, const Traits& traits, const
   levels_ = !widen ? 3 : reducer_.has_moments() ? 2 : least_levels;
 }
 
+Accumulator::Accumulator(const Accumulation& accumulation, const Traits& traits, const Tuning& tuning)
+    : Accumulator(Reduction{.reducer = accumulation.reducer, .counts = nullptr}, traits, tuning) {
+  partial_words_ = accumulation.state_words();
+}
+
 std::int64_t Accumulator::state_bytes() const {
+  if (partial_words_ > 0) return std::int64_t{8} * partial_words_;
   if (reducer_.kind == ReducerKind::position) return 16;
   if (!is_exact()) return static_cast<std::int64_t>(item_size(reducer_.dtype));
   const int fields = (levels_ + 1) * (reducer_.has_moments() ? 2 : 1) + int{real_ == reducer_.dtype};
@@ -27,6 +35,7 @@ void Accumulator::append_key(std::string& key) const {
   static_assert(std::has_unique_object_representations_v<Reducer>);
   key.append(reinterpret_cast<const char*>(&reducer_), sizeof reducer_);
   key.push_back(static_cast<char>(counted_));
+  key.push_back(static_cast<char>(partial_words_));
 }
 
 void Accumulator::emit(SourceBuilder& source) const {
@@ -38,8 +47,8 @@ void Accumulator::emit(SourceBuilder& source) const {
   source.define("IB_TO_ODD", reducer_.to_odd);
   source.define("IB_DISTRUST", distrust_);
   source.define("IB_COUNTED", counted_);
-  if (is_exact()) {
-    emit_certified(source);
+  if (reducer_.kind == ReducerKind::exact) {
+    emit_sum(source);
   } else if (reducer_.kind == ReducerKind::position) {
     source.include("dialect/position_search.h");
   } else {
@@ -60,14 +69,15 @@ void Accumulator::emit_fold(SourceBuilder& source) const {
   source.include("gpu/kernels/fold.h");
 }
 
-void Accumulator::emit_certified(SourceBuilder& source) const {
+void Accumulator::emit_sum(SourceBuilder& source) const {
   source.include_type(real_);
   source.include_for("dialect/ball.h", real_);
   source.define("IB_REAL", dialect_name(real_));
   source.define("IB_LEVELS", levels_);
   source.define("IB_TERMS", static_cast<int>(reducer_.terms));
   source.define("IB_MOMENTS", reducer_.has_moments());
-  source.include("dialect/certified_sum.h");
+  if (partial_words_ > 0) source.include("dialect/partial_tally.h");
+  source.include(partial_words_ > 0 ? "dialect/partial_sum.h" : "dialect/certified_sum.h");
 }
 
 void Accumulator::emit_fixed_point(SourceBuilder& source) const {

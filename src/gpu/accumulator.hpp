@@ -14,8 +14,12 @@ class Accumulator {
   /// `least_levels` asks for more exactness than one sum needs, for work that certifies very many.
   Accumulator(const Reduction& reduction, const Traits& traits, const Tuning& tuning, int least_levels = 1);
 
-  [[nodiscard]] bool is_exact() const { return reducer_.kind == ReducerKind::exact; }
+  /// Keeps the totals unrounded, and has no integer path behind it.
+  Accumulator(const Accumulation& accumulation, const Traits& traits, const Tuning& tuning);
+
+  [[nodiscard]] bool is_exact() const { return reducer_.kind == ReducerKind::exact && partial_words_ == 0; }
   [[nodiscard]] bool works_in_f32() const { return is_exact() && real_ == DType::f32; }
+  [[nodiscard]] bool works_in_f64() const { return reducer_.kind == ReducerKind::exact && real_ == DType::f64; }
   /// The size of the dialect's IbState.
   [[nodiscard]] std::int64_t state_bytes() const;
   /// The size of the integer path's limbs for one output.
@@ -29,13 +33,15 @@ class Accumulator {
 
  private:
   void emit_fold(SourceBuilder& source) const;
-  void emit_certified(SourceBuilder& source) const;
+  void emit_sum(SourceBuilder& source) const;
 
   Reducer reducer_;
   bool counted_;
   bool distrust_;
   DType real_ = DType::f64;
   int levels_ = 2;
+  /// The size of a partial sum's state; 0 for any other reducer.
+  int partial_words_ = 0;
 };
 
 }  // namespace isobit::gpu

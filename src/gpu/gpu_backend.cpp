@@ -82,8 +82,9 @@ class GpuBackend final : public Backend {
     queue(add_reduce, pass, reduction, *flag_, output);
   }
 
-  void accumulate(const Pass& /*pass*/, const Accumulation& /*accumulation*/, const Buffer& /*output*/) override {
-    throw std::logic_error("accumulate");
+  void accumulate(const Pass& pass, const Accumulation& accumulation, const Buffer& output) override {
+    ++passes_;
+    queue(add_accumulation, pass, accumulation, *flag_, output);
   }
 
   void scan(const Pass& pass, const Scan& scan, const Buffer& output) override {

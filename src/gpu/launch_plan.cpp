@@ -47,6 +47,13 @@ bool is_bound_by_arithmetic(const Pass& pass, const Access& access) {
   return pass.program.cost() >= 24 && pass.program.cost() * access.vector <= 200;
 }
 
+/// The many levels of a partial sum would spill from the registers that `resident_threads` leaves to each.
+int threads_with_room(const Accumulator& accumulator, int outputs_per_thread) {
+  if (accumulator.is_exact() || accumulator.state_bytes() <= 16) return resident_threads;
+  const int64_t bytes = accumulator.state_bytes() * outputs_per_thread;
+  return bytes <= 40 ? resident_threads : bytes <= 80 ? resident_threads * 3 / 4 : resident_threads / 2;
+}
+
 void share_group(LaunchPlan& plan, int64_t lanes) {
   LaunchArgs& args = plan.args;
   args.lanes = std::min<int64_t>(lanes, plan.grid.group);
@@ -109,7 +116,7 @@ int Planner::depth_for(const Pass& pass, const Access& access, int bytes_in_flig
 }
 
 double Planner::term_effort(const Accumulator& accumulator) const {
-  const bool is_f64 = accumulator.is_exact() && !accumulator.works_in_f32();
+  const bool is_f64 = accumulator.works_in_f64();
   return static_cast<double>(accumulator.state_bytes()) * budget_.weight(is_f64 ? DType::f64 : DType::f32);
 }
 
@@ -154,8 +161,9 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
   args.steps = layout.reduced_count() / (plan.across ? 1 : plan.access.vector);
 
   // Enough threads on each item to fill the device, as long as each keeps enough steps to be worth its merge.
-  plan.resident = plan.depth > 1 ? std::min(resident_threads / (shares_constants ? 2 : 1) / plan.grid.group, 16) : 0;
-  const int64_t groups = resident_groups(resident_threads / plan.grid.group);
+  const int threads = threads_with_room(accumulator, plan.across ? plan.access.vector : 1);
+  plan.resident = plan.depth > 1 ? std::min(threads / (shares_constants ? 2 : 1) / plan.grid.group, 16) : 0;
+  const int64_t groups = resident_groups(std::max(threads / plan.grid.group, 1));
   const int64_t worthwhile = floor_power_of_two(args.steps / plan.depth);
   const int64_t filling = ceil_power_of_two(groups * plan.grid.group / 2 / args.items);
   int64_t lanes = std::min(filling, worthwhile);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/accumulation.hpp"
 #include "backend/work.hpp"
 #include "gpu/program_source.hpp"
 
@@ -18,10 +19,10 @@ void add_map(Pipeline& pipeline, const Pass& pass, std::span<const BufferPtr> ou
                pipeline.main_cost(plan.effort, plan.args.tiles));
 }
 
-void add_reduce(Pipeline& pipeline, const Pass& pass, const Reduction& reduction, const Buffer& flag,
-                const Buffer& output) {
-  pipeline.describe([&] { return work_of(pass, reduction); });
-  const Accumulator accumulator(reduction, pipeline.traits(), pipeline.tuning());
+namespace {
+
+void add_reducer(Pipeline& pipeline, const Pass& pass, const Reduction& reduction, const Accumulator& accumulator,
+                 const Buffer& flag, const Buffer& output) {
   const Planner planner = pipeline.planner();
   const std::int64_t outputs = pass.layout.output_count();
   std::string key;
@@ -72,6 +73,43 @@ void add_reduce(Pipeline& pipeline, const Pass& pass, const Reduction& reduction
                  fixed_point, {limbs, output.handle, flag.handle, counts},
                  KernelCost{.step = "integer path", .effort = effort, .tiles = outputs});
   }
+}
+
+/// The first half of the integer path, whose parts are the result.
+void add_marked_limbs(Pipeline& pipeline, const Pass& pass, const Accumulation& accumulation, const Buffer& output) {
+  const Accumulator accumulator(accumulation, pipeline.traits(), pipeline.tuning());
+  LaunchPlan plan = pipeline.planner().redo(pass, accumulator);
+  plan.alone = false;
+  if (pipeline.budget().is_set()) plan.rounds = ceil_div(plan.rounds * plan.splits(), accumulation.parts);
+  plan.grid.y = accumulation.parts;
+  plan.args.serial = 1;
+  Preamble limbs{"limbs", [&](SourceBuilder& source) {
+                   accumulator.emit(source);
+                   accumulator.emit_fixed_point(source);
+                   source.include("gpu/kernels/marks.h");
+                 }};
+  accumulator.append_key(limbs.key);
+  MemoryHandle flag = accumulation.any_marked->handle;
+  pipeline.add("gpu/kernels/redo.cl", plan, &pass, limbs, {accumulation.marks->handle, flag, flag, output.handle},
+               pipeline.main_cost(plan.effort, plan.args.tiles));
+}
+
+}  // namespace
+
+void add_reduce(Pipeline& pipeline, const Pass& pass, const Reduction& reduction, const Buffer& flag,
+                const Buffer& output) {
+  pipeline.describe([&] { return work_of(pass, reduction); });
+  add_reducer(pipeline, pass, reduction, {reduction, pipeline.traits(), pipeline.tuning()}, flag, output);
+}
+
+void add_accumulation(Pipeline& pipeline, const Pass& pass, const Accumulation& accumulation, const Buffer& flag,
+                      const Buffer& output) {
+  pipeline.describe([&] { return work_of(pass, accumulation); });
+  if (accumulation.marks) {
+    add_marked_limbs(pipeline, pass, accumulation, output);
+    return;
+  }
+  add_reducer(pipeline, pass, {}, {accumulation, pipeline.traits(), pipeline.tuning()}, flag, output);
 }
 
 }  // namespace isobit::gpu

@@ -10,4 +10,7 @@ void add_map(Pipeline& pipeline, const Pass& pass, std::span<const BufferPtr> ou
 void add_reduce(Pipeline& pipeline, const Pass& pass, const Reduction& reduction, const Buffer& flag,
                 const Buffer& output);
 
+void add_accumulation(Pipeline& pipeline, const Pass& pass, const Accumulation& accumulation, const Buffer& flag,
+                      const Buffer& output);
+
 }  // namespace isobit::gpu

@@ -1,4 +1,5 @@
 target_sources(isobit PRIVATE
+  array_file.cpp
   descriptor.cpp
   digest.cpp
   element_text.cpp

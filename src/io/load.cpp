@@ -6,6 +6,7 @@
 #include "io/file_error.hpp"
 #include "io/input_file.hpp"
 #include "io/npy_header.hpp"
+#include "io/npy_reading.hpp"
 #include "io/printable.hpp"
 #include "io/zip_member.hpp"
 #include "isobit/io.hpp"
@@ -18,13 +19,6 @@ constexpr std::string_view member_suffix = ".npy";
 
 bool is_archive(std::string_view signature) {
   return signature.starts_with("PK\3\4") || signature.starts_with("PK\5\6");
-}
-
-void require_npy_or_npz(std::string_view signature) {
-  if (signature.empty()) throw IoError("the file is empty");
-  if (is_archive(signature) || npy_magic.starts_with(signature.substr(0, npy_magic.size()))) return;
-  if (signature.starts_with("\x1f\x8b")) throw IoError("the file is compressed with gzip; decompress it first");
-  throw IoError(fmt::format("not a .npy or .npz file: it starts with {}", excerpt(signature)));
 }
 
 void require_npz(std::string_view signature) {
@@ -40,12 +34,6 @@ void swap_words(std::span<std::byte> bytes, Swap swap) {
     word = swap(word);
     std::memcpy(&bytes[offset], &word, sizeof(Word));
   }
-}
-
-void swap_byte_order(std::span<std::byte> bytes, std::size_t width) {
-  if (width == 2) swap_words<std::uint16_t>(bytes, [](std::uint16_t word) { return __builtin_bswap16(word); });
-  if (width == 4) swap_words<std::uint32_t>(bytes, [](std::uint32_t word) { return __builtin_bswap32(word); });
-  if (width == 8) swap_words<std::uint64_t>(bytes, [](std::uint64_t word) { return __builtin_bswap64(word); });
 }
 
 /// Bytes after the array are ignored, as NumPy ignores them.
@@ -103,6 +91,19 @@ Array read_member(InputFile& file, const ZipEntry& entry, const Device& device, 
 }
 
 }  // namespace
+
+void require_npy_or_npz(std::string_view signature) {
+  if (signature.empty()) throw IoError("the file is empty");
+  if (is_archive(signature) || npy_magic.starts_with(signature.substr(0, npy_magic.size()))) return;
+  if (signature.starts_with("\x1f\x8b")) throw IoError("the file is compressed with gzip; decompress it first");
+  throw IoError(fmt::format("not a .npy or .npz file: it starts with {}", excerpt(signature)));
+}
+
+void swap_byte_order(std::span<std::byte> bytes, std::size_t width) {
+  if (width == 2) swap_words<std::uint16_t>(bytes, [](std::uint16_t word) { return __builtin_bswap16(word); });
+  if (width == 4) swap_words<std::uint32_t>(bytes, [](std::uint32_t word) { return __builtin_bswap32(word); });
+  if (width == 8) swap_words<std::uint64_t>(bytes, [](std::uint64_t word) { return __builtin_bswap64(word); });
+}
 
 Array load(const std::filesystem::path& path, const Device& device, const Progress& progress) {
   return naming_errors(path.native(), [&] {

@@ -43,8 +43,8 @@ class CountingBackend final : public Backend {
   void reduce(const Pass& pass, const Reduction& reduction, const Buffer& /*output*/) override {
     count(pass, reduction);
   }
-  void accumulate(const Pass& pass, const Accumulation& /*accumulation*/, const Buffer& /*output*/) override {
-    count(pass, Reduction{});
+  void accumulate(const Pass& pass, const Accumulation& accumulation, const Buffer& /*output*/) override {
+    count(pass, accumulation);
   }
   void scan(const Pass& pass, const Scan& scan, const Buffer& /*output*/) override { count(pass, scan); }
   bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& /*output*/) override {

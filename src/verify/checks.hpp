@@ -26,6 +26,7 @@ std::vector<Batch> array_batches();
 std::vector<Batch> batched_batches();
 std::vector<Batch> image_batches();
 std::vector<Batch> colour_batches();
+std::vector<Batch> distributed_batches();
 std::vector<Batch> table_batches();
 std::vector<Batch> path_batches();
 

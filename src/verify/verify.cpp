@@ -20,6 +20,7 @@ std::vector<Batch> all_batches() {
   for (Batch& batch : checks::array_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::batched_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::image_batches()) batches.push_back(std::move(batch));
+  for (Batch& batch : checks::distributed_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::table_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::path_batches()) batches.push_back(std::move(batch));
   for (Batch& batch : checks::colour_batches()) batches.push_back(std::move(batch));

@@ -6,6 +6,7 @@
 
 #include "base/dtype_traits.hpp"
 #include "gpu/gpu_backend.hpp"
+#include "isobit/partial.hpp"
 #include "support/checks.hpp"
 #include "support/image_kernels.hpp"
 #include "support/kernel_families.hpp"
@@ -115,6 +116,15 @@ TEST_F(Nvrtc, CompilesKernelsThatAreCutForAWatchdog) {
   const Array x = eval(ones({400, 400}, DType::f32, device));
   const std::vector results{sum(x), matmul(x, x), det(x)};
   EXPECT_GT(device.counters().kernels_compiled, results.size());
+}
+
+// The made-up states say that bits were lost, so the integer path is compiled too.
+TEST_F(Nvrtc, CompilesThePartialResults) {
+  for (const auto& [architecture, dtype] : {std::pair(90, DType::f32), {86, DType::f32}, {90, DType::i64}}) {
+    const Device device = compiler_for(architecture);
+    EXPECT_EQ(partial_moments(ones({100000}, dtype, device)).count(), 100000);
+    EXPECT_GE(device.counters().kernels_compiled, 3);
+  }
 }
 
 TEST_F(Nvrtc, CompilesTheStatistics) {

@@ -8,6 +8,7 @@
 #include "base/environment.hpp"
 #include "devices/open.hpp"
 #include "drivers/drivers.hpp"
+#include "isobit/partial.hpp"
 #include "support/checks.hpp"
 #include "support/image_kernels.hpp"
 #include "support/kernel_families.hpp"
@@ -67,6 +68,16 @@ TEST(Oclgrind, LaunchesThatAreCutHaveNoRacesAndStayInBounds) {
   const std::vector<Array> expected = run(Device::cpu());
   for (std::size_t k = 0; k < results.size(); ++k) EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
   EXPECT_EQ(new_reports(), "");
+}
+
+TEST(Oclgrind, PartialResultsHaveNoRacesAndStayInBounds) {
+  for (const char* tuning : {"group=32,integer_path=1", "group=16,lanes=4,splits=3,f32_sums=1"}) {
+    const Array values = eval(normal(Key(1), {40, 6}, DType::f32, {}, Device::cpu()));
+    const Array there = values.to(open_tuned("opencl", Tuning::parse(std::string("exact_buffers=1,") + tuning)));
+    EXPECT_EQ(partial_moments(there, 0).to_bytes(), partial_moments(values, 0).to_bytes());
+    EXPECT_EQ(partial_sum(there).to_bytes(), partial_sum(values).to_bytes());
+    EXPECT_EQ(new_reports(), "");
+  }
 }
 
 TEST(Oclgrind, WouldReportARace) {

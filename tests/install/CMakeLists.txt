@@ -3,6 +3,10 @@ add_library(isobit_consumer_check OBJECT consumer/main.cpp consumer/second.cpp c
   consumer/picture.cpp)
 isobit_compile_options(isobit_consumer_check)
 target_link_libraries(isobit_consumer_check PRIVATE isobit::isobit)
+if(TARGET isobit::mpi)
+  target_sources(isobit_consumer_check PRIVATE mpi_consumer/main.cpp)
+  target_link_libraries(isobit_consumer_check PRIVATE isobit::mpi)
+endif()
 
 if(NOT ISOBIT_INSTALL OR NOT ISOBIT_BUILD_CLI OR CMAKE_CROSSCOMPILING)
   return()

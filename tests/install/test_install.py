@@ -103,7 +103,9 @@ def consumer(tmp_path):
 
 
 def include_every_header(prefix, *sources):
-    lines = "".join(f"#include <isobit/{header.name}>\n" for header in sorted((prefix / "include/isobit").iterdir()))
+    """But for the one that needs MPI's."""
+    headers = sorted(header.name for header in (prefix / "include/isobit").iterdir() if header.name != "mpi.hpp")
+    lines = "".join(f"#include <isobit/{header}>\n" for header in headers)
     for source in sources:
         source.write_text(lines + source.read_text())
 
@@ -152,6 +154,19 @@ def test_a_program_that_only_computes_needs_no_codec(prefix, consumer, tmp_path)
     assert "picture.cpp" not in {file.name for file, _ in flags_by_file(tmp_path / "build")}
     run("cmake", "--build", tmp_path / "build", "--target", "consumer")
     assert not re.search("png|jpeg|pugixml", run("ldd", tmp_path / "build/consumer"))
+
+
+@pytest.mark.skipif(not (BUILD / "src/mpi").exists(), reason="built without MPI")
+def test_the_mpi_component(prefix, tmp_path):
+    settings = {"CMAKE_PREFIX_PATH": search_path(prefix), "CMAKE_CXX_FLAGS": shlex.join(BUILD_FLAGS)}
+    configure(HERE / "mpi_consumer", tmp_path / "with", **settings)
+    run("cmake", "--build", tmp_path / "with")
+    assert run(tmp_path / "with/mpi_consumer") == "mpi::communicator: call it between MPI_Init and MPI_Finalize\n"
+
+    settings["CMAKE_DISABLE_FIND_PACKAGE_MPI"] = "ON"
+    configure(HERE / "consumer", tmp_path / "other", WAY="find_package", **settings)
+    with pytest.raises(AssertionError, match="The component mpi needs MPI"):
+        configure(HERE / "mpi_consumer", tmp_path / "without", **settings)
 
 
 @needs("pkg-config")

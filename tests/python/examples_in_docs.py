@@ -37,6 +37,7 @@ def blocks(page, language):
 
 def cpp_program():
     includes = {f"#include <isobit/{header.name}>" for header in ROOT.glob("include/isobit/*.hpp")}
+    includes.remove("#include <isobit/mpi.hpp>")
     functions, calls = [], []
     for number, block in enumerate(block for page in PAGES for block in blocks(page, "cpp")):
         includes.update(re.findall(r"^#include\s*\S+", block.code, re.MULTILINE))

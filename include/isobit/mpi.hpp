@@ -1,0 +1,17 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "isobit/communicator.hpp"
+
+// The library isobit::mpi, which is built where CMake finds MPI. The program starts and ends MPI itself.
+
+namespace isobit::mpi {
+
+/// Makes its calls on `ranks`, an intracommunicator that must outlive it. Throws `ValueError` unless MPI is running.
+Communicator communicator(MPI_Comm ranks = MPI_COMM_WORLD);
+
+/// `isobit::local_device`, by this process's place among those of `ranks` that share its memory. All of them call it.
+Device local_device(MPI_Comm ranks = MPI_COMM_WORLD);
+
+}  // namespace isobit::mpi

@@ -1,0 +1,53 @@
+#include "distributed/pieces.hpp"
+
+#include <unordered_map>
+
+#include "array/fusion.hpp"
+#include "array/restride.hpp"
+
+namespace isobit::distributed {
+namespace {
+
+/// Null if another thread has meanwhile stored a part of the graph.
+NodePtr rebuild_on(const Device& device, const NodePtr& node, std::unordered_map<NodePtr, NodePtr>& rebuilt) {
+  if (const auto found = rebuilt.find(node); found != rebuilt.end()) return found->second;
+  Recipe recipe = recipe_of(*node);
+  if (recipe.op == Op::load) return nullptr;
+  for (NodePtr& operand : recipe.operands) {
+    if (!operand) continue;
+    operand = rebuild_on(device, operand, rebuilt);
+    if (!operand) return nullptr;
+  }
+  NodePtr copy = std::make_shared<Node>(device, node->dtype, node->shape, std::move(recipe));
+  if (const auto lock = lock_graph(); !is_leaf(copy->recipe.op)) copy->footprint = node->footprint;
+  return rebuilt[node] = copy;
+}
+
+}  // namespace
+
+Array piece_of(const Array& array, std::size_t axis, std::int64_t start, std::int64_t length) {
+  if (length == array.shape()[axis]) return array;
+  Shape shape = array.shape();
+  shape[axis] = length;
+  return view_of(array, shape, [&](std::int64_t& offset, Strides& strides) {
+    offset += start * strides[axis];
+    return true;
+  });
+}
+
+Array moved_to(const Array& array, const Device& device) {
+  if (array.device() == device) return array;
+  if (array.size() == 0) return make_constant(device, array.dtype(), array.shape(), 0);
+  std::unordered_map<NodePtr, NodePtr> rebuilt;
+  NodePtr recipe = rebuild_on(device, array.node(), rebuilt);
+  return recipe ? Array(std::move(recipe)) : array.to(device);
+}
+
+Array delivered_to(const Array& result, const Device& device) {
+  if (result.size() != 1 || result.device() == device) return moved_to(result, device);
+  std::uint64_t bits = 0;
+  result.to_bytes(std::as_writable_bytes(std::span(&bits, 1)).first(item_size(result.dtype())), result.dtype());
+  return make_constant(device, result.dtype(), result.shape(), bits);
+}
+
+}  // namespace isobit::distributed
