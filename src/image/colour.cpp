@@ -94,7 +94,8 @@ Array convert(ItemKernel kernel, const Array& input, const Shape& result_shape, 
                         .items = rows * runs,
                         .item_cost = 3 * std::min(run, length),
                         .buffers = {result, data.buffer},
-                        .words = std::move(words)});
+                        .words = std::move(words),
+                        .bytes = static_cast<double>(byte_count(result_shape, DType::u8) + input.size())});
   return make_dense(device, DType::u8, result_shape, result);
 }
 
