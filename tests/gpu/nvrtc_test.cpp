@@ -17,7 +17,8 @@ namespace {
 
 class CompileOnlyDriver final : public gpu::Driver {
  public:
-  explicit CompileOnlyDriver(int architecture) : nvrtc_(architecture, 13) {
+  /// Every byte reads as `memory`.
+  CompileOnlyDriver(int architecture, std::byte memory) : nvrtc_(architecture, 13), memory_(memory) {
     traits_.info.compute_units = 132;
     traits_.info.memory_bytes = 1U << 30;
     traits_.info.is_gpu = true;
@@ -35,9 +36,8 @@ class CompileOnlyDriver final : public gpu::Driver {
     return staging_.data();
   }
   void write(int, MemoryHandle, std::size_t, std::size_t) override {}
-  /// Every word reads as a huge position, so that index checks find no fault.
   void read(int, MemoryHandle, std::size_t, std::size_t bytes) override {
-    std::fill_n(staging_.begin(), bytes, std::byte{0x7f});
+    std::fill_n(staging_.begin(), bytes, memory_);
   }
   gpu::CompiledKernel compile(const std::string& source) override {
     gpu::CompiledKernel kernel{this, nvrtc_.compile(source)};
@@ -53,6 +53,7 @@ class CompileOnlyDriver final : public gpu::Driver {
 
  private:
   vendor::Nvrtc nvrtc_;
+  std::byte memory_;
   gpu::Traits traits_;
   std::vector<std::byte> staging_;
 };
@@ -67,8 +68,10 @@ class Nvrtc : public testing::Test {
     }
   }
 
-  static Device compiler_for(int architecture, const Tuning& tuning = {}) {
-    return Device(gpu::make_backend(std::make_shared<CompileOnlyDriver>(architecture), tuning, gpu::DiskCache("")));
+  /// In zeros, index checks find no fault.
+  static Device compiler_for(int architecture, const Tuning& tuning = {}, std::byte memory = {}) {
+    const auto driver = std::make_shared<CompileOnlyDriver>(architecture, memory);
+    return Device(gpu::make_backend(driver, tuning, gpu::DiskCache("")));
   }
 };
 
@@ -137,7 +140,7 @@ TEST_F(Nvrtc, CompilesTheStatistics) {
 }
 
 TEST_F(Nvrtc, CompilesTableScans) {
-  const Device device = compiler_for(90);
+  const Device device = compiler_for(90, {}, std::byte{0x7f});
   const Table table = Table::from_columns(sample_columns(3000), device);
   for (const std::string& sql : kernel_queries) {
     const std::uint64_t before = device.counters().kernels_compiled;
