@@ -3,6 +3,18 @@
 #include "isobit/error.hpp"
 
 namespace isobit {
+namespace {
+
+/// The host waits if the queue lacks the memory to.
+void follow(NativeQueue& queue, const QueueMark& mark) {
+  try {
+    queue.wait_for(mark);
+  } catch (const MemoryError&) {
+    mark.wait();
+  }
+}
+
+}  // namespace
 
 void NativeQueue::retire(BufferPtr buffer, MarkPtr mark) {
   {
@@ -21,7 +33,7 @@ void NativeQueue::release_retired(std::size_t keep) noexcept {
     oldest = std::move(retired_.front());
     retired_.pop_front();
     try {
-      wait_for(*oldest.second);
+      follow(*this, *oldest.second);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a context that has failed runs nothing more.
     }
   }

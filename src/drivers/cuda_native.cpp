@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "isobit/error.hpp"
+
 namespace isobit::drivers {
 namespace {
 
@@ -55,10 +57,14 @@ class CudaMark final : public QueueMark {
 CudaNativeQueue::CudaNativeQueue(std::shared_ptr<const CudaContext> context, CudaQueue& queue, KernelMaker& maker)
     : context_(std::move(context)), queue_(queue), maker_(maker) {}
 
-MarkPtr CudaNativeQueue::mark(bool timed) {
+MarkPtr CudaNativeQueue::mark(bool timed) try {
   auto mark = std::make_shared<CudaMark>(context_, timed);
   submit("cuEventRecord", [&](void* stream) { return api_.cuEventRecord(mark->event(), stream); });
   return mark;
+} catch (const MemoryError&) {
+  // The caller is about to free memory that the mark was to guard.
+  submit("cuStreamSynchronize", [&](void* stream) { return api_.cuStreamSynchronize(stream); });
+  throw;
 }
 
 void CudaNativeQueue::wait_for(const QueueMark& mark) {

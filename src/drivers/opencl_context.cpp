@@ -71,7 +71,10 @@ Owned OpenClContext::program_from_source(const std::string& source) const {
 }
 
 ClStatus OpenClContext::build(const Owned& program, const std::string& options) const {
-  return api.clBuildProgram(program.get(), 1, &device.id, options.c_str(), nullptr, nullptr);
+  const ClStatus status = api.clBuildProgram(program.get(), 1, &device.id, options.c_str(), nullptr, nullptr);
+  // The source is not to blame for this one.
+  if (status == cl_out_of_host_memory) check(status, "clBuildProgram");
+  return status;
 }
 
 std::string OpenClContext::build_log(const Owned& program) const {

@@ -49,7 +49,11 @@ class OpenClDriver final : public gpu::Driver, public KernelMaker {
     context_->check_usable();
     Slot& slot = slots_.at(index);
     if (!slot.memory) slot.memory = queue_.allocate_pinned(bytes);
-    if (const MarkPtr transfer = std::move(slot.transfer)) transfer->wait();
+    // If the wait fails, the transfer may still be under way, and the next user of the slot must wait again.
+    if (slot.transfer) slot.transfer->wait();
+    if (slot.lacks_mark) queue_.finish();
+    slot.transfer.reset();
+    slot.lacks_mark = false;
     return slot.memory.get();
   }
 
@@ -111,6 +115,8 @@ class OpenClDriver final : public gpu::Driver, public KernelMaker {
   struct Slot {
     std::shared_ptr<std::byte> memory;
     MarkPtr transfer;
+    /// A transfer failed, perhaps after it was queued.
+    bool lacks_mark = false;
   };
 
   void check(ClStatus status, std::string_view call) const { context_->check(status, call); }
@@ -118,9 +124,11 @@ class OpenClDriver final : public gpu::Driver, public KernelMaker {
   template <class Enqueue>
   void transfer(Enqueue enqueue, std::string_view call, Slot& slot, MemoryHandle memory, std::size_t offset,
                 std::size_t bytes) {
+    slot.lacks_mark = true;
     slot.transfer = queue_.submit_marked(call, [&](void* queue, void** event) {
       return enqueue(queue, memory, 0, offset, bytes, slot.memory.get(), 0, nullptr, event);
     });
+    slot.lacks_mark = false;
   }
 
   /// Null on failure.
