@@ -118,11 +118,13 @@ void Kernel::State::set_constant(const std::string& variable, std::span<const st
                   name, variable));
 }
 
+void Kernel::State::Reader::precede(NativeQueue& other) const {
+  if (const auto alive = pool.lock()) other.wait_for(*queue->mark(false));
+}
+
 void Kernel::State::set_variable(MemoryHandle memory, std::span<const std::byte> bytes) {
   NativeQueue& queue = queue_of(device);
-  for (const Device& reader : readers_) {
-    if (reader != device) queue.wait_for(*queue_of(reader).mark(false));
-  }
+  for (const Reader& reader : readers_) reader.precede(queue);
   // CUDA has read pageable memory when the call returns. The caller's may be pinned, and is then read later.
   const std::vector<std::byte> pageable(bytes.begin(), bytes.end());
   queue.copy_in(memory, 0, pageable.data(), pageable.size());
@@ -131,14 +133,18 @@ void Kernel::State::set_variable(MemoryHandle memory, std::span<const std::byte>
 }
 
 void Kernel::State::follow_constants(const Device& handle) {
-  if (handle == device || std::ranges::find(readers_, handle) != readers_.end()) return;
-  if (constants_set_) queue_of(handle).wait_for(*constants_set_);
+  if (handle == device) return;
+  NativeQueue& queue = queue_of(handle);
+  std::erase_if(readers_, [](const Reader& reader) { return reader.pool.expired(); });
+  if (std::ranges::find(readers_, &queue, &Reader::queue) != readers_.end()) return;
+  if (constants_set_) queue.wait_for(*constants_set_);
   // A program that makes a queue for each job must not have them all kept here.
   if (readers_.size() == 16) {
-    queue_of(device).wait_for(*queue_of(readers_.front()).mark(false));
+    readers_.front().precede(queue_of(device));
     readers_.erase(readers_.begin());
   }
-  readers_.push_back(handle);
+  const std::shared_ptr<MemoryPool> pool = handle.backend().pool().shared_from_this();
+  readers_.push_back({pool, &queue, constants_set_ ? pool : nullptr});
 }
 
 void Kernel::State::keep_until_done(NativeQueue& queue, std::vector<std::shared_ptr<void>> textures) {

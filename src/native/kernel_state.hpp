@@ -43,11 +43,23 @@ class Kernel::State {
   std::vector<std::optional<Array>> constants;
 
  private:
+  /// Another queue that has launched the kernel. A kernel may last as long as the process, so it does not keep the
+  /// queue and its memory; one that has gone has finished its work.
+  struct Reader {
+    /// The pool holds the driver, and so `queue`.
+    std::weak_ptr<MemoryPool> pool;
+    NativeQueue* queue;
+    /// Set once constants are in use, since another thread may still be waiting for a queue that it has dropped.
+    std::shared_ptr<MemoryPool> kept;
+
+    void precede(NativeQueue& other) const;
+  };
+
   void set_variable(MemoryHandle memory, std::span<const std::byte> bytes);
 
   MarkPtr constants_set_;
   /// The handles that have launched it since.
-  std::vector<Device> readers_;
+  std::vector<Reader> readers_;
   std::deque<std::pair<MarkPtr, std::vector<std::shared_ptr<void>>>> textures_;
 };
 
