@@ -6,16 +6,29 @@
 #include "isobit/error.hpp"
 
 namespace isobit::cli {
+namespace {
 
-void convert_file(const std::string& input, const std::string& output,
-                  const std::function<void(const std::filesystem::path&, ProgressLine&)>& write) {
-  namespace fs = std::filesystem;
-  const fs::path source = input == "-" ? "/dev/stdin" : input;
-  const fs::path target = output == "-" ? "/dev/stdout" : output;
+namespace fs = std::filesystem;
+
+fs::path input_path(const std::string& input) { return input == "-" ? "/dev/stdin" : input; }
+
+}  // namespace
+
+fs::path output_path(const std::string& input, const std::string& output) {
+  const fs::path source = input_path(input);
+  fs::path target = output == "-" ? "/dev/stdout" : output;
   std::error_code ignored;
   if (fs::is_regular_file(source, ignored) && fs::equivalent(source, target, ignored)) {
     throw IoError(output + ": the output would replace the input");
   }
+  return target;
+}
+
+void convert_file(const std::string& input, const std::string& output,
+                  const std::function<void(const std::filesystem::path&, ProgressLine&)>& write) {
+  const fs::path source = input_path(input);
+  const fs::path target = output_path(input, output);
+  std::error_code ignored;
   // Outlives the progress line, so that the line is erased before the signal ends the process.
   std::optional<DeferredInterrupt> interrupt;
   // A pipe may block for ever.

@@ -69,9 +69,7 @@ ExitCode run_draw(const Invocation& invocation) {
 
   const Device device = chosen_device(invocation, job_size(svg.scene, paths::picture_shape(svg.scene, options)));
   const Array picture = paths::draw(svg.scene, options, device);
-  convert_file(input, output, [&](const std::filesystem::path& path, const Progress&) {
-    save_image(path, picture, {.format = format});
-  });
+  save_image(output_path(input, output), picture, {.format = format});
   return ExitCode::success;
 }
 

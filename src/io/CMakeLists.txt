@@ -9,6 +9,7 @@ target_sources(isobit PRIVATE
   output_file.cpp
   print.cpp
   printable.cpp
+  removed_if_killed.cpp
   save.cpp
   shortest_decimal.cpp
   zip_directory.cpp

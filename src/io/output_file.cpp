@@ -105,6 +105,7 @@ void OutputFile::open_temporary(unsigned mode) {
     if (descriptor_.is_open()) return;
   }
   fs::path name = temporary_name_beside(target_);
+  removal_.emplace(name);
   descriptor_ = Descriptor(::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
   if (!descriptor_.is_open()) throw_errno("cannot write");
   temporary_ = std::move(name);

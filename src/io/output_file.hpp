@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 
 #include "io/descriptor.hpp"
+#include "io/removed_if_killed.hpp"
 
 namespace isobit {
 
@@ -29,6 +31,7 @@ class OutputFile {
 
   std::filesystem::path target_;     ///< Empty when writing directly.
   std::filesystem::path temporary_;  ///< Empty while there is no name to remove.
+  std::optional<RemovedIfKilled> removal_;
   Descriptor descriptor_;
 };
 
