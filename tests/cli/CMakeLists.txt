@@ -16,3 +16,8 @@ foreach(file IN LISTS test_files)
   set_tests_properties(cli_${topic} PROPERTIES ENVIRONMENT ISOBIT_CLI=$<TARGET_FILE:isobit_cli>)
 endforeach()
 set_tests_properties(cli_public_files PROPERTIES SKIP_REGULAR_EXPRESSION "ISOBIT_TEST_DATA is not set")
+
+add_executable(isobit_use_kernels use_kernels.cpp)
+isobit_compile_options(isobit_use_kernels)
+target_link_libraries(isobit_use_kernels PRIVATE isobit_test_support)
+set_property(TEST cli_kernel_cache APPEND PROPERTY ENVIRONMENT ISOBIT_USE_KERNELS=$<TARGET_FILE:isobit_use_kernels>)
