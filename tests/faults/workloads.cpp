@@ -5,9 +5,11 @@
 
 #include <numeric>
 
+#include "isobit/colour.hpp"
 #include "isobit/image.hpp"
 #include "isobit/paths.hpp"
 #include "isobit/queues.hpp"
+#include "isobit/sharded.hpp"
 #include "native/sources.hpp"
 #include "table/samples.hpp"
 
@@ -64,6 +66,19 @@ std::string matrices(const Device& device, int seed, const Steps& step) {
 std::string images(const Device& device, int seed, const Steps& step) {
   const Array grey = step([&] { return floats({11, 12, 1}, seed, device); });
   return step([&] { return digest(gaussian_blur(grey, 0.5)); });
+}
+
+std::string colours(const Device& device, int seed, const Steps& step) {
+  const std::vector<int> samples = numbers(yuv_frame_bytes(8, 4), seed);
+  const std::vector<std::uint8_t> bytes(samples.begin(), samples.end());
+  const Array frame = step([&] { return from_host(bytes, device); });
+  return step([&] { return digest(yuv_to_rgb(frame, 8, 4)); });
+}
+
+std::string shards(const Device& device, int seed, const Steps& step) {
+  const Sharded x = step([&] { return shard(floats({600}, seed, Device::cpu()), {device, Device::cpu(), device}); });
+  std::string text = step([&] { return digest(x.sum()); });
+  return text + step([&] { return digest(x.gather(Device::cpu())); });
 }
 
 std::string drawing(const Device& device, int seed, const Steps& step) {
@@ -140,6 +155,8 @@ const std::vector<Workload>& workloads() {
                                          {"indexing", indexing},
                                          {"matrices", matrices},
                                          {"images", images},
+                                         {"colours", colours},
+                                         {"shards", shards},
                                          {"drawing", drawing},
                                          {"tables", tables},
                                          {"mirrors", mirrors},
