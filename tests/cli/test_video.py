@@ -56,6 +56,12 @@ def test_every_sound_track_is_copied_if_it_fits():
     assert ffmpeg("-i", "out.mp4", *track) == ffmpeg("-i", "in.mkv", *track)
 
 
+def test_surround_sound_reaches_webm():
+    make("in.mkv", "-af", "aformat=channel_layouts=5.1(side)", "-c:a", "ac3", frames=2, inputs=SOUND)
+    convert("in.mkv", "out.webm")
+    assert streams("out.webm")[1]["channels"] == 6
+
+
 @pytest.mark.parametrize(
     ("options", "arguments", "note"),
     [

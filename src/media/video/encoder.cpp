@@ -101,6 +101,10 @@ Arguments sound_arguments(const Container& container, const Sound& sound, const 
     const bool fits = !if_known(codec, container.sound_codecs, "").empty();
     append(arguments, {fmt::format("-c:a:{}", track), fits ? "copy" : std::string(container.sound_encoder)});
     if (fits) continue;
+    // It refuses other arrangements of the speakers, such as AC-3's usual one.
+    if (container.sound_encoder == "libopus") {
+      append(arguments, {fmt::format("-filter:a:{}", track), "aformat=channel_layouts=mono|stereo|quad|5.1|7.1"});
+    }
     note(on_note, fmt::format("the {} sound is encoded again with {}, to suit {}", printable(codec),
                               container.sound_encoder, container.ending));
   }
