@@ -1,0 +1,12 @@
+add_library(isobit_random_programs STATIC agreement.cpp data.cpp eager_steps.cpp lazy_steps.cpp leaves.cpp program.cpp)
+isobit_compile_options(isobit_random_programs)
+target_include_directories(isobit_random_programs PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(isobit_random_programs PUBLIC isobit::isobit fmt::fmt)
+# Only the data is worth the time that optimising takes.
+target_compile_options(isobit_random_programs PRIVATE -O0)
+set_source_files_properties(data.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+add_executable(isobit_programs main.cpp)
+isobit_compile_options(isobit_programs)
+target_compile_options(isobit_programs PRIVATE -O0)
+target_link_libraries(isobit_programs PRIVATE isobit_random_programs)
