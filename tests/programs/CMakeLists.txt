@@ -10,3 +10,8 @@ add_executable(isobit_programs main.cpp)
 isobit_compile_options(isobit_programs)
 target_compile_options(isobit_programs PRIVATE -O0)
 target_link_libraries(isobit_programs PRIVATE isobit_random_programs)
+
+isobit_add_tests(programs 1 programs_test.cpp)
+target_link_libraries(isobit_programs_tests PRIVATE isobit_random_programs)
+add_test(NAME programs_in_processes COMMAND isobit_programs --first 1000 --count 100 --jobs 2)
+set_tests_properties(programs_in_processes PROPERTIES PASS_REGULAR_EXPRESSION "tuned +100 agree\n100 programs[^\n]*; 0 failed")
