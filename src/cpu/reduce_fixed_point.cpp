@@ -62,9 +62,10 @@ void redo_together(const ReduceJob& job, std::int64_t length, std::int64_t outpu
 
 void reduce_in_fixed_point(const ReduceJob& job) {
   const std::int64_t length = job.pass.layout.reduced_count();
-  const std::int64_t splits = job.tuning.splits > 0
-                                  ? job.tuning.splits
-                                  : std::min(length / task_elements, std::int64_t{8} * job.tuning.threads);
+  // Sharing an output wakes every thread, which would take minutes for a million short ones.
+  const bool is_tuned = job.tuning.splits > 0 && job.pass.layout.output_count() < std::int64_t{16} * job.tuning.threads;
+  const std::int64_t splits =
+      is_tuned ? job.tuning.splits : std::min(length / task_elements, std::int64_t{8} * job.tuning.threads);
   if (splits < std::max(2, job.tuning.threads)) {
     redo_side_by_side(job, length);
     return;

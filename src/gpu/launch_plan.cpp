@@ -99,6 +99,15 @@ int Planner::group_size(int usual) const {
   return static_cast<int>(floor_power_of_two(std::min<int64_t>(chosen_or(tuning_.group, usual), traits_.max_group)));
 }
 
+int Planner::fitting_group(int usual, int64_t bytes) const {
+  return static_cast<int>(std::min<int64_t>(group_size(usual), floor_power_of_two(local_bytes() / bytes)));
+}
+
+int64_t Planner::local_bytes() const {
+  // Some compilers keep a little for themselves.
+  return static_cast<int64_t>(std::min<std::size_t>(traits_.local_bytes, 48 << 10)) - 1024;
+}
+
 int64_t Planner::resident_groups(int per_unit) const {
   return traits_.info.compute_units * chosen_or(tuning_.groups_per_unit, per_unit);
 }
@@ -155,7 +164,7 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
   const bool shares_constants = plan.spares_arithmetic && traits_.info.is_gpu;
   plan.depth = shares_constants ? static_cast<int>(chosen_or(tuning_.unroll, 4)) : depth_for(pass, plan.access, 64);
   // Along rows, smaller groups wait less at their barriers.
-  plan.grid.group = group_size(plan.across ? 256 : 128);
+  plan.grid.group = fitting_group(plan.across ? 256 : 128, accumulator.state_bytes());
   LaunchArgs& args = plan.args;
   args.items = layout.output_count() / (plan.across ? plan.access.vector : 1);
   args.steps = layout.reduced_count() / (plan.across ? 1 : plan.access.vector);
@@ -196,10 +205,10 @@ LaunchPlan Planner::reduce(const Pass& pass, const Accumulator& accumulator) con
   return plan;
 }
 
-LaunchPlan Planner::combine(int64_t outputs, int64_t parts) const {
+LaunchPlan Planner::combine(int64_t outputs, int64_t parts, const Accumulator& accumulator) const {
   LaunchPlan plan;
   plan.across = true;
-  plan.grid.group = group_size();
+  plan.grid.group = fitting_group(256, accumulator.state_bytes());
   plan.args.items = outputs;
   plan.args.steps = parts;
   share_group(plan, std::clamp<int64_t>(ceil_power_of_two(parts / 4), 2, std::max(plan.grid.group / 8, 2)));
@@ -212,8 +221,8 @@ LaunchPlan Planner::redo(const Pass& pass, const Accumulator& accumulator) const
   plan.access = choose_access(layout, layout.rank - 1, 1, 0);
   plan.depth = std::min(depth_for(pass, plan.access, 64), 8);
   // Each thread has limbs of its own in local memory. Small groups pack a multiprocessor's best.
-  const auto local_bytes = static_cast<int64_t>(std::min<std::size_t>(traits_.local_bytes, 40 << 10));
-  const int64_t fitting = floor_power_of_two(local_bytes / (accumulator.limb_bytes() + 4));
+  const auto limb_room = static_cast<int64_t>(std::min<std::size_t>(traits_.local_bytes, 40 << 10));
+  const int64_t fitting = floor_power_of_two(limb_room / (accumulator.limb_bytes() + 4));
   const int64_t group = std::min<int64_t>({fitting, group_size(), accumulator.limb_bytes() < 256 ? 64 : 32});
   plan.grid.group = static_cast<int>(group);
 

@@ -44,7 +44,7 @@ class Planner {
 
   [[nodiscard]] LaunchPlan map(const Pass& pass) const;
   [[nodiscard]] LaunchPlan reduce(const Pass& pass, const Accumulator& accumulator) const;
-  [[nodiscard]] LaunchPlan combine(std::int64_t outputs, std::int64_t parts) const;
+  [[nodiscard]] LaunchPlan combine(std::int64_t outputs, std::int64_t parts, const Accumulator& accumulator) const;
   [[nodiscard]] LaunchPlan redo(const Pass& pass, const Accumulator& accumulator) const;
   [[nodiscard]] LaunchPlan redo_combine(std::int64_t outputs, std::int64_t parts) const;
 
@@ -53,6 +53,9 @@ class Planner {
 
   // The usual choices, unless the tuning or the device's limits say otherwise.
   [[nodiscard]] int group_size(int usual = 256) const;
+  /// The largest group up to the usual one whose threads each get `bytes` of local memory.
+  [[nodiscard]] int fitting_group(int usual, std::int64_t bytes) const;
+  [[nodiscard]] std::int64_t local_bytes() const;
   [[nodiscard]] std::int64_t resident_groups(int per_unit) const;
   [[nodiscard]] std::int64_t looping_groups(std::int64_t wanted) const;
 

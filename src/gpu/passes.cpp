@@ -53,7 +53,7 @@ void add_reducer(Pipeline& pipeline, const Pass& pass, const Reduction& reductio
   pipeline.add("gpu/kernels/reduce.cl", first, &pass, states, {parts, flag.handle, counts}, cost);
   if (first.splits() > 1) {
     pipeline.add(
-        "gpu/kernels/combine.cl", complete(planner.combine(outputs, first.splits())), nullptr, states,
+        "gpu/kernels/combine.cl", complete(planner.combine(outputs, first.splits(), accumulator)), nullptr, states,
         {parts, output.handle, flag.handle, counts},
         KernelCost{"combine", state_bytes + result_bytes, merges, 8 * merges * planner.term_effort(accumulator)});
   }

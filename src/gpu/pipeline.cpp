@@ -56,10 +56,7 @@ int Pipeline::depth(const Pass& pass, int usual) const {
   return floor_power_of_two(std::min({usual, 32 / streams, 256 / (pass.program.cost() + 4)}));
 }
 
-std::int64_t Pipeline::local_bytes() const {
-  // Some compilers keep a little for themselves.
-  return static_cast<std::int64_t>(std::min<std::size_t>(traits().local_bytes, 48 << 10)) - 1024;
-}
+std::int64_t Pipeline::local_bytes() const { return planner().local_bytes(); }
 
 MemoryHandle Pipeline::scratch(std::int64_t bytes) {
   return scratch_.emplace_back(backend_.pool().allocate(bytes))->handle;
@@ -123,8 +120,9 @@ void Pipeline::add_stage(Stage stage, const std::string& key, const std::functio
 void Pipeline::launch(const Stage& stage, Grid grid, std::span<const MemoryHandle> parameters, double share) {
   std::optional<ProfiledSpan> span;
   if (is_profiled_) {
-    span.emplace(backend_, ProfileKind::kernel,
-                 [&] { return Work{stage.work.name, stage.work.bytes * share, stage.work.operations * share}; });
+    span.emplace(backend_, ProfileKind::kernel, [&] {
+      return Work{stage.work.name, stage.work.bytes * share, stage.work.operations * share};
+    });
   }
   driver_.launch(stage.kernel, grid, parameters, stage.words);
 }

@@ -100,18 +100,11 @@ class ScanBuilder {
     return ceil_div(plan.args.tiles, plan.alone ? plan.grid.group : 1);
   }
 
-  /// The largest group up to the usual one whose threads each get `bytes` of local memory.
-  [[nodiscard]] int fitting_group(int usual, int64_t bytes) const {
-    int group = pipeline_.group_size(usual);
-    while (group > 1 && group * bytes > pipeline_.local_bytes()) group /= 2;
-    return group;
-  }
-
   void add_offsets(const Accumulator& accumulator, MemoryHandle totals, int64_t lines, int64_t splits, int64_t serial) {
     LaunchPlan plan;
     plan.args = {.items = lines, .steps = splits, .serial = serial};
     plan.grid = {.x = std::min(lines, pipeline_.groups_to_fill(16)),
-                 .group = fitting_group(splits > 256 ? 256 : 32, accumulator.state_bytes())};
+                 .group = pipeline_.planner().fitting_group(splits > 256 ? 256 : 32, accumulator.state_bytes())};
     const auto emit = [](SourceBuilder& source) { source.include("gpu/kernels/group_scan.h"); };
     const auto merges = static_cast<double>(lines * splits);
     KernelCost cost{"offsets", 2 * merges * static_cast<double>(accumulator.state_bytes()), merges};
@@ -153,8 +146,9 @@ class ScanBuilder {
     const Tuning& tuning = pipeline_.tuning();
     const auto item_bytes = static_cast<int>(item_size(dtype_));
     const int longest_run = tuning.vector > 0 ? tuning.vector : 128 / item_bytes;
-    const int group = fitting_group(pass_.layout.reduced_count() < int64_t{128} * longest_run ? 32 : 128,
-                                    int64_t{longest_run + 1} * item_bytes + accumulator_.state_bytes());
+    const int group =
+        pipeline_.planner().fitting_group(pass_.layout.reduced_count() < int64_t{128} * longest_run ? 32 : 128,
+                                          int64_t{longest_run + 1} * item_bytes + accumulator_.state_bytes());
     const int run = std::min(longest_run, group);
     LaunchPlan plan =
         plan_segments(false, group, pipeline_.groups_to_fill(32), int64_t{group} * run, certified_effort());
@@ -176,7 +170,7 @@ class ScanBuilder {
 
   void add_integer_path() {
     const int64_t limb_bytes = accumulator_.limb_bytes();
-    const int group = fitting_group(limb_bytes < 256 ? 64 : 32, limb_bytes);
+    const int group = pipeline_.planner().fitting_group(limb_bytes < 256 ? 64 : 32, limb_bytes);
     const LaunchPlan plan = plan_segments(true, group, pipeline_.groups_to_fill(8), 4 * shortest_segment,
                                           4 * static_cast<double>(limb_bytes));
     const bool is_split = plan.args.lanes > 1;

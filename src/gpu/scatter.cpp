@@ -123,8 +123,7 @@ class ScatterBuilder {
   }
 
   void add_finish(const LaunchArgs& args, MemoryHandle limbs, MemoryHandle output) {
-    int group = pipeline_.group_size(128);
-    while (group > 1 && group * bin_bytes_ > pipeline_.local_bytes()) group /= 2;
+    const int group = pipeline_.planner().fitting_group(128, bin_bytes_);
     Preamble preamble{"", [&](SourceBuilder& source) { emit_bins(source); }};
     accumulator_.append_key(preamble.key);
     const KernelCost cost{"round", limb_bytes(args) + static_cast<double>(args.width * item_size(dtype_)),

@@ -139,6 +139,12 @@ TEST_F(Nvrtc, CompilesTheStatistics) {
   }
 }
 
+TEST_F(Nvrtc, LargeGroupsShrinkToFitLocalMemory) {
+  const Device device = compiler_for(90, Tuning::parse("group=1024,lanes=32,splits=2"));
+  EXPECT_EQ(var(ones({1000}, DType::f64, device)).size(), 1);
+  EXPECT_EQ(device.counters().kernels_compiled, 4U);
+}
+
 TEST_F(Nvrtc, CompilesTableScans) {
   const Device device = compiler_for(90, {}, std::byte{0x7f});
   const Table table = Table::from_columns(sample_columns(3000), device);
