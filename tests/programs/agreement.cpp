@@ -104,7 +104,8 @@ Selection leading_to(const Program& program, Value last) {
 }
 
 std::string summary(const Outcome& outcome) {
-  return outcome.error.empty() ? fmt::format("{} {}", dtype_name(outcome.dtype), shape_text(outcome.shape)) : outcome.error;
+  return outcome.error.empty() ? fmt::format("{} {}", dtype_name(outcome.dtype), shape_text(outcome.shape))
+                               : outcome.error;
 }
 
 std::string element_text(const Outcome& outcome, std::size_t position) {
@@ -189,9 +190,11 @@ std::string check(std::uint64_t seed, const Program& program, const Outcomes& ex
     found = in_part;
     break;
   }
-  return fmt::format("Seed {0} differs on {1}, {2}{3}{4}:\n{5}{6}\nTo repeat: isobit_programs --first {0} --count 1 --devices {1} --modes {2}\n",
-                     seed, variant.device, variant.mode_name(), tuning.empty() ? "" : " with ", tuning,
-                     listing(program, shown, expected), found);
+  return fmt::format(
+      "Seed {0} differs on {1}, {2}{3}{4}:\n{5}{6}\nTo repeat: isobit_programs --first {0} --count 1 --devices {1} "
+      "--modes {2}\n",
+      seed, variant.device, variant.mode_name(), tuning.empty() ? "" : " with ", tuning,
+      listing(program, shown, expected), found);
 }
 
 }  // namespace isobit::programs

@@ -79,13 +79,20 @@ struct Flavour {
 
 // Tame values are the most common, since a NaN hides every other element of a sum.
 constexpr std::array flavours{
-    Flavour{"ordinary", &Sampler::ordinary},     Flavour{"ordinary", &Sampler::ordinary},
-    Flavour{"ordinary", &Sampler::ordinary},     Flavour{"ordinary", &Sampler::ordinary},
-    Flavour{"positive", &Sampler::positive},     Flavour{"positive", &Sampler::positive},
-    Flavour{"near one", &Sampler::near_one},     Flavour{"few", &Sampler::few},
-    Flavour{"whole range", &Sampler::whole_range}, Flavour{"cancelling", &Sampler::whole_range, true},
-    Flavour{"tiny", &Sampler::tiny},             Flavour{"huge", &Sampler::huge},
-    Flavour{"ties", &Sampler::ties},             Flavour{"edges", &Sampler::edge},
+    Flavour{"ordinary", &Sampler::ordinary},
+    Flavour{"ordinary", &Sampler::ordinary},
+    Flavour{"ordinary", &Sampler::ordinary},
+    Flavour{"ordinary", &Sampler::ordinary},
+    Flavour{"positive", &Sampler::positive},
+    Flavour{"positive", &Sampler::positive},
+    Flavour{"near one", &Sampler::near_one},
+    Flavour{"few", &Sampler::few},
+    Flavour{"whole range", &Sampler::whole_range},
+    Flavour{"cancelling", &Sampler::whole_range, true},
+    Flavour{"tiny", &Sampler::tiny},
+    Flavour{"huge", &Sampler::huge},
+    Flavour{"ties", &Sampler::ties},
+    Flavour{"edges", &Sampler::edge},
 };
 
 }  // namespace

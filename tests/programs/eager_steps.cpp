@@ -21,10 +21,11 @@ using std::int64_t;
 template <class Call>
 Value add_eager(Builder& builder, std::string_view name, const std::vector<Value>& inputs, std::string_view details,
                 Call call) {
-  return builder.add({.text = fmt::format("{}(v{}{}{})", name, fmt::join(inputs, ", v"), details.empty() ? "" : ", ", details),
-                      .inputs = inputs,
-                      .compute = [=](const Arrays& in, const Device& /*device*/) { return call(in); },
-                      .is_eager = true});
+  return builder.add(
+      {.text = fmt::format("{}(v{}{}{})", name, fmt::join(inputs, ", v"), details.empty() ? "" : ", ", details),
+       .inputs = inputs,
+       .compute = [=](const Arrays& in, const Device& /*device*/) { return call(in); },
+       .is_eager = true});
 }
 
 std::vector<int> random_axes(Dice& dice, int ndim) {
@@ -60,11 +61,25 @@ Value add_eval(Builder& builder, Value x) {
 
 Value add_reduction(Builder& builder, Value x) {
   Dice& dice = builder.dice;
-  const auto function = dice.one_of<Named<Array(const Array&, const Axes&, bool)>>(
-      {{"sum", sum}, {"sum", sum}, {"sum", sum}, {"mean", mean}, {"mean", mean}, {"prod", prod}, {"min", min},
-       {"max", max}, {"argmin", argmin}, {"argmax", argmax}, {"any", any}, {"all", all}, {"norm", norm},
-       {"nansum", nansum}, {"nanmean", nanmean}, {"nanmin", nanmin}, {"nanmax", nanmax}, {"median", median},
-       {"logsumexp", logsumexp}});
+  const auto function = dice.one_of<Named<Array(const Array&, const Axes&, bool)>>({{"sum", sum},
+                                                                                    {"sum", sum},
+                                                                                    {"sum", sum},
+                                                                                    {"mean", mean},
+                                                                                    {"mean", mean},
+                                                                                    {"prod", prod},
+                                                                                    {"min", min},
+                                                                                    {"max", max},
+                                                                                    {"argmin", argmin},
+                                                                                    {"argmax", argmax},
+                                                                                    {"any", any},
+                                                                                    {"all", all},
+                                                                                    {"norm", norm},
+                                                                                    {"nansum", nansum},
+                                                                                    {"nanmean", nanmean},
+                                                                                    {"nanmin", nanmin},
+                                                                                    {"nanmax", nanmax},
+                                                                                    {"median", median},
+                                                                                    {"logsumexp", logsumexp}});
   const std::vector<int> axes = random_axes(dice, builder[x].ndim());
   const bool keepdims = dice.percent(50);
   return add_eager(builder, function.name, {x}, fmt::format("axes={}, keepdims={}", axes, keepdims),

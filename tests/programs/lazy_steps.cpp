@@ -32,19 +32,20 @@ Value add_call(Builder& builder, std::string_view name, int arity, int place_of_
       inputs.push_back(x);
     } else {
       // Two partners that each enlarge `x` could make a huge result together.
-      inputs.push_back(has_partner ? add_leaf(builder, builder[x].shape(), builder[x].dtype()) : add_partner(builder, x));
+      inputs.push_back(has_partner ? add_leaf(builder, builder[x].shape(), builder[x].dtype())
+                                   : add_partner(builder, x));
       has_partner = true;
     }
     texts.push_back(fmt::format("v{}", inputs.back()));
   }
-  return builder.add({fmt::format("{}({})", name, fmt::join(texts, ", ")), inputs,
-                      [=](const Arrays& in, const Device& /*device*/) {
-                        std::vector<Operand> operands;
-                        operands.reserve(numbers.size());
-                        auto next = in.begin();
-                        for (const auto& number : numbers) operands.push_back(number ? Operand(*number) : *next++);
-                        return call(operands);
-                      }});
+  return builder.add(
+      {fmt::format("{}({})", name, fmt::join(texts, ", ")), inputs, [=](const Arrays& in, const Device& /*device*/) {
+         std::vector<Operand> operands;
+         operands.reserve(numbers.size());
+         auto next = in.begin();
+         for (const auto& number : numbers) operands.push_back(number ? Operand(*number) : *next++);
+         return call(operands);
+       }});
 }
 
 template <class View>
@@ -67,8 +68,9 @@ Value add_elementwise(Builder& builder, Value x) {
 }
 
 Value add_clip(Builder& builder, Value x) {
-  return add_call(builder, "clip", 3, 0, x,
-                  [](const std::vector<Operand>& operands) { return clip(*operands[0].array(), operands[1], operands[2]); });
+  return add_call(builder, "clip", 3, 0, x, [](const std::vector<Operand>& operands) {
+    return clip(*operands[0].array(), operands[1], operands[2]);
+  });
 }
 
 Value add_cast(Builder& builder, Value x) {

@@ -58,11 +58,13 @@ Value add_random(Builder& builder, const Shape& shape, DType dtype) {
   }
   switch (dice.between(0, 2)) {
     case 0:
-      return add("uniform", fmt::format(", -1, {}", scale),
-                 [=](const Device& device) { return uniform(key, shape, dtype, {-1, scale}, device); });
+      return add("uniform", fmt::format(", -1, {}", scale), [=](const Device& device) {
+        return uniform(key, shape, dtype, {-1, scale}, device);
+      });
     case 1:
-      return add("normal", fmt::format(", 0.5, {}", scale),
-                 [=](const Device& device) { return normal(key, shape, dtype, {0.5, scale}, device); });
+      return add("normal", fmt::format(", 0.5, {}", scale), [=](const Device& device) {
+        return normal(key, shape, dtype, {0.5, scale}, device);
+      });
     default:
       return add("exponential", fmt::format(", {}", scale),
                  [=](const Device& device) { return exponential(key, shape, dtype, scale, device); });
@@ -172,9 +174,10 @@ Number random_number(Dice& dice, DType dtype) {
   }
   if (dice.percent(4)) return {true, "true"};
   if (dice.percent(3)) return {~std::uint64_t{0}, fmt::to_string(~std::uint64_t{0})};
-  const int64_t value = dice.percent(80) ? dice.between(-2, 9)
-                                         : dice.one_of<int64_t>({31, 32, 64, 127, -128, 255, 65535, 1L << 31,
-                                                                 std::numeric_limits<int64_t>::min()});
+  const int64_t value =
+      dice.percent(80)
+          ? dice.between(-2, 9)
+          : dice.one_of<int64_t>({31, 32, 64, 127, -128, 255, 65535, 1L << 31, std::numeric_limits<int64_t>::min()});
   return {value, fmt::to_string(value)};
 }
 
@@ -186,9 +189,9 @@ Value add_leaf(Builder& builder, const Shape& shape, DType dtype) {
   Shape stored(shape.size());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) stored[axes[axis]] = shape[axis];
   const Value x = add_row_major(builder, stored, dtype);
-  return builder.add({fmt::format("transpose(v{}, {})", x, axes),
-                      {x},
-                      [=](const Arrays& in, const Device& /*device*/) { return transpose(in[0], axes); }});
+  return builder.add({fmt::format("transpose(v{}, {})", x, axes), {x}, [=](const Arrays& in, const Device& /*device*/) {
+                        return transpose(in[0], axes);
+                      }});
 }
 
 Value add_indices(Builder& builder, const Shape& shape, int64_t length) {
@@ -202,7 +205,9 @@ Value add_indices(Builder& builder, const Shape& shape, int64_t length) {
   std::vector<std::uint64_t> words(element_count(shape));
   const int64_t count = std::ssize(words);
   for (int64_t k = 0; k < count; ++k) {
-    words[k] = pattern == 0 ? dice.between(lowest, reach - 1) : pattern == 1 ? dice.magnitude(reach) - 1 : k * reach / count;
+    words[k] = pattern == 0   ? dice.between(lowest, reach - 1)
+               : pattern == 1 ? dice.magnitude(reach) - 1
+                              : k * reach / count;
   }
   if (count > 0 && dice.percent(25)) {
     for (const int64_t stray : {length, -length - 1}) words[dice.bits() % count] = stray;

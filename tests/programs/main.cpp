@@ -74,8 +74,11 @@ Mode parse_mode(const std::string& name) {
 
 Options parse(std::span<char*> arguments) {
   Options options;
-  const std::map<std::string, std::uint64_t*> numbers{{"--first", &options.first}, {"--count", &options.count},
-      {"--jobs", &options.jobs}, {"--seconds", &options.seconds}, {"--patience", &options.patience}};
+  const std::map<std::string, std::uint64_t*> numbers{{"--first", &options.first},
+                                                      {"--count", &options.count},
+                                                      {"--jobs", &options.jobs},
+                                                      {"--seconds", &options.seconds},
+                                                      {"--patience", &options.patience}};
   std::vector<std::string> devices{"cpu"};
   std::vector<Mode> modes(all_modes.begin(), all_modes.end());
   for (std::size_t i = 0; i < arguments.size(); i += 2) {
@@ -161,10 +164,11 @@ bool run(const Options& options) {
     const std::size_t job = jobs.at(child);
     if (WIFSIGNALED(status)) {
       const Variant& variant = options.variants.at(progress.variant.at(job));
-      say(fmt::format("Seed {0} {1}.\nTo repeat: isobit_programs --first {0} --count 1 --devices {2} --modes {3}\n\n",
-                      progress.seed.at(job).load(),
-                      WTERMSIG(status) == SIGALRM ? "took too long" : fmt::format("died of signal {}", WTERMSIG(status)),
-                      variant.device, variant.mode_name()));
+      say(fmt::format(
+          "Seed {0} {1}.\nTo repeat: isobit_programs --first {0} --count 1 --devices {2} --modes {3}\n\n",
+          progress.seed.at(job).load(),
+          WTERMSIG(status) == SIGALRM ? "took too long" : fmt::format("died of signal {}", WTERMSIG(status)),
+          variant.device, variant.mode_name()));
     }
     const bool could_run = !WIFEXITED(status) || WEXITSTATUS(status) != usage_status;
     if (++failures < most_failures && could_run) jobs[start_job(options, progress, job)] = job;

@@ -58,7 +58,11 @@ Program random_program(std::uint64_t seed) {
   // Some chains outgrow the limits of one fused kernel.
   const bool is_long = dice.percent(1);
   const int size_class = is_long ? 50 : dice.between(0, 99);
-  builder.most_elements = size_class < 15 ? 12 : size_class < 45 ? 400 : size_class < 80 ? 6000 : size_class < 97 ? 70000 : 600000;
+  builder.most_elements = size_class < 15   ? 12
+                          : size_class < 45 ? 400
+                          : size_class < 80 ? 6000
+                          : size_class < 97 ? 70000
+                                            : 600000;
   const Shape shape = random_shape(dice, builder.most_elements);
   add_leaf(builder, shape, random_dtype(dice));
 

@@ -28,6 +28,20 @@ TEST_P(RandomPrograms, GiveTheBitsOfOneCpuThread) {
   }
 }
 
+TEST_P(RandomPrograms, VarianceFitsTheLargestGroup) {
+  if (compiles_slowly() || !device().info().has_f64) GTEST_SKIP() << "too slow here, or no float64";
+  // The variance of 0 to n - 1 is (n^2 - 1) / 12.
+  EXPECT_BITS(var(arange(1001, DType::f64, device("group=1024,lanes=32,splits=2"))), double, 83500);
+}
+
+TEST_P(RandomPrograms, ManyShortSumsUnderForcedSplits) {
+  if (!on_cpu()) GTEST_SKIP() << "is about the thread pool";
+  const Array pairs = reshape(arange(2'000'000, DType::f32, device("threads=4,splits=33,integer_path=1")), {-1, 2});
+  std::vector<float> sums(1'000'000);
+  for (std::size_t k = 0; k < sums.size(); ++k) sums[k] = static_cast<float>(4 * k + 1);
+  EXPECT_TRUE(test::has_bits(sum(pairs, 1), sums));
+}
+
 /// Whether a wrong element would be likely to show: an array of one repeated value, such as NaN, hides most faults.
 bool is_varied(const Outcome& outcome) {
   const auto size = static_cast<std::ptrdiff_t>(item_size(outcome.dtype));
@@ -52,7 +66,7 @@ TEST(Generator, ReachesEveryFunctionTypeAndSize) {
     several += int{count > 1};
     varied += int{count > 1 && is_varied(last)};
   }
-  std::vector<std::string> wanted{"empty", "large",  "ValueError", "IndexError",  "astype",    "slice", "transpose",
+  std::vector<std::string> wanted{"empty", "large",  "ValueError", "IndexError",  "astype",    "slice",  "transpose",
                                   "sum",   "argmax", "cumsum",     "scatter_add", "histogram", "normal", "integers"};
   for (const ElementwiseFunction& function : elementwise_functions()) wanted.emplace_back(function.name);
   for (const DType dtype : all_dtypes) wanted.emplace_back(dtype_name(dtype));
