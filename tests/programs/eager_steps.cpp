@@ -20,7 +20,7 @@ using std::int64_t;
 
 template <class Call>
 Value add_eager(Builder& builder, std::string_view name, const std::vector<Value>& inputs, std::string_view details,
-                Call call) {
+                const Call& call) {
   return builder.add(
       {.text = fmt::format("{}(v{}{}{})", name, fmt::join(inputs, ", v"), details.empty() ? "" : ", ", details),
        .inputs = inputs,

@@ -16,7 +16,7 @@ using std::int64_t;
 
 /// A call of `arity` operands, of which `x` is one. The others are arrays or numbers.
 template <class Call>
-Value add_call(Builder& builder, std::string_view name, int arity, int place_of_x, Value x, Call call) {
+Value add_call(Builder& builder, std::string_view name, int arity, int place_of_x, Value x, const Call& call) {
   std::vector<std::optional<Scalar>> numbers(arity);
   std::vector<std::string> texts;
   std::vector<Value> inputs;
@@ -49,7 +49,7 @@ Value add_call(Builder& builder, std::string_view name, int arity, int place_of_
 }
 
 template <class View>
-Value add_unary(Builder& builder, std::string_view name, Value x, std::string_view details, View view) {
+Value add_unary(Builder& builder, std::string_view name, Value x, std::string_view details, const View& view) {
   return builder.add({fmt::format("{}(v{}, {})", name, x, details),
                       {x},
                       [=](const Arrays& in, const Device& /*device*/) { return view(in[0]); }});

@@ -21,7 +21,7 @@ using std::int64_t;
 
 template <class Make>
 Value add_source(Builder& builder, std::string_view name, std::string_view details, const Shape& shape, DType dtype,
-                 Make make) {
+                 const Make& make) {
   return builder.add({fmt::format("{}({}, {}, {})", name, shape_text(shape), dtype_name(dtype), details),
                       {},
                       [make](const Arrays& /*inputs*/, const Device& device) { return make(device); }});
@@ -40,7 +40,7 @@ Value add_dense(Builder& builder, const Shape& shape, DType dtype) {
 Value add_random(Builder& builder, const Shape& shape, DType dtype) {
   Dice& dice = builder.dice;
   const Key key(dice.bits());
-  const auto add = [&](std::string_view name, std::string_view details, auto make) {
+  const auto add = [&](std::string_view name, std::string_view details, const auto& make) {
     return add_source(builder, name, fmt::format("{}{}", key.to_string(), details), shape, dtype, make);
   };
   const double scale = dice.one_of({1.0, 1.0, 0.3, 100.0});
