@@ -120,9 +120,8 @@ void Pipeline::add_stage(Stage stage, const std::string& key, const std::functio
 void Pipeline::launch(const Stage& stage, Grid grid, std::span<const MemoryHandle> parameters, double share) {
   std::optional<ProfiledSpan> span;
   if (is_profiled_) {
-    span.emplace(backend_, ProfileKind::kernel, [&] {
-      return Work{stage.work.name, stage.work.bytes * share, stage.work.operations * share};
-    });
+    span.emplace(backend_, ProfileKind::kernel,
+                 [&] { return Work{stage.work.name, stage.work.bytes * share, stage.work.operations * share}; });
   }
   driver_.launch(stage.kernel, grid, parameters, stage.words);
 }

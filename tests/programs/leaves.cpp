@@ -58,13 +58,11 @@ Value add_random(Builder& builder, const Shape& shape, DType dtype) {
   }
   switch (dice.between(0, 2)) {
     case 0:
-      return add("uniform", fmt::format(", -1, {}", scale), [=](const Device& device) {
-        return uniform(key, shape, dtype, {-1, scale}, device);
-      });
+      return add("uniform", fmt::format(", -1, {}", scale),
+                 [=](const Device& device) { return uniform(key, shape, dtype, {-1, scale}, device); });
     case 1:
-      return add("normal", fmt::format(", 0.5, {}", scale), [=](const Device& device) {
-        return normal(key, shape, dtype, {0.5, scale}, device);
-      });
+      return add("normal", fmt::format(", 0.5, {}", scale),
+                 [=](const Device& device) { return normal(key, shape, dtype, {0.5, scale}, device); });
     default:
       return add("exponential", fmt::format(", {}", scale),
                  [=](const Device& device) { return exponential(key, shape, dtype, scale, device); });
