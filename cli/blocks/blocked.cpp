@@ -42,6 +42,7 @@ Blocked blocked_file(const ArrayFile& file, const Device& device) {
 Blocked blocked_array(const Array& array) {
   const auto read = [array](const Box& box) {
     std::vector<Index> ranges;
+    ranges.reserve(box.shape.size());
     for (std::size_t axis = 0; axis < box.shape.size(); ++axis) {
       ranges.emplace_back(Slice{box.start[axis], box.start[axis] + box.shape[axis]});
     }

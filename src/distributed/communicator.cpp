@@ -92,6 +92,7 @@ Partial merge_ranks(Transport& transport, const Compute& compute) {
 /// "sum of float32 with shape (*, 3)", where the ranks may differ in the lengths that are starred.
 std::string describe_reduction(std::string_view call, const Array& local, const ReducedAxes& axes) {
   std::vector<std::string> lengths;
+  lengths.reserve(local.shape().size());
   for (std::size_t axis = 0; axis < local.shape().size(); ++axis) {
     lengths.push_back(axes.contains(axis) ? "*" : std::to_string(local.shape()[axis]));
   }

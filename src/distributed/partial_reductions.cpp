@@ -36,6 +36,7 @@ Partial add_products(std::string_view caller, const Array& a, const Array& b, in
   PartialData data = without_totals(dtype, axes, false);
   if (is_float(dtype)) {
     std::vector<Array> terms;
+    terms.reserve(factors.size());
     for (const Array& factor : factors) {
       terms.push_back(broadcast_to(astype(factor, working_type(dtype)), axes.input_shape()));
     }

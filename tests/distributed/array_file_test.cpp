@@ -19,6 +19,7 @@ TEST_F(ArrayFiles, BlocksAreSlices) {
                                                                          {{2, 0, 1}, {2, 5, 4}},
                                                                          {{4, 1, 1}, {0, 1, 1}}}) {
     std::vector<Index> ranges;
+    ranges.reserve(3);
     for (std::size_t axis = 0; axis < 3; ++axis) ranges.emplace_back(Slice{start[axis], start[axis] + shape[axis]});
     EXPECT_SAME(file.read(start, shape, Device::cpu()), slice(whole, ranges));
   }
