@@ -124,7 +124,7 @@ TEST_F(Nvrtc, CompilesKernelsThatAreCutForAWatchdog) {
 // The made-up states say that bits were lost, so the integer path is compiled too.
 TEST_F(Nvrtc, CompilesThePartialResults) {
   for (const auto& [architecture, dtype] : {std::pair(90, DType::f32), {86, DType::f32}, {90, DType::i64}}) {
-    const Device device = compiler_for(architecture);
+    const Device device = compiler_for(architecture, {}, std::byte{0x7f});
     EXPECT_EQ(partial_moments(ones({100000}, dtype, device)).count(), 100000);
     EXPECT_GE(device.counters().kernels_compiled, 3);
   }
