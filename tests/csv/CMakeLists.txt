@@ -2,7 +2,9 @@ isobit_add_tests(csv 1 reader_test.cpp)
 
 isobit_add_fuzzer(csv
   HARNESS fuzz_csv.cpp
-  SOURCES src/backend/tuning.cpp src/base/float_mode.cpp src/base/thread_pool.cpp
+  SOURCES src/backend/backend.cpp src/backend/memory_pool.cpp src/backend/nvtx.cpp src/backend/profiler.cpp
+          src/backend/tuning.cpp src/base/host_memory.cpp
+          src/base/float_mode.cpp src/base/thread_pool.cpp
           src/csv/batch_parser.cpp src/csv/chunker.cpp src/csv/column_plan.cpp src/csv/column_type.cpp
           src/csv/dates.cpp src/csv/delimiter.cpp src/csv/filters.cpp src/csv/layout.cpp src/csv/numbers.cpp
           src/csv/pass.cpp src/csv/reader.cpp src/csv/row_scanner.cpp src/csv/sample.cpp src/csv/stored_bytes.cpp
