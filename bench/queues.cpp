@@ -40,34 +40,54 @@ std::vector<double> median_seconds(const std::vector<std::function<void()>>& wor
   return medians;
 }
 
-ib::Array work_on(const ib::Array& x) { return x * x + ib::exp(-x * x) * ib::sin(x); }
+ib::Array work_on(ib::Array x, int rounds) {
+  for (int round = 1; round <= rounds; ++round) {
+    x = ib::exp(ib::sin(x));
+    if (round % 8 == 0) ib::eval(x);
+  }
+  return x;
+}
 
 void time_overlap(const ib::Device& device) {
   constexpr std::int64_t chunk = 1 << 22;
   constexpr std::size_t chunk_bytes = chunk * sizeof(float);
   constexpr std::size_t chunks = 32;
-  const ib::Array values = ib::normal(ib::Key(1), {chunks * chunk}, ib::DType::f32, {}, device);
+  const ib::Array values = ib::eval(ib::normal(ib::Key(1), {chunks * chunk}, ib::DType::f32, {}, device));
   const ib::PinnedMemory input(chunks * chunk_bytes, device);
   const ib::PinnedMemory output(chunks * chunk_bytes, device);
   ib::download(values, input);
-  const auto run = [&](const std::vector<ib::Device>& queues) {
-    for (std::size_t k = 0; k < chunks; ++k) {
-      const ib::Array x =
-          ib::upload(input.slice(k * chunk_bytes, chunk_bytes), {chunk}, ib::DType::f32, queues[k % queues.size()]);
-      ib::download(work_on(x), output.slice(k * chunk_bytes, chunk_bytes));
+  const std::vector queues{device, ib::another_queue(device), ib::another_queue(device)};
+  const auto finish = [&] { std::ranges::for_each(queues, &ib::Device::finish); };
+
+  std::cout << "512 MiB up, computed and down, in 32 chunks\n";
+  for (const int rounds : {1, 24}) {
+    const auto on = [&](std::size_t count) {
+      return [&, count] {
+        for (std::size_t k = 0; k < chunks; ++k) {
+          const ib::Array x =
+              ib::upload(input.slice(k * chunk_bytes, chunk_bytes), {chunk}, ib::DType::f32, queues[k % count]);
+          ib::download(work_on(x, rounds), output.slice(k * chunk_bytes, chunk_bytes));
+        }
+        finish();
+      };
+    };
+    const auto times = median_seconds({on(1), on(2), on(3)}, [] {});
+    std::ranges::fill(output.bytes(), std::byte{0});
+    on(3)();
+    if (ib::digest(ib::upload(output, values.shape(), ib::DType::f32, device)) != ib::digest(work_on(values, rounds))) {
+      throw ib::DeviceError("the overlapped chunks gave other bits");
     }
-    for (const ib::Device& queue : queues) queue.finish();
-  };
-  const std::vector queues{device, ib::another_queue(device)};
-  const auto times = median_seconds({[&] { run({device}); }, [&] { run(queues); }}, [] {});
-  std::ranges::fill(output.bytes(), std::byte{0});
-  run(queues);
-  if (ib::digest(ib::upload(output, values.shape(), ib::DType::f32, device)) != ib::digest(work_on(values))) {
-    throw ib::DeviceError("the overlapped chunks gave other bits");
+    std::cout << fmt::format(
+        "{:2} x exp(sin(x)): one queue {:.2f} ms, two {:.2f} (ratio {:.2f}), three {:.2f} ({:.2f})\n", rounds,
+        times[0] * 1e3, times[1] * 1e3, times[0] / times[1], times[2] * 1e3, times[0] / times[2]);
   }
-  std::cout << fmt::format(
-      "512 MiB up, computed and down, in 32 chunks: one queue {:.2f} ms, two {:.2f} ms, ratio {:.2f}\n", times[0] * 1e3,
-      times[1] * 1e3, times[0] / times[1]);
+  const auto both_ways = [&] {
+    ib::download(values, output);
+    ib::upload(input, values.shape(), ib::DType::f32, queues[1]);
+    finish();
+  };
+  std::cout << fmt::format("the bus alone, both ways at once: {:.2f} ms\n",
+                           median_seconds({both_ways}, [] {})[0] * 1e3);
 }
 
 void check(int result) {
@@ -107,13 +127,20 @@ void time_launches(const ib::Device& device) {
       for (int k = 0; k < launches; ++k) launch();
     };
   };
+  const auto bare = [&] {
+    check(api.cuLaunchKernel(function, 1, 1, 1, count, 1, 1, 0, stream, arguments.data(), nullptr));
+  };
   const auto times = median_seconds(
-      {repeat([&] { check(api.cuLaunchKernel(function, 1, 1, 1, count, 1, 1, 0, stream, arguments.data(), nullptr)); }),
-       repeat([&] { kernel.launch({.block = count}, x, factor, y, count); }),
+      {repeat(bare), repeat([&] { kernel.launch({.block = count}, x, factor, y, count); }),
        repeat([&] { kernel.launch({.block = count}, x, factor, ib::Output{{count}, ib::DType::f32, false}, count); }),
-       repeat([&] { kernel.launch({.block = count}, x, factor, ib::Output{{count}, ib::DType::f32}, count); })},
+       repeat([&] { kernel.launch({.block = count}, x, factor, ib::Output{{count}, ib::DType::f32}, count); }),
+       repeat([&] {
+         check(api.cuMemsetD8Async(std::bit_cast<ib::vendor::CuPointer>(address), 0, count * sizeof(float), stream));
+         bare();
+       })},
       [&] { device.finish(); });
-  constexpr std::array names{"bare cuLaunchKernel", "into a Mirrored", "into a new Output", "into a zeroed Output"};
+  constexpr std::array names{"bare cuLaunchKernel", "into a Mirrored", "into a new Output", "into a zeroed Output",
+                             "bare, after a memset"};
   for (std::size_t k = 0; k < names.size(); ++k) {
     std::cout << fmt::format("{:<22} {:5.2f} us  {:+.2f}\n", names.at(k), times[k] / launches * 1e6,
                              (times[k] - times[0]) / launches * 1e6);

@@ -55,12 +55,10 @@ Array make_positions(const Device& device, const Shape& shape) {
 
 void check_same_device(std::string_view caller, const Array& a, const Array& b) {
   if (a.device() == b.device()) return;
-  if (a.device().name() == b.device().name()) {
-    throw ValueError(
-        fmt::format("{}: the arrays are on different queues of {}; move one with to()", caller, a.device().name()));
-  }
-  throw ValueError(fmt::format("{}: the arrays are on different devices, {} and {}; move one with to()", caller,
-                               a.device().name(), b.device().name()));
+  const std::string& first = a.device().name();
+  const std::string& second = b.device().name();
+  throw ValueError(fmt::format("{}: the arrays are on different devices, {} and {}{}; move one with to()", caller,
+                               first, first == second ? "another queue of " : "", second));
 }
 
 }  // namespace isobit

@@ -23,7 +23,7 @@ TEST_P(Queues, AnotherQueueIsAnotherHandleOnTheSameDevice) {
   EXPECT_NE(other, device());
   EXPECT_EQ(other.name(), device().name());
   const Array x = from_host(counting(5), device());
-  EXPECT_ERROR(x + x.to(other), ValueError, "different queues of");
+  EXPECT_ERROR(x + x.to(other), ValueError, "another queue of");
   EXPECT_BITS(x.to(other) + 1, int, 1, 2, 3, 4, 5);
   EXPECT_BITS(slice(x, {Slice{.step = -1}}).to(other), int, 4, 3, 2, 1, 0);
   EXPECT_BITS(full({2}, 7, DType::i32, device()).to(other).to(device()), int, 7, 7);

@@ -135,7 +135,7 @@ def test_another_queue_has_a_name_of_its_own(device):
         y.device == other == (y + np.int64(1)).device == ib.zeros_like(y).device == pickle.loads(pickle.dumps(y)).device
     )
     assert y[[2, 0]].tolist() == [2, 0]
-    with pytest.raises(ValueError, match="different queues"):
+    with pytest.raises(ValueError, match="another queue of"):
         x + y
     with pytest.raises(ValueError, match="numbered from 1"):
         ib.Device(f"{device}/x")
