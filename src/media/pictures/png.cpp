@@ -22,6 +22,9 @@ void take_bytes(png_structp png, unsigned char* destination, std::size_t size) {
   if (size > rest.size()) trap_of(png).spring("the PNG file is truncated");
   std::memcpy(destination, rest.data(), size);
   rest = rest.subspan(size);
+  // libpng sets aside and clears as much as a chunk claims to hold, before it reads any of it.
+  const bool starts_chunk = (png_get_io_state(png) & PNG_IO_MASK_LOC) == PNG_IO_CHUNK_HDR;
+  if (starts_chunk && png_get_uint_32(destination) > rest.size()) trap_of(png).spring("the PNG file is truncated");
 }
 
 void give_bytes(png_structp png, unsigned char* data, std::size_t size) {
