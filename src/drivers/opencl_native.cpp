@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/float_mode.hpp"
+#include "drivers/exit_drain.hpp"
 
 namespace isobit::drivers {
 namespace {
@@ -61,6 +62,7 @@ OpenClQueue::OpenClQueue(std::shared_ptr<OpenClContext> context, KernelMaker& ma
   queue_ = {queue, [context = context_](void* owned) {
               if (!context->process.in_forked_child()) context->api.clReleaseCommandQueue(owned);
             }};
+  if (!context_->device.traits.info.is_gpu) drain_at_exit(queue_);
 }
 
 OpenClQueue::~OpenClQueue() {
