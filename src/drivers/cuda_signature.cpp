@@ -81,9 +81,9 @@ KernelImage compile_cuda_kernel(const vendor::Nvrtc& nvrtc, const KernelSource& 
   vendor::NvrtcJob job{
       .source = fmt::format("{}{}{}", signature_templates, source.preamble, source.text),
       .strict = source.options.strict_arithmetic,
+      .reports = true,
       .options = source.options.compiler_options,
       .expressions = {source.name, fmt::format("ib_signature<decltype(ib_parameters(&{}))>", source.name)}};
-  job.options.emplace_back("--ptxas-options=--verbose");
   for (const std::string& folder : nvrtc.include_folders()) job.options.push_back("--include-path=" + folder);
   vendor::NvrtcOutput output = nvrtc.build(job);
   if (!output.failure.empty()) {

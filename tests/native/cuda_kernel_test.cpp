@@ -79,7 +79,8 @@ TEST_F(CudaCompiler, ReportsWarningsErrorsAndSpills) {
       __syncthreads();
       for (int i = 0; i < 100; ++i) x[i] = kept[99 - i];
     })";
-  EXPECT_THAT(compile(hungry, "k").report, HasSubstr(" 0 bytes spill stores"));
+  // Where there is a driver, NVRTC could answer the second time from its own cache.
+  for (int time = 0; time < 2; ++time) EXPECT_THAT(compile(hungry, "k").report, HasSubstr(" 0 bytes spill stores"));
   EXPECT_THAT(compile(hungry, "k", 90, {.compiler_options = {"--maxrregcount=24"}}).report,
               testing::ContainsRegex("[1-9][0-9]* bytes spill stores"));
 }
