@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "backend/profiler.hpp"
+#include "base/environment.hpp"
 #include "devices/open.hpp"
 #include "isobit/estimate.hpp"
 #include "isobit/verify.hpp"
@@ -144,6 +145,7 @@ TEST(Estimates, CountWhatAProfileDoesWithoutTheWork) {
 }
 
 TEST(Profiler, DescribesNothingWhileNobodyListens) {
+  if (!environment_variable("NVTX_INJECTION64_PATH").empty()) GTEST_SKIP() << "a tool is listening";
   int descriptions = 0;
   const auto record = [&] {
     const ProfiledSpan span("", ProfileKind::host, [&] { return Work{std::to_string(++descriptions)}; });
@@ -158,11 +160,12 @@ TEST(Profiler, DescribesNothingWhileNobodyListens) {
 }
 
 TEST(Profiler, RefusesMisuse) {
+  const bool has_tool = is_profiling();
   Profiler profiler;
   EXPECT_THAT(to_string(profiler.stop()), HasSubstr("nothing was computed"));
   EXPECT_ERROR(profiler.stop(), ValueError, "stopped already");
   EXPECT_ERROR(Profiler({.max_spans = -1}), ValueError, "max_spans is negative");
-  EXPECT_FALSE(is_profiling());
+  EXPECT_EQ(is_profiling(), has_tool);
 }
 
 TEST(Profiler, PrintsATable) {
