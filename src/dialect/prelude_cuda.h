@@ -38,6 +38,7 @@ typedef double f64;
 #define IB_GROUPS_Y ((i64)gridDim.y)
 #define IB_BARRIER() __syncthreads()
 #define IB_GLOBAL_BARRIER() __syncthreads()
+#define IB_PTX asm volatile
 #define IB_DEVICE_FENCE() __threadfence()
 // For a condition that is the same throughout the group, and under which the rest of the kernel has no effect.
 #define IB_MAY_LEAVE_IF(condition) \

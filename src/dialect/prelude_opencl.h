@@ -49,11 +49,13 @@ typedef float f32;
 #endif
 #define IB_BARRIER() IB_BARRIER_FOR(CLK_LOCAL_MEM_FENCE)
 #define IB_GLOBAL_BARRIER() IB_BARRIER_FOR(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+// Only for NVIDIA's driver.
+#define IB_PTX __asm__ volatile
 // Only for the two drivers that the host knows to have it. OpenCL's own mem_fence need not reach beyond the group.
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define IB_DEVICE_FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #else
-#define IB_DEVICE_FENCE() __asm__ volatile("membar.gl;" ::: "memory")
+#define IB_DEVICE_FENCE() IB_PTX("membar.gl;" ::: "memory")
 #endif
 // For a condition that is the same throughout the group, and under which the rest of the kernel has no effect. PoCL 3
 // may never finish compiling barriers that not every group reaches.

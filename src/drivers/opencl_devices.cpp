@@ -31,13 +31,12 @@ std::string device_text(void* device, int which) {
 }
 
 /// OpenCL has no query for the f64 rate, so the data-centre GPUs are listed. A wrong guess costs speed alone.
-bool has_fast_f64(void* device, const DeviceInfo& info) {
+bool has_fast_f64(const gpu::Traits& traits) {
+  const DeviceInfo& info = traits.info;
   if (!info.is_gpu) return true;
-  const unsigned nvidia = 10 * device_number<unsigned>(device, cl_info_nvidia_major) +
-                          device_number<unsigned>(device, cl_info_nvidia_minor);
-  constexpr std::array nvidia_architectures{60U, 70U, 80U, 90U, 100U};
+  constexpr std::array nvidia_architectures{60, 70, 80, 90, 100};
   constexpr std::array models{"gfx906", "gfx908", "gfx90a", "gfx94", "gfx95", "Data Center GPU Max"};
-  return std::ranges::count(nvidia_architectures, nvidia) > 0 ||
+  return std::ranges::count(nvidia_architectures, traits.nvidia_architecture) > 0 ||
          std::ranges::any_of(models, [&](const char* model) { return info.model.find(model) != std::string::npos; });
 }
 
@@ -65,10 +64,12 @@ OpenClDevice describe_device(void* platform, void* id) {
                                          platform_text(cl_platform_version), device.build_options);
   traits.max_group = static_cast<int>(device_number<std::size_t>(id, cl_info_max_group));
   traits.local_bytes = device_number<std::uint64_t>(id, cl_info_local_memory);
-  traits.fast_f64 = has_fast_f64(id, traits.info);
+  traits.nvidia_architecture =
+      10 * device_number<int>(id, cl_info_nvidia_major) + device_number<int>(id, cl_info_nvidia_minor);
+  traits.fast_f64 = has_fast_f64(traits);
   traits.has_int64_atomics = device_text(id, cl_info_extensions).find("cl_khr_int64_base_atomics") != std::string::npos;
   // Only NVIDIA's driver says. Those of AMD and Intel reset a GPU after some seconds unless they are told otherwise.
-  const bool is_nvidia = device_number<unsigned>(id, cl_info_nvidia_major) != 0;
+  const bool is_nvidia = traits.nvidia_architecture != 0;
   traits.has_watchdog = is_nvidia ? device_number<unsigned>(id, cl_info_nvidia_watchdog) != 0 : traits.info.is_gpu;
   traits.has_many_registers = is_nvidia;
   const std::string maker = platform_text(cl_platform_name);

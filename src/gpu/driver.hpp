@@ -34,8 +34,8 @@ struct Traits {
   bool has_device_fence = false;
   /// Whether a thread can have 255 registers, as on NVIDIA's GPUs.
   bool has_many_registers = false;
-  /// 90 for sm_90, and 0 on another API.
-  int cuda_architecture = 0;
+  /// 90 for sm_90, through either API, and 0 on another maker's device.
+  int nvidia_architecture = 0;
 };
 
 /// Valid for as long as its driver lives.

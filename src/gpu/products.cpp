@@ -120,7 +120,7 @@ Tiling choose_tiling(const Pipeline& pipeline, const Product& product, int group
 }
 
 /// Whether the tensor cores' f64 product is known to have the bits of a chain of fma. It has been tested on no other.
-bool has_chaining_tensor_cores(const Traits& traits) { return traits.cuda_architecture == 90; }
+bool has_chaining_tensor_cores(const Traits& traits) { return traits.nvidia_architecture == 90; }
 
 /// The same tiles, shared out in a way that only some devices have the means for.
 Tiling suit_device(const Traits& traits, DType dtype, const Tiling& usual, bool has_vectors) {

@@ -28,7 +28,7 @@ class CompileOnlyDriver final : public gpu::Driver {
     traits_.fast_f64 = architecture == 90;
     traits_.has_device_fence = true;
     traits_.has_many_registers = true;
-    traits_.cuda_architecture = architecture;
+    traits_.nvidia_architecture = architecture;
   }
 
   [[nodiscard]] const gpu::Traits& traits() const override { return traits_; }

@@ -21,7 +21,12 @@ IB_FN i64 ib_workspace_offset(IbWorkspace space, i64 item, i64 row, i64 column) 
 IB_FN i64 ib_blocks_in(i64 count) { return (count + IB_BLOCK - 1) / IB_BLOCK; }
 
 // A group shares a square of IB_BLOCK by IB_BLOCK elements, with neighbouring threads along its minor axis.
+// Longer shares fit no registers, and unrolling them takes minutes.
+#if IB_GROUP >= 32
 #define IB_FOR_SHARE(s) IB_UNROLL_ORDER for (i32 s = 0; s < IB_SQUARE_SHARE; ++s)
+#else
+#define IB_FOR_SHARE(s) IB_NO_UNROLL for (i32 s = 0; s < IB_SQUARE_SHARE; ++s)
+#endif
 #define IB_SQUARE_SHARE (IB_BLOCK * IB_BLOCK / IB_GROUP)
 #define IB_MINOR(s) ((i32)((u32)((s) * IB_GROUP + IB_THREAD) % IB_BLOCK))
 #define IB_MAJOR(s) ((i32)((u32)((s) * IB_GROUP + IB_THREAD) / IB_BLOCK))

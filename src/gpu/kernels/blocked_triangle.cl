@@ -62,7 +62,8 @@ IB_KERNEL ib_main(IB_GLOBAL IB_T* work, IB_GLOBAL const IbMoves* moves, const Ib
       for (i32 i = 0; i < IB_BLOCK; ++i) x[i] = stage[j][i];
       IB_UNROLL_ORDER
       for (i32 k = 0; k < IB_BLOCK; ++k) {
-        if (k >= count) break;
+        // No break, for the reason in blocked_panel.cl.
+        if (k >= count) continue;
         if (given.divides != 0) x[k] /= factors[k][k];
         stage[j][k] = x[k];
         IB_UNROLL_ORDER

@@ -12,10 +12,10 @@
 // The instruction deals rows of a and columns of b out to a warp's eight quads, and steps to the members of each. The
 // rows and columns are ours to number, so each thread is given pairs of neighbours. The order of a row's pairs lets a
 // quad store whole sectors, and two quads read from different banks.
-#define IB_QUAD ((i32)(threadIdx.x % 32 / 4))
-#define IB_MEMBER ((i32)(threadIdx.x % 4))
-#define IB_WARP_TOP ((i32)(threadIdx.x / 32 / IB_WARPS_ACROSS * IB_WARP_ROWS))
-#define IB_WARP_LEFT ((i32)(threadIdx.x / 32 % IB_WARPS_ACROSS * 32))
+#define IB_QUAD ((i32)((u32)IB_THREAD % 32 / 4))
+#define IB_MEMBER ((i32)((u32)IB_THREAD % 4))
+#define IB_WARP_TOP ((i32)((u32)IB_THREAD / 32 / IB_WARPS_ACROSS * IB_WARP_ROWS))
+#define IB_WARP_LEFT ((i32)((u32)IB_THREAD / 32 % IB_WARPS_ACROSS * 32))
 #define IB_ROW_OF(r) (IB_WARP_TOP + (r) / 2 * 16 + 2 * IB_QUAD + (r) % 2)
 #define IB_PAIR(member, half) (4 * (half) + ((member) ^ (half)))
 #define IB_COLUMN_OF(c) (IB_WARP_LEFT + (c) / 4 * 16 + 2 * IB_PAIR(IB_MEMBER, (c) / 2 % 2) + (c) % 2)
@@ -29,9 +29,10 @@ typedef struct {
   IbRun b[2];
 } IbOperands;
 
-IB_FN IbOperands ib_take(const IbRun* a_slab, const IbRun* b_slab, i32 step) {
-  const IbStep* own_a = (const IbStep*)(a_slab + IB_WARP_TOP / 2 + IB_QUAD) + IB_MEMBER;
-  const IbStep* own_b = (const IbStep*)(b_slab + IB_WARP_LEFT / 2 + IB_PAIR(IB_QUAD / 2, IB_QUAD % 2)) + IB_MEMBER;
+IB_FN IbOperands ib_take(IB_LOCAL const IbRun* a_slab, IB_LOCAL const IbRun* b_slab, i32 step) {
+  IB_LOCAL const IbStep* own_a = (IB_LOCAL const IbStep*)(a_slab + IB_WARP_TOP / 2 + IB_QUAD) + IB_MEMBER;
+  IB_LOCAL const IbStep* own_b =
+      (IB_LOCAL const IbStep*)(b_slab + IB_WARP_LEFT / 2 + IB_PAIR(IB_QUAD / 2, IB_QUAD % 2)) + IB_MEMBER;
   IbOperands taken;
   IB_UNROLL
   for (i32 r = 0; r < IB_HEIGHT / 2; ++r) taken.a[r] = own_a[step].runs[8 * r];
@@ -46,10 +47,11 @@ IB_FN void ib_multiply(IbOperands taken, f64* totals) {
     IB_UNROLL
     for (i32 c = 0; c < 4; ++c) {
       f64* total = totals + 2 * r * IB_BREADTH + c / 2 * 4 + c % 2;
-      asm volatile(
+      const f64 b = c % 2 == 0 ? IB_LANE(taken.b[c / 2], 0) : IB_LANE(taken.b[c / 2], 1);
+      IB_PTX(
           "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
           : "+d"(total[0]), "+d"(total[2]), "+d"(total[IB_BREADTH]), "+d"(total[IB_BREADTH + 2])
-          : "d"(taken.a[r].lane[0]), "d"(taken.a[r].lane[1]), "d"(taken.b[c / 2].lane[c % 2]));
+          : "d"(IB_LANE(taken.a[r], 0)), "d"(IB_LANE(taken.a[r], 1)), "d"(b));
     }
   }
 }
