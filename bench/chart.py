@@ -10,9 +10,13 @@ from pathlib import Path
 from xml.etree import ElementTree as ET
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-PANELS = {"Ratio": "H100, beside the fastest peer", "CPU, 2 cores": "Two CPU cores, beside NumPy"}
-TICKS = (0.5, 1, 2, 4, 8, 16, 32)
-LABEL_WIDTH, PANEL_WIDTH, GAP, TOP, ROW_HEIGHT = 230, 280, 50, 50, 17
+PANELS = {
+    "Ratio": "H100, beside the fastest peer",
+    "CPU, 2 cores": "Two CPU cores, beside NumPy",
+    "CPU, 16 cores": "16 CPU cores, beside NumPy",
+}
+TICKS = (0.5, 1, 2, 4, 8, 16, 32, 64, 128)
+LABEL_WIDTH, PANEL_WIDTH, GAP, TOP, ROW_HEIGHT = 230, 240, 50, 50, 17
 FASTER, SLOWER = "#2166ac", "#d6604d"
 
 
