@@ -44,11 +44,8 @@ double largest_stretch(const Transform& t) {
   return (length({t.a + t.d, t.b - t.c}) + length({t.a - t.d, t.b + t.c})) / 2;
 }
 
-void check_finite(std::string_view caller, std::initializer_list<double> numbers) {
-  for (const double number : numbers) {
-    if (!std::isfinite(number))
-      throw ValueError(fmt::format("{}: every number must be finite, not {}", caller, number));
-  }
+void throw_not_finite(std::string_view caller, double number) {
+  throw ValueError(fmt::format("{}: every number must be finite, not {}", caller, number));
 }
 
 void check_finite(std::string_view caller, const Transform& t) { check_finite(caller, {t.a, t.b, t.c, t.d, t.e, t.f}); }

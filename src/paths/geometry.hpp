@@ -39,7 +39,12 @@ Point direction_of(double degrees);
 /// The most by which a transform stretches any length.
 double largest_stretch(const Transform& transform);
 
-void check_finite(std::string_view caller, std::initializer_list<double> numbers);
+[[noreturn]] void throw_not_finite(std::string_view caller, double number);
+inline void check_finite(std::string_view caller, std::initializer_list<double> numbers) {
+  for (const double number : numbers) {
+    if (!std::isfinite(number)) throw_not_finite(caller, number);
+  }
+}
 void check_finite(std::string_view caller, const Transform& transform);
 void check_point_count(std::string_view caller, std::size_t count);
 void check_color(std::string_view caller, const Color& color);

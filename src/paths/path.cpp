@@ -86,7 +86,7 @@ Path& Path::add(std::string_view caller, Verb verb, std::initializer_list<Point>
     move_to(from.x, from.y);
   }
   verbs_.push_back(verb);
-  points_.insert(points_.end(), points);
+  for (const Point point : points) points_.push_back(point);
   return *this;
 }
 

@@ -9,6 +9,11 @@
 namespace isobit::paths {
 namespace {
 
+bool is_command(char c) {
+  return c == 'M' || c == 'L' || c == 'H' || c == 'V' || c == 'C' || c == 'S' || c == 'Q' || c == 'T' || c == 'A' ||
+         c == 'Z';
+}
+
 /// Stands in for a `Path`. An arc may have no points, so the count is at most the true one.
 struct PointCounter {
   void move_to(double /*x*/, double /*y*/) { add("move_to", 1); }
@@ -30,12 +35,11 @@ class PathDataReader {
   Result read() && {
     if (!scanner_.at_end() && scanner_.peek() != 'M' && scanner_.peek() != 'm') scanner_.fail("expected M or m");
     while (!scanner_.at_end()) {
-      constexpr std::string_view commands = "MLHVCSQTAZmlhvcsqtaz";
-      const std::size_t found = commands.find(scanner_.peek());
-      if (found == std::string_view::npos) scanner_.fail("expected a command, one of MLHVCSQTAZ");
-      scanner_.accept(commands[found]);
-      relative_ = found >= commands.size() / 2;
-      char command = commands[found % (commands.size() / 2)];
+      const char letter = scanner_.peek();
+      relative_ = letter >= 'a';
+      char command = relative_ ? static_cast<char>(letter - 'a' + 'A') : letter;
+      if (!is_command(command)) scanner_.fail("expected a command, one of MLHVCSQTAZ");
+      scanner_.accept(letter);
       first_argument_ = true;
       do {
         read_checked_segment(command);

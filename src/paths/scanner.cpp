@@ -10,7 +10,6 @@
 namespace isobit::paths {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 /// For a number that no f64 holds: whether it is too small rather than too large.
@@ -23,6 +22,20 @@ bool underflows(std::string_view number) {
   }
   if (number.find('-', mark) != std::string_view::npos) exponent = -exponent;
   return point - static_cast<std::int64_t>(number.find_first_of("123456789")) + exponent < 0;
+}
+
+/// Short whole numbers need no rounding, and are read several times faster by hand.
+std::from_chars_result read_number(std::string_view text, double& value) {
+  std::size_t digits = 0;
+  int whole = 0;
+  for (; digits < text.size() && digits < 9 && is_digit(text[digits]); ++digits)
+    whole = 10 * whole + (text[digits] - '0');
+  const char next = digits < text.size() ? text[digits] : ' ';
+  if (digits == 0 || is_digit(next) || next == '.' || next == 'e' || next == 'E') {
+    return std::from_chars(text.data(), text.data() + text.size(), value);
+  }
+  value = whole;
+  return {text.data() + digits, {}};
 }
 
 }  // namespace
@@ -39,11 +52,6 @@ std::string lowercase(std::string_view text) {
   return result;
 }
 
-bool Scanner::at_number() {
-  const char c = peek();
-  return is_digit(c) || c == '.' || c == '-' || c == '+';
-}
-
 void Scanner::expect(char wanted) {
   if (!accept(wanted)) fail(fmt::format("expected '{}'", wanted));
 }
@@ -52,7 +60,7 @@ double Scanner::number() {
   const char sign = peek();
   const std::string_view rest = text_.substr(position_ + (sign == '-' || sign == '+' ? 1 : 0));
   double value = 0;
-  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
+  const auto [end, error] = read_number(rest, value);
   if (error == std::errc::invalid_argument || rest.starts_with('-')) fail("expected a number");
   const bool too_large = error == std::errc::result_out_of_range && !underflows({rest.data(), end});
   // from_chars also reads "nan" and "inf".

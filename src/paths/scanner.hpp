@@ -13,6 +13,7 @@ class SyntaxError : public ValueError {
   using ValueError::ValueError;
 };
 
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == '\f'; }
 
 std::string_view trimmed(std::string_view text);
@@ -29,7 +30,10 @@ class Scanner {
     while (position_ < text_.size() && is_space(text_[position_])) ++position_;
     return position_ == text_.size();
   }
-  [[nodiscard]] bool at_number();
+  [[nodiscard]] bool at_number() {
+    const char c = peek();
+    return is_digit(c) || c == '.' || c == '-' || c == '+';
+  }
   /// The next character, or 0 at the end.
   [[nodiscard]] char peek() { return at_end() ? '\0' : text_[position_]; }
   [[nodiscard]] std::size_t position() const { return position_; }

@@ -28,6 +28,14 @@ TEST(PathData, ShorthandsMeanWhatSvgSays) {
   EXPECT_TRUE(Path::parse(" \n").verbs().empty());
 }
 
+TEST(PathData, WholeNumbersOfAnyLengthAreRoundedOnce) {
+  for (const std::string number : {"0", "007", "999999999", "4294967297", "9007199254740993", "12e1", "12E1", "12.5"}) {
+    const double value = std::stod(number);
+    EXPECT_EQ(Path::parse("M" + number + "-" + number).points(), Path().move_to(value, -value).points()) << number;
+  }
+  EXPECT_TRUE(std::signbit(Path::parse("M-0 0").points().at(0).x));
+}
+
 TEST(PathData, AFaultComesWithItsPosition) {
   const std::vector<std::pair<std::string, std::string>> faults{
       {"L1 1", "character 1 ('L1 1'): expected M"},
