@@ -55,7 +55,7 @@ typedef float f32;
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define IB_DEVICE_FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #else
-#define IB_DEVICE_FENCE() IB_PTX("membar.gl;" ::: "memory")
+#define IB_DEVICE_FENCE() __asm__ volatile("membar.gl;" ::: "memory")
 #endif
 // For a condition that is the same throughout the group, and under which the rest of the kernel has no effect. PoCL 3
 // may never finish compiling barriers that not every group reaches.

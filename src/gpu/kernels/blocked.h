@@ -25,7 +25,9 @@ IB_FN i64 ib_blocks_in(i64 count) { return (count + IB_BLOCK - 1) / IB_BLOCK; }
 #if IB_GROUP >= 32
 #define IB_FOR_SHARE(s) IB_UNROLL_ORDER for (i32 s = 0; s < IB_SQUARE_SHARE; ++s)
 #else
-#define IB_FOR_SHARE(s) IB_NO_UNROLL for (i32 s = 0; s < IB_SQUARE_SHARE; ++s)
+#define IB_FOR_SHARE(s) \
+  IB_NO_UNROLL          \
+  for (i32 s = 0; s < IB_SQUARE_SHARE; ++s)
 #endif
 #define IB_SQUARE_SHARE (IB_BLOCK * IB_BLOCK / IB_GROUP)
 #define IB_MINOR(s) ((i32)((u32)((s) * IB_GROUP + IB_THREAD) % IB_BLOCK))

@@ -48,10 +48,12 @@ IB_FN void ib_multiply(IbOperands taken, f64* totals) {
     for (i32 c = 0; c < 4; ++c) {
       f64* total = totals + 2 * r * IB_BREADTH + c / 2 * 4 + c % 2;
       const f64 b = c % 2 == 0 ? IB_LANE(taken.b[c / 2], 0) : IB_LANE(taken.b[c / 2], 1);
+      // clang-format off
       IB_PTX(
           "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
           : "+d"(total[0]), "+d"(total[2]), "+d"(total[IB_BREADTH]), "+d"(total[IB_BREADTH + 2])
           : "d"(IB_LANE(taken.a[r], 0)), "d"(IB_LANE(taken.a[r], 1)), "d"(b));
+      // clang-format on
     }
   }
 }
