@@ -1,9 +1,6 @@
 #include "native/image_cache.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "base/float_mode.hpp"
@@ -11,43 +8,13 @@
 #include "base/hash.hpp"
 #include "gpu/disk_cache.hpp"
 #include "isobit/error.hpp"
+#include "native/image_record.hpp"
 
 namespace isobit {
 namespace {
 
-void append_field(std::string& record, std::string_view field) { record += fmt::format("{} {}", field.size(), field); }
-
-std::string take_field(std::string_view& record) {
-  std::size_t size = 0;
-  const char* end = std::from_chars(record.begin(), record.end(), size).ptr;
-  record.remove_prefix(std::min<std::size_t>(end - record.begin() + 1, record.size()));
-  std::string field(record.substr(0, size));
-  record.remove_prefix(field.size());
-  return field;
-}
-
-std::string encode(const KernelImage& image) {
-  std::string record;
-  for (const std::string* field : {&image.binary, &image.symbol, &image.log, &image.report})
-    append_field(record, *field);
-  for (const ParameterText& parameter : image.parameters) {
-    append_field(record, parameter.name);
-    append_field(record, parameter.type);
-    append_field(record, std::to_string(parameter.size));
-  }
-  return record;
-}
-
-/// The disk cache has checked that the record is whole.
-KernelImage decode(std::string_view record) {
-  KernelImage image{take_field(record), take_field(record), take_field(record), take_field(record)};
-  while (!record.empty())
-    image.parameters.push_back({take_field(record), take_field(record), std::stoul(take_field(record))});
-  return image;
-}
-
 std::string key_of(const KernelSource& source, const gpu::Traits& traits) {
-  std::string all = source.options.strict_arithmetic ? "strict user kernel 1 " : "loose user kernel 1 ";
+  std::string all = source.options.strict_arithmetic ? "strict user kernel 2 " : "loose user kernel 2 ";
   for (const std::string* field : {&traits.compiler_identity, &source.name, &source.preamble, &source.text}) {
     append_field(all, *field);
   }
@@ -108,7 +75,7 @@ BuiltKernel build_kernel(KernelMaker& maker, const KernelSource& source) {
   if (!record) record = disk.find(key);
   if (record) {
     try {
-      BuiltKernel built{maker.load_kernel(source.name, decode(*record)), true};
+      BuiltKernel built{maker.load_kernel(source.name, decode_image(*record)), true};
       memory.store(key, *record);
       return built;
     } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): a binary that the driver rejects is a miss.
@@ -116,7 +83,7 @@ BuiltKernel build_kernel(KernelMaker& maker, const KernelSource& source) {
   }
   BuiltKernel built{maker.compile_kernel(source)};
   if (!built.kernel->image().binary.empty()) {
-    record = encode(built.kernel->image());
+    record = encode_image(built.kernel->image());
     memory.store(key, *record);
     disk.store(key, *record);
   }

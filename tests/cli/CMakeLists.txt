@@ -44,7 +44,8 @@ isobit_add_fuzzer(small_parsers
   SOURCES cli/csv_options.cpp cli/messages.cpp cli/option_values.cpp src/backend/tuning.cpp src/devices/local_device.cpp
           src/devices/open.cpp src/diagnose/displays/timing.cpp src/diagnose/sensors/bus_id.cpp
           src/drivers/cuda_signature.cpp src/gpu/disk_cache.cpp src/gpu/native_kernel.cpp src/media/video/framing.cpp
-          src/native/binary_check.cpp src/native/kernel_source.cpp src/random/key.cpp
+          src/media/video/ffmpeg_text.cpp src/native/binary_check.cpp src/native/image_record.cpp
+          src/native/kernel_source.cpp src/random/key.cpp
   LIBRARIES ${libraries}
   DEPENDS isobit isobit_diagnose isobit_media
   SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/small_parser_seeds

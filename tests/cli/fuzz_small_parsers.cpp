@@ -18,8 +18,10 @@
 #include "gpu/disk_cache.hpp"
 #include "isobit/error.hpp"
 #include "isobit/random.hpp"
+#include "media/video/ffmpeg_text.hpp"
 #include "media/video/framing.hpp"
 #include "native/binary_check.hpp"
+#include "native/image_record.hpp"
 #include "native/kernel_source.hpp"
 #include "option_values.hpp"
 #include "support/fuzzing.hpp"
@@ -157,9 +159,26 @@ void kernel_includes(const std::string& text) {
   });
 }
 
-constexpr std::array parsers{tuning,       device_name,   bus_id,      launcher_variables, random_key,
-                             memory_size,  option_value,  csv_option,  kernel_symbol,      compiler_log,
-                             ready_kernel, video_framing, cache_entry, display_mode,       kernel_includes};
+void cached_kernel(const std::string& text) {
+  const std::string record = encode_image(decode_image(text));
+  require(encode_image(decode_image(record)) == record);
+  require(decode_image(encode_image({.log = text})).log == text);
+}
+
+void ffprobe_output(const std::string& text) {
+  const video::Report report = video::read_report(text);
+  require(std::abs(report.container.number("duration").value_or(0)) < 1e15);
+  for (const video::Facts& stream : report.streams) require(stream.fields.contains("index"));
+}
+
+void ffmpeg_log(const std::string& text) {
+  require(std::ranges::none_of(video::complaint_in(text), [](unsigned char c) { return c < ' '; }));
+}
+
+constexpr std::array parsers{tuning,        device_name,    bus_id,      launcher_variables, random_key,
+                             memory_size,   option_value,   csv_option,  kernel_symbol,      compiler_log,
+                             ready_kernel,  video_framing,  cache_entry, display_mode,       kernel_includes,
+                             cached_kernel, ffprobe_output, ffmpeg_log};
 
 }  // namespace
 }  // namespace isobit::test

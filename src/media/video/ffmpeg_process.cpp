@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -12,10 +11,10 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <sstream>
 #include <thread>
 
 #include "io/file_error.hpp"
+#include "media/video/ffmpeg_text.hpp"
 
 namespace isobit::video {
 namespace {
@@ -33,16 +32,6 @@ std::string start_of(const Descriptor& file, std::size_t length) {
   std::string text(length, '\0');
   text.resize(static_cast<std::size_t>(std::max<ssize_t>(::pread(file.number(), text.data(), length, 0), 0)));
   return text;
-}
-
-/// Without the address in "[h264 @ 0x55d0] ...", and without our name for the file.
-std::string tidied(std::string line) {
-  const std::size_t at = line.find(" @ 0x");
-  if (const std::size_t end = line.find("] "); line.starts_with('[') && at < end && end != std::string::npos) {
-    line = line.substr(1, at - 1) + ": " + line.substr(end + 2);
-  }
-  if (line.starts_with("file:/dev/fd/") && line.find(": ") != std::string::npos) line.erase(0, line.find(": ") + 2);
-  return printable(line.substr(0, 200));
 }
 
 /// How a program starts: with its own descriptors, and none of our blocked or ignored signals.
@@ -132,18 +121,7 @@ FfmpegProcess::~FfmpegProcess() {
   }
 }
 
-std::string FfmpegProcess::complaint() const {
-  // The first lines give the cause, and later ones its consequences.
-  constexpr std::size_t most_lines = 3;
-  std::istringstream log(start_of(log_, 4096));
-  std::vector<std::string> lines;
-  for (std::string line; lines.size() < most_lines && std::getline(log, line);) {
-    // This one only guesses at what the line before has said.
-    if (!lines.empty() && line.starts_with("Error initializing output stream")) break;
-    if (!line.empty()) lines.push_back(tidied(line));
-  }
-  return fmt::format("{}", fmt::join(lines, "; "));
-}
+std::string FfmpegProcess::complaint() const { return complaint_in(start_of(log_, 4096)); }
 
 void FfmpegProcess::check_log() const {
   if (const std::string text = complaint(); !text.empty()) throw IoError(program_ + " reports: " + text);

@@ -1,9 +1,6 @@
 #include "media/video/probe.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
-#include <sstream>
 
 #include "media/video/ffmpeg_process.hpp"
 #include "media/video/framing.hpp"
@@ -19,37 +16,12 @@ constexpr const char* entries =
 
 }  // namespace
 
-std::string Facts::text(std::string_view name) const {
-  const auto found = fields.find(name);
-  return found == fields.end() || found->second == "N/A" || found->second == "unknown" ? "" : found->second;
-}
-
-std::optional<double> Facts::number(std::string_view name) const {
-  const std::string digits = text(name);
-  double value = 0;
-  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return result.ec == std::errc() && std::abs(value) < 1e15 ? std::optional(value) : std::nullopt;
-}
-
 Probe::Probe(Descriptor its_file, const Waiting& waiting) : file(std::make_shared<Descriptor>(std::move(its_file))) {
   Arguments arguments{"-of", "flat", "-show_entries", entries, "-max_pixels", std::to_string(2 * max_frame_pixels)};
   append(arguments, input_arguments(3));
   FfmpegProcess ffprobe("ffprobe", arguments, {{3, file.get()}}, waiting);
   ffprobe.wait();
-
-  // Lines such as streams.stream.0.codec_name="h264". Each stream starts with its index.
-  std::istringstream lines(ffprobe.output());
-  for (std::string line; std::getline(lines, line);) {
-    std::erase(line, '"');
-    const std::size_t equals = line.find('=');
-    if (equals == std::string::npos) continue;
-    const std::size_t start = line.rfind('.', equals) + 1;
-    const std::string name = line.substr(start, equals - start);
-    const bool of_stream = line.starts_with("streams.stream.");
-    if (of_stream && name == "index") streams.emplace_back();
-    if (of_stream && !streams.empty()) streams.back().fields[name] = line.substr(equals + 1);
-    if (line.starts_with("format.")) container.fields[name] = line.substr(equals + 1);
-  }
+  static_cast<Report&>(*this) = read_report(ffprobe.output());
   check_framing(*file, container.text("format_name"));
 }
 
