@@ -91,3 +91,14 @@ def test_files(table, tmp_path):
 def test_bad_columns(columns, types, error, message):
     with pytest.raises(error, match=message):
         ib.Table.from_columns(columns, types=types)
+
+
+def test_a_statement_and_a_text_may_reach_their_limits(table):
+    statement = "SELECT city FROM t".ljust(2**20)
+    assert table.query(statement)["city"] == COLUMNS["city"]
+    with pytest.raises(ValueError, match="at most 1048576 bytes"):
+        table.query(statement + " ")
+    text = "x" * 2**24
+    assert ib.Table.from_columns({"a": [text]}).dictionary("a") == [text]
+    with pytest.raises(ValueError, match="text of more than 16777216 bytes in row 1"):
+        ib.Table.from_columns({"a": ["", text + "x"]})
