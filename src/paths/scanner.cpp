@@ -24,7 +24,7 @@ bool underflows(std::string_view number) {
   return point - static_cast<std::int64_t>(number.find_first_of("123456789")) + exponent < 0;
 }
 
-/// Short whole numbers need no rounding, and are read several times faster by hand.
+/// Short whole numbers need no rounding, and are read faster by hand.
 std::from_chars_result read_number(std::string_view text, double& value) {
   std::size_t digits = 0;
   int whole = 0;
