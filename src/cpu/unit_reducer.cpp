@@ -157,6 +157,10 @@ void UnitReducer::add_tiles(const Arrangement::Unit& unit, int64_t first_row, in
   const int64_t row_step = abreast * plan_.width;
   bool fresh = end_row - first_row >= abreast;
   if (!fresh) loops_.start(state_, unit.columns * abreast);
+  // Rows that lie whole pages apart share a set of the first cache, where prefetched rows evict those in use. That
+  // costs more than it gains unless they come from memory.
+  const bool rows_collide = row_step * shortcuts_.value_bytes % 4096 == 0;
+  const bool prefetches = rows_collide ? plan_.elements > (16 << 20) / shortcuts_.value_bytes : is_large_;
   Tile tile{};
   tile.position_step = abreast;
   for (int64_t row = first_row; row < end_row; fresh = false) {
@@ -172,7 +176,7 @@ void UnitReducer::add_tiles(const Arrangement::Unit& unit, int64_t first_row, in
     // The processor does not foresee the jump to the next rows, or to the top of the next unit.
     const bool moves_sideways = next_row == plan_.length && plan_.tiles > 1;
     const int64_t later = moves_sideways ? unit.first_element + unit.columns : first + (next_row - row) * plan_.width;
-    const bool looks_ahead = is_large_ && later + row_step < plan_.elements;
+    const bool looks_ahead = prefetches && later + row_step < plan_.elements;
     const auto* upcoming = static_cast<const std::byte*>(looks_ahead ? evaluator_.address(later) : nullptr);
     tile.upcoming = upcoming != nullptr ? upcoming : static_cast<const std::byte*>(tile.row[0]);
     tile.upcoming_pitch =
