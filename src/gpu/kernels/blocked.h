@@ -20,6 +20,14 @@ IB_FN i64 ib_workspace_offset(IbWorkspace space, i64 item, i64 row, i64 column) 
 
 IB_FN i64 ib_blocks_in(i64 count) { return (count + IB_BLOCK - 1) / IB_BLOCK; }
 
+// For a condition that holds in all later turns too. NVIDIA's OpenCL does not unroll a loop that has a break, which
+// leaves its arrays in memory. PoCL 3 gives wrong results if a continue passes over barriers.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define IB_SKIP_THE_REST break
+#else
+#define IB_SKIP_THE_REST continue
+#endif
+
 // A group shares a square of IB_BLOCK by IB_BLOCK elements, with neighbouring threads along its minor axis.
 // Longer shares fit no registers, and unrolling them takes minutes.
 #if IB_GROUP >= 32

@@ -30,8 +30,7 @@ IB_KERNEL ib_main(IB_GLOBAL IB_T* work, IB_GLOBAL IbMoves* moves, IB_GLOBAL IbFi
     IB_GLOBAL_BARRIER();
 
     IB_FOR_COLUMNS(k, 0) {
-      // NVIDIA's OpenCL does not unroll a loop that has a break, and the rows would then be in memory.
-      if (k >= count) continue;
+      if (k >= count) IB_SKIP_THE_REST;
       if (IB_GOAL == IB_GOAL_CHOLESKY) {
         IB_FOR_ROWS(r) {
           if (place[r] == k) board.pivot[k] = rows[r][k] = IB(ib_root_pivot_)(rows[r][k]);

@@ -62,8 +62,7 @@ IB_KERNEL ib_main(IB_GLOBAL IB_T* work, IB_GLOBAL const IbMoves* moves, const Ib
       for (i32 i = 0; i < IB_BLOCK; ++i) x[i] = stage[j][i];
       IB_UNROLL_ORDER
       for (i32 k = 0; k < IB_BLOCK; ++k) {
-        // No break, for the reason in blocked_panel.cl.
-        if (k >= count) continue;
+        if (k >= count) IB_SKIP_THE_REST;
         if (given.divides != 0) x[k] /= factors[k][k];
         stage[j][k] = x[k];
         IB_UNROLL_ORDER
