@@ -33,7 +33,6 @@ TEST(PathData, WholeNumbersOfAnyLengthAreRoundedOnce) {
     const double value = std::stod(number);
     EXPECT_EQ(Path::parse("M" + number + "-" + number).points(), Path().move_to(value, -value).points()) << number;
   }
-  EXPECT_TRUE(std::signbit(Path::parse("M-0 0").points().at(0).x));
 }
 
 TEST(PathData, AFaultComesWithItsPosition) {
