@@ -54,7 +54,6 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
     traits_.fast_f64 = cuda_attribute(device_, cu_f32_to_f64_ratio) <= 4;
     traits_.has_device_fence = true;
     traits_.has_watchdog = cuda_attribute(device_, cu_has_watchdog) != 0;
-    traits_.has_many_registers = true;
     traits_.nvidia_architecture = cuda_architecture(device_);
     const CudaContext::Current scope(*context_);
     queue_.create(context_->handle(), traits_.info.name);

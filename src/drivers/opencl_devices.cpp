@@ -71,7 +71,6 @@ OpenClDevice describe_device(void* platform, void* id) {
   // Only NVIDIA's driver says. Those of AMD and Intel reset a GPU after some seconds unless they are told otherwise.
   const bool is_nvidia = traits.nvidia_architecture != 0;
   traits.has_watchdog = is_nvidia ? device_number<unsigned>(id, cl_info_nvidia_watchdog) != 0 : traits.info.is_gpu;
-  traits.has_many_registers = is_nvidia;
   const std::string maker = platform_text(cl_platform_name);
   traits.has_device_fence = maker == (traits.info.is_gpu ? "NVIDIA CUDA" : "Portable Computing Language");
   return device;

@@ -32,8 +32,6 @@ struct Traits {
   /// Whether IB_DEVICE_FENCE works, so that one group can read what another has written. OpenCL 1.2 has no such
   /// promise.
   bool has_device_fence = false;
-  /// Whether a thread can have 255 registers, as on NVIDIA's GPUs.
-  bool has_many_registers = false;
   /// 90 for sm_90, through either API, and 0 on another maker's device.
   int nvidia_architecture = 0;
 };

@@ -129,7 +129,9 @@ Tiling suit_device(const Traits& traits, DType dtype, const Tiling& usual, bool 
     if (usual.tile == 128) return {128, has_vectors ? 512 : 256, 0, usual.slab, 1};
     return {usual.tile, 2 * usual.tile, 0, usual.slab, usual.tile == 64 ? 3 : 8};
   }
-  if (item_size(dtype) == 4 && traits.has_many_registers && usual.tile == 128) return {128, 128, 8, usual.slab, 2};
+  // A thread can have 255 registers on NVIDIA's GPUs.
+  const bool has_many_registers = traits.nvidia_architecture != 0;
+  if (item_size(dtype) == 4 && has_many_registers && usual.tile == 128) return {128, 128, 8, usual.slab, 2};
   return usual;
 }
 

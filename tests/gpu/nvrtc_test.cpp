@@ -27,7 +27,6 @@ class CompileOnlyDriver final : public gpu::Driver {
     traits_.local_bytes = 48 << 10;
     traits_.fast_f64 = architecture == 90;
     traits_.has_device_fence = true;
-    traits_.has_many_registers = true;
     traits_.nvidia_architecture = architecture;
   }
 
