@@ -1,5 +1,4 @@
 #include "csv_options.hpp"
-#include "messages.hpp"
 #include "option_values.hpp"
 
 namespace isobit::cli {
@@ -86,7 +85,7 @@ CsvOptions chosen_csv_options(const Invocation& invocation) {
   }
   options.quotes = !invocation.has("--no-quotes");
   options.keep_blank_rows = invocation.has("--keep-blank-rows");
-  if (!invocation.has("--quiet")) options.on_note = print_note;
+  if (invocation.has("--quiet")) options.on_note = nullptr;
   return options;
 }
 

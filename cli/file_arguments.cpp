@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "command.hpp"
-#include "isobit/error.hpp"
+#include "isobit/io.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -57,12 +57,8 @@ fs::path input_path(const std::string& input) { return input == "-" ? "/dev/stdi
 fs::path output_path(const std::string& output) { return output == "-" ? "/dev/stdout" : output; }
 
 fs::path output_path(const std::string& input, const std::string& output) {
-  const fs::path source = input_path(input);
   fs::path target = output_path(output);
-  std::error_code ignored;
-  if (fs::is_regular_file(source, ignored) && fs::equivalent(source, target, ignored)) {
-    throw IoError(output + ": the output would replace the input");
-  }
+  refuse_to_replace(input_path(input), target);
   return target;
 }
 

@@ -8,7 +8,4 @@ namespace isobit::cli {
 /// for a terminal.
 void print_message(std::string_view message);
 
-/// A message about a file, on one line. A progress line may be showing.
-void print_note(std::string_view note);
-
 }  // namespace isobit::cli

@@ -7,8 +7,8 @@
 #include "inputs.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
+#include "isobit/print.hpp"
 #include "isobit/reductions.hpp"
-#include "messages.hpp"
 #include "option_values.hpp"
 
 namespace isobit::cli {

@@ -11,7 +11,6 @@
 #include "isobit/error.hpp"
 #include "isobit/image.hpp"
 #include "isobit/reductions.hpp"
-#include "messages.hpp"
 #include "option_values.hpp"
 #include "pictures.hpp"
 #include "progress_line.hpp"
@@ -94,7 +93,7 @@ ExitCode run_convolve(const Invocation& invocation) {
   require_option(invocation, "--kernel");
   const FilterRun run(invocation);
   const Array kernel =
-      load_input(locate_input(invocation.value("--kernel")), Device::cpu(), {}, {.on_note = print_note}, DType::f32);
+      load_input(locate_input(invocation.value("--kernel")), Device::cpu(), {}, {}, DType::f32);
   // An empty cell is read as NaN, which would give a black picture.
   if (!all(isfinite(kernel)).item<bool>()) {
     throw ValueError(invocation.value("--kernel") + ": the kernel has a value that is missing or not finite");

@@ -10,7 +10,6 @@
 #include "file_arguments.hpp"
 #include "interrupt.hpp"
 #include "json_report.hpp"
-#include "messages.hpp"
 #include "option_values.hpp"
 
 namespace isobit::cli {
@@ -120,7 +119,7 @@ ExitCode run_video(const Invocation& invocation) {
   VideoOptions options{.output = settings_from(invocation, "--")};
   options.encoder = word_option<VideoEncoder>(invocation, "--encoder", encoder_words).value_or(options.encoder);
   options.crf = static_cast<int>(whole_option(invocation, "--crf", 0, 51).value_or(options.crf));
-  if (!invocation.has("--quiet")) options.on_note = print_note;
+  if (invocation.has("--quiet")) options.on_note = nullptr;
   const VideoConversion conversion{
       settings_from(invocation, "--input-"),
       parsed_option(invocation, "--blur", "a number of pixels, 0 or more", sigma_from).value_or(0)};

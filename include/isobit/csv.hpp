@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "isobit/io.hpp"
+#include "isobit/print.hpp"
 
 // Reads CSV and TSV files as people save them, on all cores and in bounded memory. The path "-" is standard input, and
 // gzip is recognised by content. A file that is unreadable, malformed or ambiguous gives an `IoError` that names the
@@ -61,7 +62,7 @@ struct CsvOptions {
   bool keep_blank_rows = false;
   /// Told, on the calling thread, of each decision that might surprise: a title that was skipped, or a column of
   /// numbers that one value turned into text.
-  std::function<void(std::string_view)> on_note = {};
+  std::function<void(std::string_view)> on_note = print_note;
 };
 
 struct CsvColumn {

@@ -32,6 +32,9 @@ std::vector<std::string> list_members(const std::filesystem::path& path);
 /// file that is replaced keeps its permissions. Pipes and devices are written directly.
 void save(const std::filesystem::path& path, const Array& array, const Progress& progress = {});
 
+/// Throws `IoError` if both name one regular file, by whatever links. Converters call it before they write.
+void refuse_to_replace(const std::filesystem::path& input, const std::filesystem::path& output);
+
 /// 32 hex digits that identify type, shape and bits, and never change between versions. They are the XXH3-128 of
 ///   1. the type's name, ":", the lengths in decimal joined by ",", and a line feed: "float32:2,3\n";
 ///   2. the elements in row-major order, little-endian.

@@ -23,4 +23,7 @@ std::ostream& operator<<(std::ostream& out, const Array& array);
 /// `text` with control characters and invalid UTF-8 written as `\xNN`, so that it is safe to show on a terminal.
 std::string printable(std::string_view text);
 
+/// Writes one line to standard error. The notes of readers and writers go here, unless the caller takes them.
+void print_note(std::string_view note);
+
 }  // namespace isobit

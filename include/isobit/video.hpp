@@ -10,6 +10,7 @@
 
 #include "isobit/colour.hpp"
 #include "isobit/io.hpp"
+#include "isobit/print.hpp"
 
 // Video files, in the library isobit::media. Y4M and raw YUV are read and written directly, and all else through the
 // programs ffmpeg and ffprobe. A bad file, or an ffmpeg that is missing or fails, gives an `IoError` that names the
@@ -74,7 +75,7 @@ struct VideoOptions {
   VideoEncoder encoder = VideoEncoder::automatic;
   /// The encoder's constant rate factor, from 0 (the best) to 51.
   int crf = 18;
-  VideoNotes on_note = {};
+  VideoNotes on_note = print_note;
 };
 
 struct VideoReport {
@@ -88,7 +89,7 @@ struct VideoReport {
 class VideoReader {
  public:
   explicit VideoReader(const std::filesystem::path& path, const VideoSettings& settings = {},
-                       const VideoNotes& on_note = {});
+                       const VideoNotes& on_note = print_note);
   VideoReader(VideoReader&&) noexcept;
   VideoReader& operator=(VideoReader&&) noexcept;
   ~VideoReader();

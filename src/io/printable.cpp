@@ -1,10 +1,12 @@
 #include "io/printable.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <iostream>
 
 #include "isobit/print.hpp"
 
@@ -47,6 +49,12 @@ std::string printable(std::string_view text) {
     }
   }
   return result;
+}
+
+void print_note(std::string_view note) {
+  // A line of progress may stand there.
+  const char* const clear_line = ::isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "";
+  std::cerr << fmt::format("{}isobit: note: {}\n", clear_line, printable(note));
 }
 
 std::string excerpt(std::string_view text) {

@@ -6,6 +6,13 @@
 
 namespace isobit {
 
+void refuse_to_replace(const std::filesystem::path& input, const std::filesystem::path& output) {
+  std::error_code missing;
+  if (std::filesystem::is_regular_file(input, missing) && std::filesystem::equivalent(input, output, missing)) {
+    throw IoError(printable(output.native()) + ": the output would replace the input; give it another name");
+  }
+}
+
 void save(const std::filesystem::path& path, const Array& array, const Progress& progress) {
   naming_errors(path.native(), [&] {
     if (array.dtype() == DType::bf16) {
