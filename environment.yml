@@ -17,6 +17,7 @@ dependencies:
   - libpng
   - nlohmann_json
   - pugixml
+  - utfcpp
   - xxhash
   - zlib
   # Tests

@@ -4,6 +4,7 @@ add_executable(isobit_cli ${cli_sources})
 isobit_compile_options(isobit_cli)
 isobit_precompile_headers(isobit_cli <iostream> <nlohmann/json.hpp>)
 target_include_directories(isobit_cli PRIVATE .)
+target_include_directories(isobit_cli SYSTEM PRIVATE ${ISOBIT_UTFCPP_INCLUDE_DIR})
 target_link_libraries(isobit_cli PRIVATE
   isobit::isobit isobit::diagnose isobit::media CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS ISOBIT_VERSION="${PROJECT_VERSION}")

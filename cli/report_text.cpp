@@ -1,6 +1,7 @@
 #include "report_text.hpp"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <iostream>
@@ -11,10 +12,6 @@
 namespace isobit::cli {
 namespace {
 
-std::size_t characters(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
-}
-
 /// A cell that is wider than `widest` pushes the rest of its own line aside, rather than widening every line.
 std::string lay_out(TextRows rows, const std::vector<bool>& right_aligned, std::size_t widest,
                     std::string_view indent) {
@@ -23,7 +20,8 @@ std::string lay_out(TextRows rows, const std::vector<bool>& right_aligned, std::
     widths.resize(std::max(widths.size(), row.size()), 1);
     for (std::size_t c = 0; c < row.size(); ++c) {
       row[c] = printable(row[c]);
-      widths[c] = std::max(widths[c], std::min(characters(row[c]), widest));
+      const std::size_t characters = utf8::distance(row[c].begin(), row[c].end());
+      widths[c] = std::max(widths[c], std::min(characters, widest));
     }
   }
   std::string text;

@@ -59,6 +59,14 @@ if(NOT ISOBIT_XXHASH_INCLUDE_DIR)
   set(ISOBIT_XXHASH_INCLUDE_DIR ${xxhash_SOURCE_DIR})
 endif()
 
+# Version 4 installs its headers in a folder of their own.
+find_path(ISOBIT_UTFCPP_INCLUDE_DIR utf8/checked.h)
+find_path(ISOBIT_UTFCPP_INCLUDE_DIR utf8/checked.h PATH_SUFFIXES utf8cpp)
+if(NOT ISOBIT_UTFCPP_INCLUDE_DIR)
+  isobit_download(utfcpp nemtrif/utfcpp v4.0.6)
+  set(ISOBIT_UTFCPP_INCLUDE_DIR ${utfcpp_SOURCE_DIR}/source)
+endif()
+
 if(NOT TARGET nlohmann_json::nlohmann_json)
   find_package(nlohmann_json 3.9 QUIET)
 endif()

@@ -15,6 +15,7 @@ build ccache             optional ccache
 build libfmt-dev         fetched  fmt/core.h
 build zlib1g-dev         fetched  zlib.h
 build libxxhash-dev      fetched  xxhash.h
+build libutfcpp-dev      fetched  utf8cpp/utf8.h
 build libcli11-dev       fetched  CLI/CLI.hpp
 build nlohmann-json3-dev fetched  nlohmann/json.hpp
 build libpng-dev         fetched  png.h

@@ -19,7 +19,7 @@ add_library(isobit::isobit ALIAS isobit)
 isobit_compile_options(isobit)
 isobit_precompile_headers(isobit)
 target_include_directories(isobit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
-target_include_directories(isobit SYSTEM PRIVATE ${ISOBIT_XXHASH_INCLUDE_DIR})
+target_include_directories(isobit SYSTEM PRIVATE ${ISOBIT_XXHASH_INCLUDE_DIR} ${ISOBIT_UTFCPP_INCLUDE_DIR})
 target_link_libraries(isobit PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 # The CPU's inner loops, once per instruction set. Their speed depends on the vectoriser in every build type.

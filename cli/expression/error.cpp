@@ -1,6 +1,7 @@
 #include "expression/error.hpp"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cctype>
@@ -10,8 +11,6 @@
 
 namespace isobit::cli {
 namespace {
-
-bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
 
 std::string on_one_line(std::string_view text) {
   std::string line(text);
@@ -26,7 +25,7 @@ std::string with_caret(std::string_view message, std::string_view source, std::s
   const std::size_t end = std::min(source.size(), start + most_shown);
   const std::string before = (start > 0 ? "..." : "") + on_one_line(source.substr(start, position - start));
   const std::string after = on_one_line(source.substr(position, end - position)) + (end < source.size() ? "..." : "");
-  const std::size_t column = before.size() - std::ranges::count_if(before, continues_character);
+  const std::size_t column = utf8::distance(before.begin(), before.end());
   return fmt::format("{}\n  {}{}\n  {}^", message, before, after, std::string(column, ' '));
 }
 

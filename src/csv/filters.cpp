@@ -1,15 +1,14 @@
 #include "csv/filters.hpp"
 
 #include <fmt/format.h>
-#include <iconv.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
+#include <optional>
 #include <vector>
 
-#include "io/printable.hpp"
+#include "io/encoding.hpp"
 #include "isobit/csv.hpp"
 #include "isobit/error.hpp"
 
@@ -109,49 +108,24 @@ class Gunzip final : public Filter {
   bool inside_member_ = false;
 };
 
-class Transcoder final : public Filter {
+class Decoder final : public Filter {
  public:
-  Transcoder(Stream& source, const std::string& encoding)
-      : Filter(source), encoding_(encoding), converter_(iconv_open("UTF-8", encoding.c_str())) {
-    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-      throw IoError(fmt::format("the encoding {} is unknown; 'iconv -l' lists the names", excerpt(encoding)));
-    }
-  }
-  ~Transcoder() override { iconv_close(converter_); }
+  Decoder(Stream& source, std::string encoding) : Filter(source), encoding_(std::move(encoding)) {}
 
  private:
   std::size_t convert(std::span<char> output) override {
-    char* next_out = output.data();
-    std::size_t room = output.size();
-    for (bool more = true; more && room == output.size();) {
-      more = refill();
-      char* next_in = unread_.data();
-      std::size_t left = unread_.size();
-      // A null input flushes a letter that was held back in case an accent followed.
-      const bool stopped =
-          iconv(converter_, left > 0 ? &next_in : nullptr, &left, &next_out, &room) == static_cast<std::size_t>(-1);
-      const bool invalid = stopped && (errno == EILSEQ || (errno == EINVAL && !more));
-      unread_ = unread_.last(left);
-      lines_ += std::count(output.data(), next_out, '\n');
-      if (invalid) {
-        throw IoError(fmt::format("line {} is not valid {}; name the file's encoding with --encoding", lines_ + 1,
-                                  excerpt(encoding_)));
-      }
+    if (!transcoder_) transcoder_.emplace(encoding_, "name the file's encoding with --encoding");
+    for (;;) {
+      const bool more = refill();
+      const std::size_t count = transcoder_->convert(unread_, output, more);
+      if (count > 0 || !more) return count;
     }
-    return output.size() - room;
   }
 
-  void reset() override {
-    // Reopening also makes "UTF-16" look for its byte-order mark again.
-    iconv_t fresh = iconv_open("UTF-8", encoding_.c_str());
-    if (reinterpret_cast<std::intptr_t>(fresh) == -1) throw std::bad_alloc();
-    iconv_close(std::exchange(converter_, fresh));
-    lines_ = 0;
-  }
+  void reset() override { transcoder_.reset(); }
 
   std::string encoding_;
-  iconv_t converter_;
-  std::int64_t lines_ = 0;
+  std::optional<Transcoder> transcoder_;
 };
 
 class FooterCutter final : public Filter {
@@ -210,8 +184,8 @@ class FooterCutter final : public Filter {
 
 std::unique_ptr<Stream> gunzip(Stream& source) { return std::make_unique<Gunzip>(source); }
 
-std::unique_ptr<Stream> to_utf8(Stream& source, const std::string& encoding) {
-  return std::make_unique<Transcoder>(source, encoding);
+std::unique_ptr<Stream> decoded(Stream& source, const std::string& encoding) {
+  return std::make_unique<Decoder>(source, encoding);
 }
 
 std::unique_ptr<Stream> without_footer(Stream& source, std::int64_t lines) {

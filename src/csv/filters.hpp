@@ -12,8 +12,8 @@ namespace isobit::csv {
 /// Decompresses gzip, with any number of members.
 std::unique_ptr<Stream> gunzip(Stream& source);
 
-/// Converts from an encoding that iconv knows.
-std::unique_ptr<Stream> to_utf8(Stream& source, const std::string& encoding);
+/// Converts to UTF-8 from an encoding that iconv knows.
+std::unique_ptr<Stream> decoded(Stream& source, const std::string& encoding);
 
 /// Leaves out the last `lines` lines that are not blank.
 std::unique_ptr<Stream> without_footer(Stream& source, std::int64_t lines);

@@ -5,11 +5,20 @@
 #include <algorithm>
 
 #include "csv/delimiter.hpp"
+#include "io/encoding.hpp"
 #include "io/printable.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit::csv {
 namespace {
+
+void refuse_nul(std::string_view text) {
+  if (const std::size_t at = text.find('\0'); at != std::string_view::npos) {
+    throw RowError(count_line_ends(text.substr(0, at)),
+                   "has a NUL byte, so it is not UTF-8 text; if the file is CSV, name its encoding with --encoding, "
+                   "such as utf-16le");
+  }
+}
 
 /// Reads enough to judge by, with a scanner's margin after it.
 Opening read_opening(TextFile& file, std::int64_t lines_to_skip, std::string& buffer) {
@@ -26,7 +35,9 @@ Opening read_opening(TextFile& file, std::int64_t lines_to_skip, std::string& bu
       buffer.resize(size + count);
     }
     try {
-      refuse_binary(buffer);
+      refuse_nul(buffer);
+      // The last line may end in part of a character.
+      require_text(std::string_view(buffer).substr(0, ended ? buffer.size() : buffer.find_last_of("\r\n") + 1));
     } catch (const RowError& error) {
       error.report(1);
     }
@@ -195,10 +206,12 @@ void note_title(const Sample& sample, std::size_t first, Notes& notes) {
 
 }  // namespace
 
-void refuse_binary(std::string_view text) {
-  if (const std::size_t at = text.find('\0'); at != std::string_view::npos) {
+void require_text(std::string_view text) {
+  refuse_nul(text);
+  if (const std::size_t at = find_invalid_utf8(text); at != std::string_view::npos) {
     throw RowError(count_line_ends(text.substr(0, at)),
-                   "has a NUL byte, so this is not a CSV file, or its encoding must be named with --encoding");
+                   "is not valid UTF-8; name the file's encoding with --encoding, such as windows-1252 (western "
+                   "European), windows-1250 (central European) or windows-1251 (Cyrillic)");
   }
 }
 
@@ -242,9 +255,6 @@ Layout find_layout(TextFile& file, const CsvOptions& options, Notes& notes) {
   }
   layout.data_offset = static_cast<std::size_t>(data.text.data() - buffer.data());
   layout.data_line = data.first_line;
-  const std::string_view top(buffer.data(), layout.data_offset);
-  layout.top = check_utf8(top);
-  layout.top_invalid_line = 1 + count_line_ends(top.substr(0, layout.top.first_invalid));
   return layout;
 }
 

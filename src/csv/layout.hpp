@@ -24,15 +24,12 @@ struct Layout {
   std::int64_t model_line = 1;
   std::size_t data_offset = 0;
   std::int64_t data_line = 1;
-  /// The encoding of what stands above the data, with the line of its first invalid byte.
-  Utf8Check top;
-  std::int64_t top_invalid_line = 0;
 };
 
 /// Decides from the start of the file.
 Layout find_layout(TextFile& file, const CsvOptions& options, Notes& notes);
 
-/// Throws a `RowError` if there is a NUL byte, which no text has.
-void refuse_binary(std::string_view text);
+/// Throws a `RowError` if there is a NUL byte, which no text has, or invalid UTF-8.
+void require_text(std::string_view text);
 
 }  // namespace isobit::csv

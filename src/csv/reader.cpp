@@ -65,16 +65,6 @@ struct Reader::State {
     survey = survey_rows(file, layout, options, division, progress, name);
   }
 
-  /// Text with no valid character beyond ASCII is what Excel saves in western Europe and the Americas.
-  void fall_back_from_utf8(Notes& notes) {
-    const std::int64_t line = *survey.first_line_not_utf8;
-    if (!file.encoding_is_assumed() || survey.has_multibyte_character) {
-      throw IoError(fmt::format("line {} is not valid UTF-8; mend it, or name the encoding with --encoding", line));
-    }
-    file.convert_from("windows-1252");
-    notes = {fmt::format("line {} is not UTF-8, so the file is read as Windows-1252; --encoding names another", line)};
-  }
-
   [[nodiscard]] std::vector<std::size_t> select(const ReadRequest& request) const {
     std::vector<std::size_t> all(plans.size());
     std::iota(all.begin(), all.end(), 0);
@@ -137,10 +127,6 @@ Reader::Reader(const std::filesystem::path& path, const CsvOptions& options, con
   {
     const StandardFloatMode mode;
     state.inspect(progress, notes);
-    while (state.survey.first_line_not_utf8) {
-      naming_errors(state.name, [&] { state.fall_back_from_utf8(notes); });
-      state.inspect(progress, notes);
-    }
   }
   state.plans = naming_errors(state.name, [&] { return plan_columns(state.layout, state.survey, options, notes); });
   state.schema.rows = state.survey.rows;

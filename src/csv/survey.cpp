@@ -55,14 +55,9 @@ void survey_row(const RowScanner& scanner, Classifier& classifier, std::vector<C
 
 /// `known` holds what earlier chunks showed, which needs no second witness.
 ChunkSurvey survey_chunk(std::string_view text, const Layout& layout, const CsvOptions& options, const Survey& known) {
-  refuse_binary(text);
+  require_text(text);
   ChunkSurvey chunk;
   Survey& found = chunk.found;
-  const Utf8Check encoding = check_utf8(text);
-  found.has_multibyte_character = encoding.has_multibyte_character;
-  if (encoding.first_invalid != std::string_view::npos) {
-    found.first_line_not_utf8 = count_line_ends(text.substr(0, encoding.first_invalid));
-  }
   found.columns.resize(layout.width);
   for (std::size_t i = 0; i < layout.width; ++i) found.columns[i].traits = known.columns[i].traits;
 
@@ -110,10 +105,6 @@ void append_chunk(ChunkSurvey& whole, ChunkSurvey& chunk) {
   for (std::size_t i = 0; i < total.columns.size(); ++i) append_column(total.columns[i], part.columns[i], whole.lines);
   total.chunk_starts.push_back(total.rows);
   total.rows += part.rows;
-  total.has_multibyte_character |= part.has_multibyte_character;
-  if (!total.first_line_not_utf8 && part.first_line_not_utf8) {
-    total.first_line_not_utf8 = whole.lines + *part.first_line_not_utf8;
-  }
   if (total.blank_rows + whole.pending_blank_rows == 0) total.first_blank_line = whole.lines + part.first_blank_line;
   if (part.rows > 0) {
     total.blank_rows += std::exchange(whole.pending_blank_rows, 0) + part.blank_rows;
@@ -136,8 +127,6 @@ Survey survey_rows(TextFile& file, const Layout& layout, const CsvOptions& optio
   ChunkSurvey whole;
   whole.lines = layout.data_line;
   whole.found.columns.resize(layout.width);
-  whole.found.has_multibyte_character = layout.top.has_multibyte_character;
-  if (layout.top.first_invalid != std::string_view::npos) whole.found.first_line_not_utf8 = layout.top_invalid_line;
 
   std::vector<ChunkSurvey> wave(wave_size(division, false));
   const auto parse = [&](const Chunk& chunk) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,9 +39,6 @@ struct Survey {
   std::int64_t rows = 0;
   /// The first row of each chunk.
   std::vector<std::int64_t> chunk_starts;
-
-  bool has_multibyte_character = false;
-  std::optional<std::int64_t> first_line_not_utf8;
 
   /// Skipped rows among the data that have a field for each column, and so might be rows of missing values.
   std::int64_t blank_rows = 0;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "csv/stored_bytes.hpp"
 
@@ -18,35 +19,19 @@ class TextFile {
   /// Goes to this byte of the text, by reading up to it.
   void seek(std::size_t position);
 
-  /// Whether neither the caller nor the file's first bytes named the encoding.
-  [[nodiscard]] bool encoding_is_assumed() const { return encoding_is_assumed_; }
-  void convert_from(const std::string& encoding);
-
   [[nodiscard]] const StoredBytes& stored() const { return stored_; }
 
  private:
   std::string first_bytes();
-  void cut_footer();
+  void add(std::unique_ptr<Stream> filter) { text_ = filters_.emplace_back(std::move(filter)).get(); }
 
   StoredBytes stored_;
-  std::unique_ptr<Stream> decompressed_;
-  std::unique_ptr<Stream> converted_;
-  std::unique_ptr<Stream> shortened_;
+  /// Each reads from the one before it.
+  std::vector<std::unique_ptr<Stream>> filters_;
   Stream* text_ = &stored_;
-  std::int64_t footer_lines_;
-  bool encoding_is_assumed_ = false;
 };
-
-inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 /// Whether a file that began with this UTF-8 text would be taken for another format, or lose a byte order mark.
 bool starts_with_signature(std::string_view text);
-
-struct Utf8Check {
-  bool has_multibyte_character = false;
-  std::size_t first_invalid = std::string_view::npos;
-};
-
-Utf8Check check_utf8(std::string_view text);
 
 }  // namespace isobit::csv

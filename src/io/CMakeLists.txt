@@ -3,6 +3,7 @@ target_sources(isobit PRIVATE
   descriptor.cpp
   digest.cpp
   element_text.cpp
+  encoding.cpp
   input_file.cpp
   load.cpp
   npy_header.cpp

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
+#include <utf8.h>
 
-#include <array>
-#include <bit>
 #include <cstdint>
 #include <iostream>
 
@@ -16,37 +15,27 @@ namespace {
 bool is_safe(std::uint32_t code) {
   const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   const bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  const bool invalid = (code >= 0xd800 && code < 0xe000) || code > 0x10ffff;
-  return !control && !reorders_text && !invalid;
+  return !control && !reorders_text;
 }
 
-/// The bytes of the first character, or 0 if it is malformed or unsafe.
-std::size_t safe_character_length(std::string_view text) {
-  const auto lead = static_cast<std::uint8_t>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return is_safe(lead) ? 1 : 0;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  std::uint32_t code = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr std::array<std::uint32_t, 5> smallest_of_length{0, 0, 0x80, 0x800, 0x10000};
-  return code >= smallest_of_length.at(length) && is_safe(code) ? length : 0;
+void append_escaped(std::string& out, std::string_view bytes) {
+  for (const char byte : bytes) out += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(byte));
 }
 
 }  // namespace
 
 std::string printable(std::string_view text) {
   std::string result;
-  while (!text.empty()) {
-    if (const std::size_t length = safe_character_length(text); length > 0) {
-      result += text.substr(0, length);
-      text.remove_prefix(length);
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<std::uint8_t>(text.front()));
-      text.remove_prefix(1);
+  for (const char* at = text.begin(); at != text.end();) {
+    for (const char* invalid = utf8::find_invalid(at, text.end()); at != invalid;) {
+      const char* start = at;
+      if (is_safe(utf8::unchecked::next(at))) {
+        result.append(start, at);
+      } else {
+        append_escaped(result, {start, at});
+      }
     }
+    if (at != text.end()) append_escaped(result, {at++, 1});
   }
   return result;
 }

@@ -1,6 +1,7 @@
 #include "table/sql_lexer.hpp"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 
@@ -78,7 +79,8 @@ SqlToken next_sql_token(std::string_view sql, std::size_t position) {
 }
 
 void throw_sql_error(std::string_view sql, std::size_t position, std::string_view problem) {
-  const auto characters = std::ranges::count_if(sql.substr(0, position), [](char c) { return (c & 0xc0) != 0x80; });
+  const std::string before = utf8::replace_invalid(sql.substr(0, position));
+  const auto characters = utf8::distance(before.begin(), before.end());
   throw ValueError(fmt::format("SQL, at character {}: {}", characters + 1, problem));
 }
 

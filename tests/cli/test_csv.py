@@ -45,9 +45,8 @@ SAME_TABLE = [
     ("no last line end", CLEAN.rstrip(), None),
     ("dos end mark", CLEAN + "\x1a", None),
     ("utf-8 mark", CLEAN.encode("utf-8-sig"), None),
-    *[(name, CLEAN.encode(name), None) for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")],
+    *[(name, CLEAN.encode(name), None) for name in ("utf-16", "utf-32")],
     ("utf-16-be mark", ("\ufeff" + CLEAN).encode("utf-16-be"), None),
-    ("windows-1252", CLEAN.encode("cp1252"), "Windows-1252"),
     ("gzip", gzip.compress(CLEAN.encode("utf-16")), None),
     ("gzip members", gzip.compress(CLEAN.encode()[:30]) + gzip.compress(CLEAN.encode()[30:]) + bytes(9), None),
     ("tabs", joined("\t"), None),
@@ -133,7 +132,7 @@ def test_layouts(content, sums):
         ('a\tb\n"x\t1\ny\t2\n', "line 2 opens a quote", ["--no-quotes"], {"b": 3}),
         ('a,b\n"x"y,1\n', "line 2 has a quoted field", ["--no-quotes"], {"b": 1}),
         (b"a,b\n\xc3\xa9,1\n\xe9,2\n", "line 3 is not valid UTF-8", ["--encoding", "latin1"], {"b": 3}),
-        (b"a,b\nx,1\n\x81,2\n", "line 3 is not valid 'windows-1252'", ["--encoding", "cp437"], {"b": 3}),
+        (b"a,b\nx,1\n\x81,2\n", "line 3 is not valid UTF-8", ["--encoding", "cp437"], {"b": 3}),
     ],
 )
 def test_an_ambiguous_file_is_refused_with_the_flag_that_settles_it(content, cause, flags, sums):
@@ -141,6 +140,25 @@ def test_an_ambiguous_file_is_refused_with_the_flag_that_settles_it(content, cau
     assert cause in message
     assert flags[0] in message
     assert {name: total for name, (total, _) in read(content, *flags)[0].items()} == sums
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Москва", "cp1251"), ("Łódź", "cp1250"), ("€café", "cp1252"), ("東京", "sjis"), ("é", "utf-16be")],
+)
+@pytest.mark.parametrize("rows_above", [0, 600_000])
+def test_an_encoding_is_never_guessed(word, encoding, rows_above):
+    write(("city,n\n" + "x,1\n" * rows_above + f"{word},2\n").encode(encoding))
+    message = refused("stats", "a.csv")
+    assert f"line {1 if encoding == 'utf-16be' else rows_above + 2} " in message
+    assert "--encoding" in message
+    answer = succeed("query", "a.csv", "SELECT city FROM t WHERE n = 2", "--encoding", encoding, "--device", "cpu")
+    assert answer.decode() == f"city\n{word}\n"
+
+
+@pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_overrules_the_flag(marked):
+    assert read(CLEAN.encode(marked), "--encoding", "cp1251") == read(CLEAN)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ isobit_add_fuzzer(csv
           src/csv/name_index.cpp src/csv/pass.cpp src/csv/reader.cpp src/csv/row_scanner.cpp src/csv/sample.cpp
           src/csv/stored_bytes.cpp
           src/csv/survey.cpp src/csv/text_file.cpp src/csv/traits.cpp src/csv/writer.cpp
-          src/io/descriptor.cpp src/io/input_file.cpp src/io/printable.cpp
+          src/io/descriptor.cpp src/io/encoding.cpp src/io/input_file.cpp src/io/printable.cpp
   LIBRARIES -lz
   SEEDS ${CMAKE_CURRENT_SOURCE_DIR}/seeds
   RUNS 3000)

@@ -75,7 +75,7 @@ TEST(CsvReader, KeepsLineBreaksQuotesAndOtherEncodingsInText) {
   EXPECT_THAT(column_of(read_whole("a,b\r\n\"x\r\ny\",1\r\n5\" disk,2\r\n  padded  ,3"), 0),
               ElementsAre(Cell("x\r\ny"), Cell("5\" disk"), Cell("padded")));
   EXPECT_EQ(read_whole("a\tb\n\"x\t1\n", {.quotes = false}).rows[0][0], Cell("\"x"));
-  EXPECT_EQ(read_whole("a,b\n\x80 caf\xe9,1\n").rows[0][0], Cell("€ café"));
+  EXPECT_EQ(read_whole("a,b\n\x80 caf\xe9,1\n", {.encoding = "windows-1252"}).rows[0][0], Cell("€ café"));
   EXPECT_EQ(read_whole("a,b\n\xc4\xe0,1\n", {.encoding = "windows-1251"}).rows[0][0], Cell("Да"));
 }
 

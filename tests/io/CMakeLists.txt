@@ -1,6 +1,7 @@
-add_executable(isobit_io_tests digest_test.cpp load_test.cpp print_test.cpp save_test.cpp)
+add_executable(isobit_io_tests digest_test.cpp encoding_test.cpp load_test.cpp print_test.cpp save_test.cpp)
 isobit_compile_options(isobit_io_tests)
 target_link_libraries(isobit_io_tests PRIVATE isobit::isobit GTest::gmock GTest::gtest_main ZLIB::ZLIB)
+set_source_files_properties(encoding_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 add_test(NAME io COMMAND isobit_io_tests)
 
 isobit_add_fuzzer(npy
