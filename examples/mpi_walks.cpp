@@ -41,11 +41,14 @@ void simulate() {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
+  int status = 0;
   try {
     simulate();
   } catch (const std::exception& error) {
+    // The other ranks get an error too, from their next reduction.
     std::cerr << error.what() << '\n';
-    MPI_Abort(MPI_COMM_WORLD, 1);
+    status = 1;
   }
   MPI_Finalize();
+  return status;
 }

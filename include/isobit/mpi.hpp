@@ -8,7 +8,8 @@
 
 namespace isobit::mpi {
 
-/// Makes its calls on `ranks`, an intracommunicator that must outlive it. Throws `ValueError` unless MPI is running.
+/// All of `ranks`, an intracommunicator, call it. A rank leaves the result without waiting for the others, at the
+/// latest in `MPI_Finalize`. Throws `ValueError` unless MPI is running.
 Communicator communicator(MPI_Comm ranks = MPI_COMM_WORLD);
 
 /// `isobit::local_device`, by this process's place among those of `ranks` that share its memory. All of them call it.

@@ -10,7 +10,8 @@ namespace {
 using Name = std::string_view;
 using Shards = std::vector<Array>;
 
-/// Calls the methods of a Python object with views of the memory.
+/// Calls the methods of a Python object with views of the memory. Python keeps that object until it has closed the
+/// communicator.
 class PythonTransport final : public Transport {
  public:
   explicit PythonTransport(nb::handle object) : object_(object) {
@@ -24,6 +25,7 @@ class PythonTransport final : public Transport {
 
   void add(std::span<std::int64_t> values) override { call("add", {std::as_bytes(values)}); }
   void maximum(std::span<std::int64_t> values) override { call("maximum", {std::as_bytes(values)}); }
+  void leave(std::span<std::int64_t> values) override { call("leave", {std::as_bytes(values)}); }
   void all_gather(std::span<const std::byte> own, std::span<std::byte> all) override { call("all_gather", {own, all}); }
   void all_to_all(std::span<const std::byte> sent, std::span<std::byte> received) override {
     call("all_to_all", {sent, received});
@@ -47,10 +49,6 @@ class PythonTransport final : public Transport {
   int rank_ = 0;
   int size_ = 0;
 };
-
-Communicator communicator_of(nb::handle transport) {
-  return Communicator(std::make_shared<PythonTransport>(transport));
-}
 
 Value describe(const Partial& partial) {
   return tuple({Handle{partial}, dtype_name(partial.dtype()), partial.shape(), partial.count(), partial.has_squares()});
@@ -143,9 +141,9 @@ void add_shards(nb::module_& m) {
          });
 }
 
-Array reduce_ranks(nb::handle transport, Name name, const Array& local, const Axes& axes, std::int64_t ddof,
+Array reduce_ranks(const Handle& handle, Name name, const Array& local, const Axes& axes, std::int64_t ddof,
                    bool keepdims) {
-  const Communicator ranks = communicator_of(transport);
+  const auto& ranks = handle.as<Communicator>();
   if (name == "sum") return ranks.sum(local, axes, keepdims);
   if (name == "mean") return ranks.mean(local, axes, keepdims);
   if (name == "var") return ranks.var(local, axes, ddof, keepdims);
@@ -153,15 +151,21 @@ Array reduce_ranks(nb::handle transport, Name name, const Array& local, const Ax
 }
 
 void add_ranks(nb::module_& m) {
+  define(m, "ranks_open",
+         [](nb::handle transport) { return Handle{Communicator(std::make_shared<PythonTransport>(transport))}; });
+  define(m, "ranks_close", [](const Handle& ranks, Name reason) {
+    ranks.as<Communicator>().close(reason);
+    return Value();
+  });
   define(m, "ranks_reduce", reduce_ranks);
   define(m, "ranks_dot",
-         [](nb::handle transport, const Array& a, const Array& b) { return communicator_of(transport).dot(a, b); });
+         [](const Handle& ranks, const Array& a, const Array& b) { return ranks.as<Communicator>().dot(a, b); });
   define(m, "ranks_all_reduce",
-         [](nb::handle transport, const Array& local) { return communicator_of(transport).all_reduce(local); });
-  define(m, "ranks_merge", [](nb::handle transport, const Handle& local) {
-    return describe(communicator_of(transport).merge(local.as<Partial>()));
+         [](const Handle& ranks, const Array& local) { return ranks.as<Communicator>().all_reduce(local); });
+  define(m, "ranks_merge", [](const Handle& ranks, const Handle& local) {
+    return describe(ranks.as<Communicator>().merge(local.as<Partial>()));
   });
-  define(m, "ranks_fail", [](nb::handle transport, Name reason) -> Value { communicator_of(transport).fail(reason); });
+  define(m, "ranks_fail", [](const Handle& ranks, Name reason) -> Value { ranks.as<Communicator>().fail(reason); });
   define(m, "local_device", [](std::optional<int> local_rank) { return local_device(local_rank).name(); });
 }
 

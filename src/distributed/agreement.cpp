@@ -58,7 +58,7 @@ void Agreement::confirm(std::span<std::int64_t> numbers) {
   const auto extra = std::span(words).subspan(failed + 1, numbers.size());
   std::ranges::copy(numbers, extra.begin());
 
-  transport_.maximum(words);
+  membership_.meet(words);
   bool agrees = words[failed] == 0;
   for (std::size_t k = 0; k < hash_words; ++k) agrees = agrees && words[hash_words + k] == ~words[k];
   if (!agrees) report();
@@ -74,8 +74,8 @@ void Agreement::report() {
     call_ = error.what();
   }
   call_.copy(own.text.data(), own.text.size() - 1);
-  std::vector<Statement> all(transport_.size());
-  transport_.all_gather(std::as_bytes(std::span(&own, 1)), std::as_writable_bytes(std::span(all)));
+  std::vector<Statement> all(membership_.transport().size());
+  membership_.transport().all_gather(std::as_bytes(std::span(&own, 1)), std::as_writable_bytes(std::span(all)));
   for (Statement& statement : all) statement.text.back() = 0;
 
   const auto failed = std::ranges::find_if(all, [](const Statement& one) { return one.outcome != Outcome::ready; });

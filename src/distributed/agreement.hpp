@@ -3,7 +3,7 @@
 #include <exception>
 #include <string>
 
-#include "isobit/communicator.hpp"
+#include "distributed/membership.hpp"
 
 namespace isobit::distributed {
 
@@ -11,7 +11,7 @@ namespace isobit::distributed {
 /// ranks can hear of them.
 class Agreement {
  public:
-  explicit Agreement(Transport& transport) : transport_(transport) {}
+  explicit Agreement(Membership& membership) : membership_(membership) {}
 
   /// Says what this rank is doing, in words that are equal on ranks that fit together.
   void describe(std::string call) { call_ = std::move(call); }
@@ -35,7 +35,7 @@ class Agreement {
  private:
   [[noreturn]] void report();
 
-  Transport& transport_;
+  Membership& membership_;
   std::string call_;
   std::exception_ptr failure_;
 };

@@ -21,6 +21,7 @@ namespace {
 
 using distributed::Adder;
 using distributed::Agreement;
+using distributed::Membership;
 using distributed::Window;
 using std::int64_t;
 using Windows = std::array<Window, PartialData::kinds>;
@@ -49,8 +50,8 @@ Windows agree_on_windows(Agreement& agreement, const std::optional<Partial>& loc
 
 /// `compute` describes the call and returns this rank's part.
 template <class Compute>
-Partial merge_ranks(Transport& transport, const Compute& compute) {
-  Agreement agreement(transport);
+Partial merge_ranks(Membership& membership, const Compute& compute) {
+  Agreement agreement(membership);
   std::optional<Partial> local;
   agreement.attempt([&] { local = compute(agreement); });
   const Windows windows = agree_on_windows(agreement, local);
@@ -75,7 +76,7 @@ Partial merge_ranks(Transport& transport, const Compute& compute) {
     spread_out();
   }
   for (int64_t at = 0; at < std::ssize(words); at += message_values) {
-    transport.add(std::span(words).subspan(at, std::min(message_values, std::ssize(words) - at)));
+    membership.transport().add(std::span(words).subspan(at, std::min(message_values, std::ssize(words) - at)));
   }
 
   PartialData merged{own.dtype, own.shape, own.has_squares};
@@ -106,9 +107,9 @@ struct Request {
   std::optional<int64_t> ddof = std::nullopt;
 };
 
-Partial reduce_ranks(Transport& transport, const Request& request, const Array& local, const Axes& axes,
+Partial reduce_ranks(Membership& membership, const Request& request, const Array& local, const Axes& axes,
                      bool keepdims) {
-  return merge_ranks(transport, [&](Agreement& agreement) {
+  return merge_ranks(membership, [&](Agreement& agreement) {
     const std::string call =
         request.ddof ? fmt::format("{} (ddof={})", request.name, *request.ddof) : std::string(request.name);
     agreement.describe(describe_reduction(call, local, {request.name, local.shape(), axes, keepdims}));
@@ -122,37 +123,47 @@ std::span<std::byte> bytes_of(const BufferPtr& buffer, DType dtype, int64_t firs
 
 }  // namespace
 
-Communicator::Communicator(std::shared_ptr<Transport> transport) : transport_(std::move(transport)) {
-  if (!transport_) throw ValueError("Communicator: the transport is null");
+void Transport::close_communicator(std::string_view reason) {
+  if (const std::shared_ptr<Membership> membership = membership_.lock()) membership->leave(reason);
 }
 
+Communicator::Communicator(const std::shared_ptr<Transport>& transport) {
+  if (!transport) throw ValueError("Communicator: the transport is null");
+  transport->membership_ = membership_ = std::make_shared<Membership>(transport);
+}
+
+int Communicator::rank() const { return membership_->transport().rank(); }
+int Communicator::size() const { return membership_->transport().size(); }
+
+void Communicator::close(std::string_view reason) const { membership_->leave(reason); }
+
 Array Communicator::sum(const Array& local, const Axes& axes, bool keepdims) const {
-  const Partial total = reduce_ranks(*transport_, {"sum", partial_sum}, local, axes, keepdims);
+  const Partial total = reduce_ranks(*membership_, {"sum", partial_sum}, local, axes, keepdims);
   return distributed::delivered_to(total.sum(), local.device());
 }
 
 Array Communicator::mean(const Array& local, const Axes& axes, bool keepdims) const {
-  const Partial total = reduce_ranks(*transport_, {"mean", partial_sum}, local, axes, keepdims);
+  const Partial total = reduce_ranks(*membership_, {"mean", partial_sum}, local, axes, keepdims);
   return distributed::delivered_to(total.mean(), local.device());
 }
 
 Array Communicator::var(const Array& local, const Axes& axes, int64_t ddof, bool keepdims) const {
-  const Partial total = reduce_ranks(*transport_, {"var", partial_moments, ddof}, local, axes, keepdims);
+  const Partial total = reduce_ranks(*membership_, {"var", partial_moments, ddof}, local, axes, keepdims);
   return distributed::delivered_to(total.var(ddof), local.device());
 }
 
 Array Communicator::stddev(const Array& local, const Axes& axes, int64_t ddof, bool keepdims) const {
-  const Partial total = reduce_ranks(*transport_, {"std", partial_moments, ddof}, local, axes, keepdims);
+  const Partial total = reduce_ranks(*membership_, {"std", partial_moments, ddof}, local, axes, keepdims);
   return distributed::delivered_to(total.stddev(ddof), local.device());
 }
 
 Array Communicator::norm(const Array& local, const Axes& axes, bool keepdims) const {
-  const Partial total = reduce_ranks(*transport_, {"norm", partial_moments}, local, axes, keepdims);
+  const Partial total = reduce_ranks(*membership_, {"norm", partial_moments}, local, axes, keepdims);
   return distributed::delivered_to(total.norm(), local.device());
 }
 
 Array Communicator::dot(const Array& local_a, const Array& local_b) const {
-  const Partial total = merge_ranks(*transport_, [&](Agreement& agreement) {
+  const Partial total = merge_ranks(*membership_, [&](Agreement& agreement) {
     agreement.describe(fmt::format("dot of {} and {}", dtype_name(local_a.dtype()), dtype_name(local_b.dtype())));
     return partial_dot(local_a, local_b);
   });
@@ -160,7 +171,7 @@ Array Communicator::dot(const Array& local_a, const Array& local_b) const {
 }
 
 Partial Communicator::merge(const Partial& local) const {
-  return merge_ranks(*transport_, [&](Agreement& agreement) {
+  return merge_ranks(*membership_, [&](Agreement& agreement) {
     agreement.describe("merge of " + local.data().describe());
     return local;
   });
@@ -180,7 +191,7 @@ Array Communicator::all_reduce(const Array& local) const {
   BufferPtr own_sums;
   BufferPtr result;
 
-  Agreement agreement(*transport_);
+  Agreement agreement(*membership_);
   agreement.attempt([&] {
     agreement.describe(fmt::format("all_reduce of {} with shape {}", dtype_name(dtype), shape_text(local.shape())));
     sent = allocate_for(cpu, {ranks, per_rank}, dtype);
@@ -194,18 +205,18 @@ Array Communicator::all_reduce(const Array& local) const {
   for (int64_t done = 0; done < per_rank; done += longest_block) {
     const int64_t block = std::min(longest_block, per_rank - done);
     const std::span<std::byte> sums = bytes_of(own_sums, result_type, 0, block);
-    transport_->all_to_all(bytes_of(sent, dtype, ranks * done, ranks * block),
-                           bytes_of(received, dtype, 0, ranks * block));
+    membership_->transport().all_to_all(bytes_of(sent, dtype, ranks * done, ranks * block),
+                                        bytes_of(received, dtype, 0, ranks * block));
     agreement.attempt(
         [&] { isobit::sum(make_dense(cpu, dtype, {ranks, block}, received), 0).to_bytes(sums, result_type); });
-    transport_->all_gather(sums, bytes_of(result, result_type, ranks * done, ranks * block));
+    membership_->transport().all_gather(sums, bytes_of(result, result_type, ranks * done, ranks * block));
   }
   agreement.confirm();
   return distributed::delivered_to(make_dense(cpu, result_type, local.shape(), result), local.device());
 }
 
 void Communicator::fail(std::string_view reason) const {
-  Agreement agreement(*transport_);
+  Agreement agreement(*membership_);
   agreement.attempt([&] { throw ValueError(std::string(reason)); });
   agreement.confirm();
   throw Error("the transport lost this rank's failure");

@@ -1,5 +1,6 @@
 isobit_add_tests(distributed 2
-  array_file_test.cpp local_device_test.cpp partial_format_test.cpp partial_test.cpp sharded_test.cpp)
+  array_file_test.cpp leaving_test.cpp local_device_test.cpp partial_format_test.cpp partial_test.cpp
+  sharded_test.cpp)
 target_compile_definitions(isobit_distributed_tests PRIVATE ISOBIT_DISTRIBUTED_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 
 # The sources named here replace the library's own, which supplies the rest.

@@ -102,6 +102,26 @@ TEST_F(Mpi, FailureOnOneRankIsAnErrorOnAll) {
   EXPECT_BITS(world.sum(vector), float, 3.0F * static_cast<float>(size));
 }
 
+TEST_F(Mpi, ARankThatThrowsTellsTheOthers) {
+  const auto job = [&] {
+    const Communicator ranks = mpi::communicator();
+    if (is_last) throw IoError("no input");
+    return ranks.sum(ones_of({1}));
+  };
+  EXPECT_ERROR(job(), Error, is_last ? "no input" : "rank " + std::to_string(size - 1) + " has left");
+  EXPECT_BITS(world.sum(ones_of({1})), float, static_cast<float>(size));
+}
+
+TEST_F(Mpi, LeavingWaitsForNobodyAndKeepsOutOfTheProgramsOwnCalls) {
+  for (int turn = 0; turn < 20; ++turn) {
+    std::optional<Communicator> ranks = mpi::communicator();
+    if (is_last) ranks.reset();
+    int count = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_EQ(count, size);
+  }
+}
+
 TEST_F(Mpi, WorksOnAPartOfTheWorld) {
   MPI_Comm half = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, own % 2, own, &half);
@@ -117,6 +137,11 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   testing::InitGoogleMock(&argc, argv);
   const int status = RUN_ALL_TESTS();
+  // The last rank goes to MPI_Finalize with a communicator that outlives it.
+  const isobit::Communicator world = isobit::mpi::communicator();
+  if (world.rank() + 1 < world.size()) {
+    EXPECT_ERROR(world.sum(isobit::ones({1})), isobit::ValueError, "it has called MPI_Finalize");
+  }
   MPI_Finalize();
-  return status;
+  return testing::UnitTest::GetInstance()->Failed() ? 1 : status;
 }

@@ -17,6 +17,9 @@ from stored_partials import stored
 from support import assert_same, device_names, has_cuda, need
 
 RANK_PROGRAM = Path(__file__).with_name("rank_program.py")
+LEAVING_PROGRAM = Path(__file__).with_name("leaving_program.py")
+WITH_ITS_ERROR = "sum: rank 1 has left the communicator: FileNotFoundError: part-1.npy"
+WITHOUT_A_WORD = "sum: rank 1 has left the communicator: it has made fewer calls than the others"
 RANK_DEVICE = {"ISOBIT_DEVICE": "cuda" if has_cuda() else "cpu"}
 # As in tests/distributed/CMakeLists.txt.
 OPEN_MPI = {
@@ -117,29 +120,68 @@ def test_a_mistake_names_its_cause(mistake, error, message):
         mistake(ib.shard(np.ones(4), ["cpu", "cpu"]))
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 5])
-def test_mpi4py(ranks):
+def run_under_mpi(ranks, *arguments):
     need("mpi4py")
     if not shutil.which("mpiexec") and "mpi4py" not in os.environ.get("ISOBIT_TEST_PACKAGES", ""):
         pytest.skip("mpiexec not found")
-    # With `-m mpi4py`, a rank that fails ends the others.
-    command = ["mpiexec", "-n", str(ranks), sys.executable, "-m", "mpi4py", RANK_PROGRAM, "mpi"]
-    result = subprocess.run(
-        command, env=os.environ | OPEN_MPI | RANK_DEVICE, capture_output=True, text=True, timeout=300
-    )
-    assert (result.returncode, result.stdout) == (0, f"{ranks} ranks agree\n"), result.stderr
+    command = ["mpiexec", "-n", str(ranks), sys.executable, *arguments, "mpi"]
+    return subprocess.run(command, env=os.environ | OPEN_MPI | RANK_DEVICE, capture_output=True, text=True, timeout=300)
 
 
-def test_torch_distributed(tmp_path):
+def run_under_torch(size, folder, *arguments):
+    """Each rank's status, and what each printed."""
     # Only the ranks need to import it, which is slow.
     if importlib.util.find_spec("torch") is None:
         need("torch")
     environment = os.environ | RANK_DEVICE | {"GLOO_SOCKET_IFNAME": "lo"}
-    commands = [[sys.executable, RANK_PROGRAM, "torch", str(rank), "3", tmp_path / "rendezvous"] for rank in range(3)]
+    commands = [[sys.executable, *arguments, "torch", str(rank), str(size), folder / "meeting"] for rank in range(size)]
     ranks = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for command in commands]
     try:
         printed = [rank.communicate(timeout=300)[0] for rank in ranks]
     finally:
         for rank in ranks:
             rank.kill()
-    assert ([rank.returncode for rank in ranks], printed) == ([0, 0, 0], ["3 ranks agree\n", "", ""])
+    return [rank.returncode for rank in ranks], printed
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 5])
+def test_mpi4py(ranks):
+    # With `-m mpi4py`, a rank that fails ends the others.
+    result = run_under_mpi(ranks, "-m", "mpi4py", RANK_PROGRAM)
+    assert (result.returncode, result.stdout) == (0, f"{ranks} ranks agree\n"), result.stderr
+
+
+def test_torch_distributed(tmp_path):
+    assert run_under_torch(3, tmp_path, RANK_PROGRAM) == ([0, 0, 0], ["3 ranks agree\n", "", ""])
+
+
+@pytest.mark.parametrize(
+    ("way", "status", "lines"),
+    [
+        ("in_a_block", 0, ["part-1.npy", WITH_ITS_ERROR, WITH_ITS_ERROR]),
+        ("in_a_function", 0, ["part-1.npy", WITHOUT_A_WORD, WITHOUT_A_WORD]),
+        ("uncaught", 1, [WITH_ITS_ERROR, WITH_ITS_ERROR]),
+        ("by_finalizing", 0, [WITHOUT_A_WORD, WITHOUT_A_WORD]),
+        ("after_the_last_call", 1, ["saved", "saved"]),
+    ],
+)
+def test_an_mpi_rank_that_leaves_tells_the_others(way, status, lines):
+    result = run_under_mpi(3, "-u", LEAVING_PROGRAM, way)
+    assert (result.returncode, sorted(result.stdout.splitlines())) == (status, lines), result.stderr
+
+
+def test_leaving_does_not_hold_up_mpi4pys_abort():
+    result = run_under_mpi(2, "-m", "mpi4py", LEAVING_PROGRAM, "beside_a_barrier")
+    assert (result.returncode, "part-1.npy" in result.stderr) == (1, True)
+
+
+def test_a_torch_rank_that_leaves_tells_the_others(tmp_path):
+    assert run_under_torch(2, tmp_path, LEAVING_PROGRAM, "in_a_block") == (
+        [0, 0],
+        [WITH_ITS_ERROR + "\n", "part-1.npy\n"],
+    )
+
+
+def test_torch_itself_tells_of_a_rank_that_has_ended(tmp_path):
+    statuses, printed = run_under_torch(2, tmp_path, LEAVING_PROGRAM, "uncaught")
+    assert (statuses[0], statuses[1] != 0, "Connection" in printed[0]) == (0, True, True)
