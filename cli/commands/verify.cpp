@@ -67,7 +67,8 @@ void print_json(const std::vector<DeviceReport>& reports) {
                         {"passed", check.passed()},
                         {"digest", check.digest},
                         {"expected", or_null(check.expected)},
-                        {"first_difference", element_json(check.first_difference, "device", "cpu")}});
+                        {"first_difference", element_json(check.first_difference, "device", "cpu")},
+                        {"problem", or_null(check.problem)}});
     }
     devices.push_back({{"name", report.info.name},
                        {"model", report.info.model},
@@ -89,6 +90,7 @@ std::string cell_text(const DeviceReport& report, const std::string& area) {
 }
 
 std::string failure_text(const std::string& device, const CheckResult& check) {
+  if (!check.problem.empty()) return printable(check.problem);
   if (check.first_difference) {
     return "first differs at " + element_text(*check.first_difference, "on " + device, "on cpu");
   }

@@ -19,8 +19,11 @@ struct CheckResult {
   std::string expected;
   /// For a failed check, where the device (`a`) first departs from the reference (`b`), if it does.
   std::optional<DifferingElement> first_difference = std::nullopt;
+  /// For a failed check that has no elements to compare: its result has another shape, or the operation threw. Checks
+  /// run in batches, and one that throws gives a single result, with a name such as "sorting/batch 2".
+  std::string problem = {};
 
-  [[nodiscard]] bool passed() const { return digest == expected; }
+  [[nodiscard]] bool passed() const { return problem.empty() && digest == expected; }
 };
 
 struct VerifyOptions {
@@ -36,7 +39,8 @@ struct VerifyOptions {
 std::vector<std::string> verify_areas();
 
 /// Runs every operation on fixed inputs, and compares each result's digest with the one built into the library. Checks
-/// that need f64 are left out on a device that lacks it. Throws `ValueError` for an unknown area.
+/// that need f64 are left out on a device that lacks it. Throws `ValueError` for an unknown area, and `DeviceError` if
+/// the device is lost.
 std::vector<CheckResult> verify(const Device& device, const VerifyOptions& options = {});
 
 }  // namespace isobit

@@ -29,18 +29,22 @@ class Comparison(NamedTuple):
 
 
 class CheckResult(NamedTuple):
-    """One operation on one fixed input. `first_difference` is between the device and the reference."""
+    """One operation on one fixed input. `first_difference` is between the device and the reference.
+
+    `problem` explains a failure with no elements to compare: a result of another shape, or an error.
+    """
 
     area: str
     name: str
     digest: str
     expected: str
     first_difference: DifferingElement | None
+    problem: str = ""
 
     @property
     def passed(self) -> bool:
         """Whether the digest is the one built into the library."""
-        return self.digest == self.expected
+        return not self.problem and self.digest == self.expected
 
 
 def _element(fields: tuple[Any, ...] | None) -> DifferingElement | None:
@@ -66,4 +70,7 @@ def verify(
     A failed check is repeated on `reference`, by default the CPU, to find the first differing element.
     """
     results = _core.verify(device, areas, reference, progress)
-    return [CheckResult(area, name, got, expected, _element(first)) for area, name, got, expected, first in results]
+    return [
+        CheckResult(area, name, got, expected, _element(first), problem)
+        for area, name, got, expected, first, problem in results
+    ]

@@ -80,7 +80,8 @@ void add_checks(nb::module_& m) {
          [](const Device& device, const std::vector<std::string>& areas, const std::optional<Device>& reference,
             const Progress& progress) {
            return each(verify(device, {areas, reference, progress}), [](const CheckResult& check) {
-             return tuple({check.area, check.name, check.digest, check.expected, describe(check.first_difference)});
+             return tuple({check.area, check.name, check.digest, check.expected, describe(check.first_difference),
+                           check.problem});
            });
          });
 }

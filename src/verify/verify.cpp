@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <map>
+#include <stdexcept>
 
+#include "base/shape.hpp"
 #include "isobit/error.hpp"
 #include "verify/checks.hpp"
 
@@ -52,18 +54,25 @@ std::vector<Batch> chosen_batches(const Device& device, const std::vector<std::s
   return batches;
 }
 
+std::string form_of(const Array& array) {
+  return fmt::format("{} with shape {}", dtype_name(array.dtype()), shape_text(array.shape()));
+}
+
 void run_batch(const Batch& batch, const Device& device, const Device& reference, std::vector<CheckResult>& results) {
   std::vector<Check> repeated;
   for (const Check& check : batch.run(device)) {
-    CheckResult& result = results.emplace_back();
-    result.area = batch.area;
-    result.name = check.name;
-    result.digest = digest(check.result);
-    result.expected = recorded_digest(check.name);
+    CheckResult& result =
+        results.emplace_back(CheckResult{batch.area, check.name, digest(check.result), recorded_digest(check.name)});
     if (result.passed() || device == reference || (batch.needs_f64 && !reference.info().has_f64)) continue;
     if (repeated.empty()) repeated = batch.run(reference);
     const auto twin = std::ranges::find(repeated, check.name, &Check::name);
-    if (twin != repeated.end()) result.first_difference = compare_bits(check.result, twin->result).first;
+    if (twin == repeated.end()) continue;
+    if (form_of(check.result) == form_of(twin->result)) {
+      result.first_difference = compare_bits(check.result, twin->result).first;
+    } else {
+      result.problem = fmt::format("the result is {}, but on {} it is {}", form_of(check.result), reference.name(),
+                                   form_of(twin->result));
+    }
   }
 }
 
@@ -82,7 +91,23 @@ std::vector<CheckResult> verify(const Device& device, const VerifyOptions& optio
   const Device reference = options.reference.value_or(Device::cpu());
   std::vector<CheckResult> results;
   for (std::size_t k = 0; k < batches.size(); ++k) {
-    run_batch(batches[k], device, reference, results);
+    const std::string& area = batches[k].area;
+    const auto fail = [&](const std::exception& error) {
+      // Throws if no later check could run.
+      device.finish();
+      const auto number = std::ranges::count(std::span(batches).first(k + 1), area, &Batch::area);
+      results.push_back({area, fmt::format("{}/batch {}", area, number), "", "", std::nullopt, error.what()});
+    };
+    // A wrong count or index from the device can make the host's side of an operation throw.
+    try {
+      run_batch(batches[k], device, reference, results);
+    } catch (const Error& error) {
+      fail(error);
+    } catch (const std::logic_error& error) {
+      fail(error);
+    } catch (const std::bad_alloc& error) {
+      fail(error);
+    }
     if (options.progress) options.progress(k + 1, batches.size());
   }
   return results;

@@ -1,54 +1,14 @@
 // Devices that we do not have, made by altering a real one.
 
-#include <functional>
-
 #include "devices/known_answers.hpp"
-#include "gpu/gpu_backend.hpp"
+#include "gpu/altered_driver.hpp"
 #include "gpu/with_driver.hpp"
 #include "support/checks.hpp"
 
 namespace isobit::test {
 namespace {
 
-class AlteredDriver final : public gpu::Driver {
- public:
-  explicit AlteredDriver(std::shared_ptr<gpu::Driver> real) : claimed(real->traits()), real_(std::move(real)) {}
-
-  [[nodiscard]] const gpu::Traits& traits() const override { return claimed; }
-  MemoryHandle allocate(std::size_t bytes) override { return real_->allocate(bytes); }
-  void release(MemoryHandle memory, std::size_t bytes) noexcept override { real_->release(memory, bytes); }
-  std::byte* await_staging(int slot, std::size_t bytes) override { return real_->await_staging(slot, bytes); }
-  void write(int slot, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
-    real_->write(slot, memory, offset, bytes);
-  }
-  void read(int slot, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
-    real_->read(slot, memory, offset, bytes);
-  }
-  gpu::CompiledKernel compile(const std::string& source) override {
-    std::string altered = source;
-    if (!replaced.empty()) altered.replace(altered.find(replaced), replaced.size(), replacement);
-    return real_->compile(altered);
-  }
-  gpu::KernelHandle load(const std::string& binary) override { return real_->load(binary); }
-  void launch(gpu::KernelHandle kernel, gpu::Grid grid, std::span<const MemoryHandle> buffers,
-              std::span<const std::int64_t> words) override {
-    real_->launch(kernel, grid, buffers, words);
-  }
-  void finish() override { real_->finish(); }
-
-  gpu::Traits claimed;
-  std::string replaced;
-  std::string replacement;
-
- private:
-  std::shared_ptr<gpu::Driver> real_;
-};
-
 using OddDevice = WithDriver;
-
-Device device_of(const std::shared_ptr<AlteredDriver>& driver) {
-  return Device(gpu::make_backend(driver, {}, gpu::DiskCache("")));
-}
 
 TEST_F(OddDevice, LooseArithmeticFailsTheKnownAnswers) {
   const auto check_with = [&](const std::string& replaced, const std::string& replacement) {
@@ -80,6 +40,30 @@ TEST_F(OddDevice, VerifyCatchesABuildWithContraction) {
     EXPECT_NE(check.first_difference->a_bits, check.first_difference->b_bits);
   }
   for (const CheckResult& check : verify(Device::cpu(), {.areas = {"fusion"}})) EXPECT_TRUE(check.passed());
+}
+
+TEST_F(OddDevice, VerifyReportsAResultOfAnotherLength) {
+  const auto driver = std::make_shared<AlteredDriver>(open_driver());
+  // A count that is lost changes the rows of a query's result, and so the length of their text.
+  driver->on_download = [](std::span<std::byte> bytes) {
+    std::ranges::fill(bytes.last(bytes.size() / 2), std::byte{0});
+  };
+  const std::vector<CheckResult> checks = verify(device_of(driver), {.areas = {"tables"}});
+  EXPECT_THAT(checks,
+              testing::Contains(testing::AllOf(
+                  testing::Property(&CheckResult::passed, false),
+                  testing::Field(&CheckResult::problem, testing::HasSubstr(",), but on cpu it is uint8 with")))));
+}
+
+TEST_F(OddDevice, VerifyGoesOnAfterAnOperationThrows) {
+  const auto driver = std::make_shared<AlteredDriver>(open_driver());
+  driver->on_download = [](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0x7f}); };
+  const std::vector<CheckResult> checks = verify(device_of(driver), {.areas = {"rearranging", "views"}});
+  const auto thrown = std::ranges::find(checks, "rearranging/batch 1", &CheckResult::name);
+  ASSERT_NE(thrown, checks.end());
+  EXPECT_FALSE(thrown->passed());
+  EXPECT_NE(thrown->problem, "");
+  EXPECT_EQ(std::ranges::count(checks, "views", &CheckResult::area), 4);
 }
 
 TEST_F(OddDevice, ACompilerErrorIsReportedAndIsNotFinal) {
