@@ -12,7 +12,7 @@
 #include "backend/stream_queue.hpp"
 #include "exchange/borrow.hpp"
 #include "isobit/error.hpp"
-#include "vendor/nvrtc.hpp"
+#include "vendor/nvrtc_search.hpp"
 
 namespace isobit {
 namespace {
@@ -186,6 +186,6 @@ Array detach(const Array& array) {
   return reads_memory(array) ? eval(array) : array;
 }
 
-void add_nvrtc_folder(const std::string& folder) { vendor::Nvrtc::add_folder(folder); }
+void add_nvrtc_folder(const std::string& folder) { vendor::add_nvrtc_search_folder(folder); }
 
 }  // namespace isobit

@@ -17,6 +17,7 @@
 #include "gpu/scan.hpp"
 #include "gpu/scatter.hpp"
 #include "gpu/table_scan.hpp"
+#include "gpu/tensor_cores.hpp"
 
 namespace isobit::gpu {
 namespace {
@@ -148,7 +149,7 @@ class GpuBackend final : public Backend {
   /// Builds an operation's kernels with `add`, and queues them. Returns its serial number.
   template <class Add, class... Arguments>
   std::int64_t queue(const Add& add, const Arguments&... arguments) {
-    Pipeline pipeline(*this, *driver_, kernels_, tuning_, ++serial_);
+    Pipeline pipeline(*this, *driver_, kernels_, tensor_cores_, tuning_, ++serial_);
     add(pipeline, arguments...);
     pipeline.submit(launch_mutex_);
     return pipeline.serial();
@@ -157,6 +158,7 @@ class GpuBackend final : public Backend {
   std::shared_ptr<Driver> driver_;
   Tuning tuning_;
   KernelCache kernels_;
+  TensorCores tensor_cores_{*this, [this](const ProductJob& job) { queue(add_tensor_core_trial, job); }};
   std::mutex launch_mutex_;
   std::mutex staging_mutex_;
   int upload_slot_ = 0;

@@ -12,6 +12,8 @@
 
 namespace isobit::gpu {
 
+class TensorCores;
+
 /// What stands between a program and a kernel's own file.
 struct Preamble {
   /// Equal for equal text alone.
@@ -38,16 +40,19 @@ struct KernelCost {
 /// still refer to the whole grid, so use them in `ib_main` alone. Keeping one group short is up to the operation.
 class Pipeline {
  public:
-  Pipeline(Backend& backend, Driver& driver, KernelCache& kernels, const Tuning& tuning, std::int64_t serial)
+  Pipeline(Backend& backend, Driver& driver, KernelCache& kernels, TensorCores& tensor_cores, const Tuning& tuning,
+           std::int64_t serial)
       : backend_(backend),
         driver_(driver),
         kernels_(kernels),
+        tensor_cores_(tensor_cores),
         tuning_(tuning),
         budget_(driver.traits(), tuning),
         serial_(serial) {}
 
   [[nodiscard]] const Traits& traits() const { return driver_.traits(); }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+  [[nodiscard]] TensorCores& tensor_cores() const { return tensor_cores_; }
   [[nodiscard]] Planner planner() const { return {traits(), tuning_, budget_}; }
   [[nodiscard]] const LaunchBudget& budget() const { return budget_; }
   /// Positive, and different for each operation on the device.
@@ -113,6 +118,7 @@ class Pipeline {
   Backend& backend_;
   Driver& driver_;
   KernelCache& kernels_;
+  TensorCores& tensor_cores_;
   const Tuning& tuning_;
   LaunchBudget budget_;
   bool is_profiled_ = is_profiling();

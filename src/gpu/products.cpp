@@ -7,6 +7,7 @@
 #include "backend/work.hpp"
 #include "base/dtype_traits.hpp"
 #include "gpu/matrix_kernel.hpp"
+#include "gpu/tensor_cores.hpp"
 
 namespace isobit::gpu {
 namespace {
@@ -119,18 +120,24 @@ Tiling choose_tiling(const Pipeline& pipeline, const Product& product, int group
   return tiling(side, best);
 }
 
-/// Whether the tensor cores' f64 product is known to have the bits of a chain of fma. It has been tested on no other.
-bool has_chaining_tensor_cores(const Traits& traits) { return traits.nvidia_architecture == 90; }
+/// Whether the tensor cores' f64 product has the bits of a chain of fma. The kernel is written for Hopper's.
+bool has_chaining_tensor_cores(const Pipeline& pipeline) {
+  return pipeline.traits().nvidia_architecture == 90 && pipeline.tensor_cores().give_our_bits();
+}
+
+Tiling on_tensor_cores(const Tiling& usual, bool has_vectors) {
+  // More warps hide more of the waiting, but leave no registers for the addresses of single elements.
+  if (usual.tile == 128) return {128, has_vectors ? 512 : 256, 0, usual.slab, 1};
+  return {usual.tile, 2 * usual.tile, 0, usual.slab, usual.tile == 64 ? 3 : 8};
+}
 
 /// The same tiles, shared out in a way that only some devices have the means for.
-Tiling suit_device(const Traits& traits, DType dtype, const Tiling& usual, bool has_vectors) {
-  if (dtype == DType::f64 && has_chaining_tensor_cores(traits) && usual.tile >= 32) {
-    // More warps hide more of the waiting, but leave no registers for the addresses of single elements.
-    if (usual.tile == 128) return {128, has_vectors ? 512 : 256, 0, usual.slab, 1};
-    return {usual.tile, 2 * usual.tile, 0, usual.slab, usual.tile == 64 ? 3 : 8};
+Tiling suit_device(const Pipeline& pipeline, DType dtype, const Tiling& usual, bool has_vectors) {
+  if (dtype == DType::f64 && usual.tile >= 32 && has_chaining_tensor_cores(pipeline)) {
+    return on_tensor_cores(usual, has_vectors);
   }
   // A thread can have 255 registers on NVIDIA's GPUs.
-  const bool has_many_registers = traits.nvidia_architecture != 0;
+  const bool has_many_registers = pipeline.traits().nvidia_architecture != 0;
   if (item_size(dtype) == 4 && has_many_registers && usual.tile == 128) return {128, 128, 8, usual.slab, 2};
   return usual;
 }
@@ -159,12 +166,8 @@ std::string pack_type(DType dtype, int count) {
   return count == 1 ? std::string(dialect_name(dtype)) : fmt::format("IB_PACK({}, {})", dialect_name(dtype), count);
 }
 
-void add_by_tiles(Pipeline& pipeline, const Product& product, int group) {
+void add_by_tiles(Pipeline& pipeline, const Product& product, const Tiling& tiling, int vector) {
   const IbMatrixArgs& args = product.given.args;
-  const Tiling usual = choose_tiling(pipeline, product, group);
-  // The smallest tiles have less than a vector for each thread.
-  const int vector = usual.tile >= 4 * usual.across && pipeline.tuning().vector != 1 ? vector_width(product) : 1;
-  const Tiling tiling = suit_device(pipeline.traits(), product.dtype, usual, vector > 1);
   MatrixKernel kernel = product_kernel(pipeline, product, tiling.group, tiling.resident);
   kernel.define("IB_VECTOR", vector);
   kernel.define("IB_VECTOR_TYPE", pack_type(product.dtype, vector));
@@ -190,17 +193,29 @@ void add(Pipeline& pipeline, const Product& product) {
   const int group = std::min(pipeline.group_size(256), 256);
   if (group < 64 || std::min(args.rows, args.columns) < 8 || args.rows * args.columns < 256) {
     add_by_elements(pipeline, product, group);
-  } else {
-    add_by_tiles(pipeline, product, group);
+    return;
   }
+  const Tiling usual = choose_tiling(pipeline, product, group);
+  // The smallest tiles have less than a vector for each thread.
+  const int vector = usual.tile >= 4 * usual.across && pipeline.tuning().vector != 1 ? vector_width(product) : 1;
+  add_by_tiles(pipeline, product, suit_device(pipeline, product.dtype, usual, vector > 1), vector);
+}
+
+Product product_of(const ProductJob& job) {
+  const IbProductArgs dense{job.args, 0, job.args.columns, job.args.rows * job.args.columns};
+  return {job.dtype, dense, {job.a->handle, job.b->handle, job.out->handle}, false};
 }
 
 }  // namespace
 
 void add_product(Pipeline& pipeline, const ProductJob& job) {
   pipeline.describe([&] { return work_of(job); });
-  const IbProductArgs dense{job.args, 0, job.args.columns, job.args.rows * job.args.columns};
-  add(pipeline, {job.dtype, dense, {job.a->handle, job.b->handle, job.out->handle}, false});
+  add(pipeline, product_of(job));
+}
+
+void add_tensor_core_trial(Pipeline& pipeline, const ProductJob& job) {
+  const Product product = product_of(job);
+  add_by_tiles(pipeline, product, on_tensor_cores(square_tiling(job.dtype, 8, 4), true), vector_width(product));
 }
 
 void add_update(Pipeline& pipeline, DType dtype, MemoryHandle memory, const IbProductArgs& update) {

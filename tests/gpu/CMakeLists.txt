@@ -1,5 +1,13 @@
-isobit_add_tests(gpu 1 cache_test.cpp joined_stages_test.cpp nvrtc_test.cpp odd_device_test.cpp)
+isobit_add_tests(gpu 1
+  cache_test.cpp joined_stages_test.cpp nvrtc_search_test.cpp nvrtc_test.cpp odd_device_test.cpp tensor_cores_test.cpp)
 target_link_libraries(isobit_gpu_tests PRIVATE isobit_table_samples)
+
+add_library(isobit_listed_nvrtc SHARED listed_nvrtc.cpp)
+isobit_compile_options(isobit_listed_nvrtc)
+set_target_properties(isobit_listed_nvrtc PROPERTIES OUTPUT_NAME nvrtc SOVERSION 12 LIBRARY_OUTPUT_DIRECTORY listed_nvrtc)
+add_dependencies(isobit_gpu_tests isobit_listed_nvrtc)
+set_property(SOURCE nvrtc_search_test.cpp APPEND PROPERTY
+  COMPILE_DEFINITIONS ISOBIT_LISTED_NVRTC="$<TARGET_FILE:isobit_listed_nvrtc>")
 
 # Our declarations of the vendors' functions, held against their headers where those are installed.
 find_path(ISOBIT_CUDA_INCLUDE_DIR nvrtc.h PATHS ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES include)

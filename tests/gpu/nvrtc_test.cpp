@@ -6,6 +6,7 @@
 
 #include "base/dtype_traits.hpp"
 #include "gpu/gpu_backend.hpp"
+#include "gpu/tensor_cores.hpp"
 #include "isobit/partial.hpp"
 #include "support/checks.hpp"
 #include "support/image_kernels.hpp"
@@ -40,8 +41,13 @@ class CompileOnlyDriver final : public gpu::Driver {
   void write(int, MemoryHandle, std::size_t, std::size_t) override {}
   void read(int, MemoryHandle, std::size_t, std::size_t bytes) override {
     std::fill_n(staging_.begin(), bytes, memory_);
+    // So that kernels for tensor cores are compiled.
+    static const gpu::TensorCoreTrial trial;
+    const auto answer = std::as_bytes(std::span(trial.answer));
+    if (is_on_trial_ && bytes == answer.size()) std::ranges::copy(answer, staging_.begin());
   }
   gpu::CompiledKernel compile(const std::string& source) override {
+    is_on_trial_ = source.find("mma.sync") != std::string::npos;
     gpu::CompiledKernel kernel{this, nvrtc_.compile(source)};
     EXPECT_THAT(kernel.binary, testing::HasSubstr("ib_main"));
     return kernel;
@@ -56,6 +62,7 @@ class CompileOnlyDriver final : public gpu::Driver {
  private:
   vendor::Nvrtc nvrtc_;
   std::byte memory_;
+  bool is_on_trial_ = false;
   gpu::Traits traits_;
   std::vector<std::byte> staging_;
 };
