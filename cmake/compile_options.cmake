@@ -8,9 +8,12 @@ function(isobit_compile_options target)
     $<$<BOOL:${ISOBIT_WARNINGS_AS_ERRORS}>:-Werror>
     # Clang warns about a call inside libstdc++ 12's own stable_partition.
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
-  # In a project with no build type, an inline function such as std::isnan would stay a call, and the linker could
-  # answer it with the project's own copy, compiled with -ffast-math.
+  # In a project with no build type or Debug, an inline function such as std::isnan would stay a call, and the linker
+  # could answer it with the project's own copy, compiled with -ffast-math.
   if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
     target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
+    if(NOT PROJECT_IS_TOP_LEVEL)
+      target_compile_options(${target} PRIVATE $<$<CONFIG:Debug>:-O2>)
+    endif()
   endif()
 endfunction()
