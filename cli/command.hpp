@@ -52,6 +52,8 @@ struct JobSize {
   double bytes_in = 0;    ///< To be put on the device.
   double bytes_out = 0;   ///< To be fetched from it.
   double operations = 0;  ///< Additions and multiplications, or their like.
+  double bytes_held = 0;  ///< On the device at one time.
+  double largest_array_bytes = 0;
 };
 
 Option device_option();

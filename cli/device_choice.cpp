@@ -42,7 +42,8 @@ JobSize job_size_of(const WorkEstimate& estimate) {
   const double arithmetic = estimate.operations - estimate.matmul_operations * (1 - 1 / matmul_speed_up);
   // Never empty, however little there is to do.
   return {estimate.bytes_uploaded, estimate.bytes_downloaded,
-          1 + arithmetic + operations_per_kernel_byte * estimate.kernel_bytes};
+          1 + arithmetic + operations_per_kernel_byte * estimate.kernel_bytes, estimate.peak_bytes,
+          estimate.largest_array_bytes};
 }
 
 Device chosen_device(const Invocation& invocation, const JobSize& job) {
@@ -50,7 +51,11 @@ Device chosen_device(const Invocation& invocation, const JobSize& job) {
     return invocation.has("--device") ? Device::open(invocation.value("--device")) : Device::preferred();
   }
   const bool is_empty = job.bytes_in == 0 && job.bytes_out == 0 && job.operations == 0;
-  return is_empty || is_sooner_on_gpu(job) ? Device::open("auto") : Device::cpu();
+  if (is_empty) return Device::open("auto");
+  if (!is_sooner_on_gpu(job)) return Device::cpu();
+  const Device gpu = Device::open("auto");
+  const WorkEstimate needs{.peak_bytes = job.bytes_held, .largest_array_bytes = job.largest_array_bytes};
+  return has_room_for(gpu, needs) ? gpu : Device::cpu();
 }
 
 }  // namespace isobit::cli

@@ -80,8 +80,10 @@ void PictureJob::check_size(std::int64_t height, std::int64_t width) const {
 
 Device PictureJob::device_for(const Array& input, double elements, double operations) const {
   const auto size = static_cast<double>(item_size(input.dtype()));
-  return chosen_device(invocation_,
-                       {static_cast<double>(input.size()) * size, elements * size, 1 + elements * operations});
+  const auto given = static_cast<double>(input.size());
+  // The picture passes through a few arrays of f32.
+  const double largest = 4 * std::max(given, elements);
+  return chosen_device(invocation_, {given * size, elements * size, 1 + elements * operations, 4 * largest, largest});
 }
 
 void PictureJob::save(const Array& result) const {

@@ -30,7 +30,9 @@ JobSize job_size(const paths::Scene& scene, const Shape& picture) {
   const auto shapes = static_cast<double>(scene.shapes());
   return {.bytes_in = 2000 * shapes,
           .bytes_out = 4 * pixels,
-          .operations = 100 * pixels + 50 * shapes * std::min(pixels, 1e4)};
+          .operations = 100 * pixels + 50 * shapes * std::min(pixels, 1e4),
+          .bytes_held = 2000 * shapes + 8 * pixels,
+          .largest_array_bytes = 4 * pixels};
 }
 
 ExitCode run_draw(const Invocation& invocation) {

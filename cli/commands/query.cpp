@@ -22,7 +22,9 @@ JobSize size_of_query(const std::string& file, std::string_view sql) {
   const std::uintmax_t size = std::filesystem::file_size(file, unknown);
   // A table is several times smaller than its text.
   const double bytes = unknown ? 1 : 1 + static_cast<double>(size) / (is_table(file) ? 1 : 4);
-  return {.bytes_in = bytes, .operations = bytes * static_cast<double>(std::ranges::count(sql, ' ') + 1)};
+  return {.bytes_in = bytes,
+          .operations = bytes * static_cast<double>(std::ranges::count(sql, ' ') + 1),
+          .bytes_held = bytes};
 }
 
 QueryResult answer(const Invocation& invocation) {

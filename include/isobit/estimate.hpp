@@ -15,10 +15,16 @@ struct WorkEstimate {
   double operations = 0;
   /// Those of them that are in matrix products, which run several times faster than others.
   double matmul_operations = 0;
+  /// The most that its arrays hold at once, and the largest of them.
+  double peak_bytes = 0;
+  double largest_array_bytes = 0;
 };
 
 /// Calls `job` with a device that has no memory and computes nothing, and adds up what is asked of it. Data that is
 /// sent there is not read, and all that is fetched from there is zero, so work that depends on results may be missed.
 WorkEstimate estimate_work(const std::function<void(const Device&)>& job);
+
+/// Whether the device has the memory for such a job now, and allows an array of that size.
+bool has_room_for(const Device& device, const WorkEstimate& job);
 
 }  // namespace isobit

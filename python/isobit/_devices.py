@@ -54,7 +54,7 @@ class Device:
     """One in-order queue of work on the CPU or a GPU. It equals its name.
 
     `name` is "cpu", "cuda[:N]" or "opencl[:N]". The default is what ISOBIT_DEVICE names, else "auto": the first usable
-    GPU, else the CPU. Raises DeviceError, with the reason, for a device that is not usable.
+    GPU that has float64, else the CPU. Raises DeviceError, with the reason, for a device that is not usable.
     """
 
     __slots__ = ("info",)

@@ -25,6 +25,12 @@ class QueueMark {
 };
 using MarkPtr = std::shared_ptr<const QueueMark>;
 
+struct MemoryRoom {
+  /// Less what other processes hold, where the API tells.
+  std::uint64_t free_bytes;
+  std::uint64_t largest_block_bytes;
+};
+
 /// What a GPU's queue offers beside our own operations. Every member may be called from several threads.
 class NativeQueue {
  public:
@@ -52,6 +58,8 @@ class NativeQueue {
                          std::size_t bytes) = 0;
 
   virtual void clear(MemoryHandle memory, std::size_t bytes) = 0;
+
+  [[nodiscard]] virtual MemoryRoom memory_room() const = 0;
 
   /// Whether kernels can use that address.
   [[nodiscard]] virtual bool can_address(const void* address) const = 0;

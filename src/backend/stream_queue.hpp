@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "isobit/sharing.hpp"
 
@@ -23,6 +24,11 @@ class StreamQueue {
   /// Returns once nothing that is queued on `stream` from now on can overtake our work. Without one, once that work
   /// has ended.
   virtual void await_unless_on(std::optional<CudaStream> stream) noexcept = 0;
+
+  /// For a GPU that holds work which will never end. Throws `DeviceError` with the reason, as does every later use of
+  /// it on any queue. Nothing waits for it again.
+  virtual void abandon(const std::string& reason) = 0;
+  [[nodiscard]] virtual bool is_abandoned() const = 0;
 };
 
 }  // namespace isobit

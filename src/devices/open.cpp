@@ -12,9 +12,11 @@
 #include "backend/profiler.hpp"
 #include "base/environment.hpp"
 #include "cpu/cpu_backend.hpp"
+#include "devices/choice.hpp"
 #include "devices/known_answers.hpp"
 #include "drivers/drivers.hpp"
 #include "gpu/gpu_backend.hpp"
+#include "isobit/communicator.hpp"
 #include "isobit/error.hpp"
 #include "isobit/queues.hpp"
 
@@ -23,7 +25,7 @@ namespace {
 
 struct GpuApi {
   std::string_view name;
-  std::vector<DeviceInfo> (*list)();
+  std::vector<drivers::ListedDevice> (*list)();
   std::shared_ptr<gpu::Driver> (*open)(std::size_t);
 };
 
@@ -99,25 +101,26 @@ bool expects_cuda() {
   return std::filesystem::exists("/dev/nvidiactl", unknown) && std::getenv("CUDA_VISIBLE_DEVICES") == nullptr;
 }
 
-Device first_usable_device() {
-  const auto notice = [](std::string_view name, const std::string& problem) {
-    std::fputs(fmt::format("isobit: skipping {}: {}\n", name, problem).c_str(), stderr);
+void note_skipped(std::string_view name, const std::string& reason) {
+  std::fputs(fmt::format("isobit: skipping {}: {}\n", name, reason).c_str(), stderr);
+}
+
+Surroundings this_machine() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? std::nullopt : std::optional<std::string>(value);
   };
-  for (const GpuApi& api : gpu_apis) {
-    std::vector<DeviceInfo> devices;
+  const auto devices = [](std::string_view api) {
+    std::vector<drivers::ListedDevice> listed;
     const std::string absence = device_problem([&] {
-      const ProfiledSpan span(api.name, ProfileKind::host, [] { return Work{"start driver"}; });
-      devices = api.list();
+      const ProfiledSpan span(api, ProfileKind::host, [] { return Work{"start driver"}; });
+      listed = parse_name(api).api->list();
     });
-    if (!absence.empty() && api.name == "cuda" && expects_cuda()) notice(api.name, absence);
-    for (std::size_t index = 0; index < devices.size(); ++index) {
-      if (!devices[index].is_gpu) continue;
-      const std::string problem = device_problem([&] { open_shared({&api, index}); });
-      if (problem.empty()) return open_shared({&api, index});
-      notice(devices[index].name, problem);
-    }
-  }
-  return Device::cpu();
+    if (!absence.empty() && api == "cuda" && expects_cuda()) note_skipped(api, absence);
+    return listed;
+  };
+  const auto problem = [](const std::string& name) { return device_problem([&] { open_shared(parse_name(name)); }); };
+  return {variable, devices, problem, note_skipped};
 }
 
 }  // namespace
@@ -130,7 +133,7 @@ Device another_queue(const Device& device) {
 
 Device Device::open(std::string_view name) {
   if (name == "auto") {
-    static const Device device = first_usable_device();
+    static const Device device = open_shared(parse_name(first_usable_device_name(this_machine())));
     return device;
   }
   const DeviceName parsed = parse_name(name);
@@ -161,15 +164,22 @@ Device Device::preferred() {
   return device;
 }
 
+Device local_device(std::optional<int> local_rank) {
+  const Surroundings surroundings = this_machine();
+  // The driver reads it when it starts, and no call of ours can reach the cards that its mask then hides.
+  if (is_mask_in_bus_order(surroundings)) ::setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", /*replace=*/0);
+  return Device::open(local_device_name(local_rank, surroundings));
+}
+
 std::vector<DeviceStatus> list_devices() {
   std::vector<DeviceStatus> statuses{{Device::cpu().info(), ""}};
   for (const GpuApi& api : gpu_apis) {
-    std::vector<DeviceInfo> devices;
+    std::vector<drivers::ListedDevice> devices;
     const std::string absence = device_problem([&] { devices = api.list(); });
     if (!absence.empty()) statuses.push_back({{.name = std::string(api.name), .model = "", .software = ""}, absence});
     for (std::size_t index = 0; index < devices.size(); ++index) {
-      const std::string problem = device_problem([&] { devices[index] = open_shared({&api, index}).info(); });
-      statuses.push_back({devices[index], problem});
+      const std::string problem = device_problem([&] { devices[index].info = open_shared({&api, index}).info(); });
+      statuses.push_back({devices[index].info, problem});
     }
   }
   return statuses;

@@ -39,12 +39,17 @@ DeviceInfo describe_device(std::size_t index) {
           .memory_bytes = memory};
 }
 
+std::string bus_id_of(int device) {
+  const auto get = [&](int which) { return static_cast<unsigned>(cuda_attribute(device, which)); };
+  return bus_id_text(get(cu_pci_domain), get(cu_pci_bus), get(cu_pci_slot), 0);
+}
+
 class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMaker {
  public:
   explicit CudaDriver(std::size_t index)
       : device_(device_at(index)),
         nvrtc_(cuda_architecture(device_), cuda_driver_version() / 1000),
-        context_(std::make_shared<CudaContext>(device_, fmt::format("cuda:{}", index))) {
+        context_(CudaContext::of(device_, fmt::format("cuda:{}", index))) {
     traits_.info = describe_device(index);
     traits_.info.software += ", NVRTC " + nvrtc_.version();
     traits_.prelude = "dialect/prelude_cuda.h";
@@ -82,7 +87,8 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
   }
 
   void release(MemoryHandle memory, std::size_t /*bytes*/) noexcept override {
-    context_->clean_up([&] { api_.cuMemFree_v2(std::bit_cast<CuPointer>(memory)); });
+    // This waits for queued work by itself. Waiting for the whole context would ruin a capture in it.
+    context_->if_usable([&] { api_.cuMemFree_v2(std::bit_cast<CuPointer>(memory)); });
   }
 
   void follow_other_libraries() noexcept override { queue_.follow_context(); }
@@ -97,7 +103,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
   }
 
   void write(int index, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
-    const CudaContext::Current scope(*context_);
+    const CudaContext::Pushed scope(*context_);
     const Slot& slot = slots_.at(index);
     const CudaQueue::Turn turn(queue_);
     check(api_.cuMemcpyHtoDAsync_v2(std::bit_cast<CuPointer>(memory) + offset, slot.memory, bytes, turn.stream()),
@@ -106,7 +112,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
   }
 
   void read(int index, MemoryHandle memory, std::size_t offset, std::size_t bytes) override {
-    const CudaContext::Current scope(*context_);
+    const CudaContext::Pushed scope(*context_);
     const Slot& slot = slots_.at(index);
     const CudaQueue::Turn turn(queue_);
     check(api_.cuMemcpyDtoHAsync_v2(slot.memory, std::bit_cast<CuPointer>(memory) + offset, bytes, turn.stream()),
@@ -131,7 +137,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
     for (const MemoryHandle& buffer : buffers)
       parameters_.push_back(static_cast<void*>(const_cast<MemoryHandle*>(&buffer)));
     parameters_.push_back(const_cast<std::int64_t*>(words.data()));
-    const CudaContext::Current scope(*context_);
+    const CudaContext::Pushed scope(*context_);
     const CudaQueue::Turn turn(queue_);
     if (overlaps_launches_) {
       const CuLaunchAttribute overlap{cu_launch_overlapped, {1}};
@@ -166,7 +172,10 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
   [[nodiscard]] StreamQueue* stream_queue() override { return this; }
   [[nodiscard]] NativeQueue* native_queue() override { return &native_; }
 
-  [[nodiscard]] CudaStream stream() const override { return queue_.chosen(); }
+  [[nodiscard]] CudaStream stream() const override {
+    queue_.publish();
+    return queue_.chosen();
+  }
 
   void choose_stream(CudaStream stream) noexcept override {
     const CudaStream left = queue_.chosen();
@@ -176,19 +185,26 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
   }
 
   void join() override {
-    context_->process.check(traits_.info.name);
+    context_->check_usable();
     if (queue_.is_joined()) return;
-    const CudaContext::Current scope(*context_);
+    const CudaContext::Pushed scope(*context_);
     const CudaQueue::Turn turn(queue_);
   }
 
   void await_unless_on(std::optional<CudaStream> stream) noexcept override {
-    if (context_->process.in_forked_child() || (stream && queue_.ends_on(*stream))) return;
+    if (!context_->is_usable() || (stream && queue_.ends_on(*stream))) return;
     try {
       finish();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a context that has failed or shut down runs nothing more.
     }
   }
+
+  void abandon(const std::string& reason) override {
+    context_->abandon(reason);
+    context_->check_usable();
+  }
+
+  [[nodiscard]] bool is_abandoned() const override { return !context_->is_usable(); }
 
  private:
   struct Slot {
@@ -219,7 +235,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
   gpu::Traits traits_;
   /// Hides the gap between kernels, which wait for their predecessors themselves (IB_BEGIN).
   bool overlaps_launches_ = api_.cuLaunchKernelEx != nullptr && cuda_architecture(device_) >= 90;
-  std::shared_ptr<const CudaContext> context_;
+  std::shared_ptr<CudaContext> context_;
   CudaQueue queue_;
   CudaNativeQueue native_{context_, queue_, *this};
   std::array<Slot, gpu::staging_slots> slots_;
@@ -229,7 +245,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
 
 }  // namespace
 
-std::vector<DeviceInfo> list_cuda_devices() {
+std::vector<ListedDevice> list_cuda_devices() {
   const CudaApi& api = cuda_api();
   const CuResult result = api.cuInit(0);
   if (result == cu_stub_library) {
@@ -247,9 +263,9 @@ std::vector<DeviceInfo> list_cuda_devices() {
                           ? "the NVIDIA driver finds no GPU"
                           : fmt::format("the NVIDIA driver finds no GPU with CUDA_VISIBLE_DEVICES='{}'", mask));
   }
-  std::vector<DeviceInfo> devices;
+  std::vector<ListedDevice> devices;
   devices.reserve(count);
-  for (int index = 0; index < count; ++index) devices.push_back(describe_device(index));
+  for (int index = 0; index < count; ++index) devices.push_back({describe_device(index), bus_id_of(device_at(index))});
   return devices;
 }
 

@@ -124,6 +124,14 @@ void CudaNativeQueue::clear(MemoryHandle memory, std::size_t bytes) {
   submit("cuMemsetD8Async", [&](void* stream) { return api_.cuMemsetD8Async(address(memory), 0, bytes, stream); });
 }
 
+MemoryRoom CudaNativeQueue::memory_room() const {
+  const CudaContext::Current scope(*context_);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  context_->check(api_.cuMemGetInfo_v2(&free, &total), "cuMemGetInfo");
+  return {free, total};
+}
+
 bool CudaNativeQueue::can_address(const void* address) const {
   const CudaContext::Current scope(*context_);
   CuPointer seen = 0;

@@ -28,13 +28,14 @@ class CudaNativeQueue final : public NativeQueue {
                  std::size_t bytes) override;
   void clear(MemoryHandle memory, std::size_t bytes) override;
 
+  [[nodiscard]] MemoryRoom memory_room() const override;
   [[nodiscard]] bool can_address(const void* address) const override;
   [[nodiscard]] KernelMaker& kernel_maker() override { return maker_; }
 
   /// Calls `enqueue(stream)` in the queue's order, and checks its result.
   template <class Enqueue>
   void submit(std::string_view call, const Enqueue& enqueue) {
-    const CudaContext::Current scope(*context_);
+    const CudaContext::Pushed scope(*context_);
     const CudaQueue::Turn turn(queue_);
     context_->check(enqueue(turn.stream()), call);
   }

@@ -68,7 +68,22 @@ bool CudaQueue::is_permanent(CudaStream stream) const { return stream == own_ ||
 void CudaQueue::leave(CudaStream stream) noexcept {
   const std::lock_guard lock(mutex_);
   if (last_ != stream || last_is_recorded_) return;
-  record_last();
+  if (is_captured(stream)) {
+    // An event would become part of the graph.
+    last_ = own_;
+    follow_context();
+  } else {
+    record_last();
+  }
+}
+
+bool CudaQueue::may_be_captured(CudaStream stream) const {
+  return stream == own_ ? is_published_.load(std::memory_order_relaxed) : stream != legacy_stream;
+}
+
+bool CudaQueue::is_captured(CudaStream stream) const noexcept {
+  int status = 0;
+  return may_be_captured(stream) && api_.cuStreamIsCapturing(handle_of(stream), &status) == 0 && status != 0;
 }
 
 void CudaQueue::record_last() noexcept {
@@ -79,7 +94,7 @@ void CudaQueue::record_last() noexcept {
 
 bool CudaQueue::is_joined() {
   const std::lock_guard lock(mutex_);
-  return last_ == chosen() && !last_is_recorded_ && !follows_context_;
+  return last_ == chosen() && !last_is_recorded_ && !follows_context_ && !may_be_captured(last_);
 }
 
 bool CudaQueue::ends_on(CudaStream stream) {
@@ -88,6 +103,8 @@ bool CudaQueue::ends_on(CudaStream stream) {
 }
 
 void CudaQueue::move_to(CudaStream stream) {
+  if (is_captured(stream) || (stream != last_ && !last_is_recorded_ && is_captured(last_)))
+    refuse_capture(device_name_);
   // After `leave`, an equal handle may belong to a new stream.
   if (stream != last_ || last_is_recorded_) {
     if (!last_is_recorded_) check_call(api_.cuEventRecord(event_, handle_of(last_)), "cuEventRecord", device_name_);
@@ -102,7 +119,9 @@ void CudaQueue::wait_for_context(CudaStream stream) {
   // The duty to wait has been taken up, so the host waits if the stream cannot.
   const bool stream_waits = api_.cuCtxRecordEvent != nullptr && api_.cuCtxRecordEvent(context_, event_) == 0 &&
                             api_.cuStreamWaitEvent(handle_of(stream), event_, 0) == 0;
-  if (!stream_waits) check_call(api_.cuCtxSynchronize(), "cuCtxSynchronize", device_name_);
+  const CuResult result = stream_waits ? 0 : api_.cuCtxSynchronize();
+  if (result != 0) follow_context();
+  check_call(result, "cuCtxSynchronize", device_name_);
 }
 
 }  // namespace isobit::drivers

@@ -12,7 +12,8 @@ namespace isobit::drivers {
 /// The bookkeeping behind `StreamQueue`. Members that call CUDA need the context to be current.
 class CudaQueue {
  public:
-  /// The right to queue one piece of work.
+  /// The right to queue one piece of work. It is refused on a stream that is being captured, where the work would not
+  /// run, and the graph would refer to memory that the pool hands out again.
   class Turn {
    public:
     explicit Turn(CudaQueue& queue);
@@ -39,6 +40,9 @@ class CudaQueue {
   /// Notes how far `stream` has come, so that it need not be named again.
   void leave(CudaStream stream) noexcept;
 
+  /// Notes that others know our own stream, and so may begin a capture on it.
+  void publish() const noexcept { is_published_.store(true, std::memory_order_relaxed); }
+
   /// Whether a turn now would have nothing to wait for.
   [[nodiscard]] bool is_joined();
 
@@ -49,6 +53,9 @@ class CudaQueue {
   void follow_context() noexcept { follows_context_ = true; }
 
  private:
+  /// Spares launches on the usual streams the question to the driver.
+  [[nodiscard]] bool may_be_captured(CudaStream stream) const;
+  [[nodiscard]] bool is_captured(CudaStream stream) const noexcept;
   void record_last() noexcept;
   void move_to(CudaStream stream);
   void wait_for_context(CudaStream stream);
@@ -59,6 +66,7 @@ class CudaQueue {
   CudaStream own_ = 0;
   void* event_ = nullptr;
   std::atomic<bool> follows_context_ = false;
+  mutable std::atomic<bool> is_published_ = false;
 
   std::mutex mutex_;
   CudaStream last_ = 0;

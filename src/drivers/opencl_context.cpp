@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/float_mode.hpp"
+#include "base/host_memory.hpp"
 #include "drivers/faults.hpp"
 #include "isobit/error.hpp"
 
@@ -71,10 +72,28 @@ Owned OpenClContext::program_from_source(const std::string& source) const {
 }
 
 ClStatus OpenClContext::build(const Owned& program, const std::string& options) const {
-  const ClStatus status = api.clBuildProgram(program.get(), 1, &device.id, options.c_str(), nullptr, nullptr);
-  // The source is not to blame for this one.
-  if (status == cl_out_of_host_memory) check(status, "clBuildProgram");
+  const auto build_with = [&](const std::string& chosen) {
+    const ClStatus status = api.clBuildProgram(program.get(), 1, &device.id, chosen.c_str(), nullptr, nullptr);
+    // The source is not to blame for this one.
+    if (status == cl_out_of_host_memory) check(status, "clBuildProgram");
+    return status;
+  };
+  const std::size_t at = options.find(exact_division_option);
+  if (device.promises_exact_division || at == std::string::npos) return build_with(options);
+  // The standard lets a compiler fail over an option that its device has not promised.
+  if (!refuses_exact_division_ && build_with(options) == 0) return 0;
+  const ClStatus status = build_with(std::string(options).erase(at, exact_division_option.size()));
+  if (status == 0) refuses_exact_division_ = true;
   return status;
+}
+
+void OpenClContext::check_buffer_size(std::size_t bytes) const {
+  // Beyond the whole memory, that is the limit to name.
+  if (bytes <= device.max_allocation || bytes > device.traits.info.memory_bytes) return;
+  throw MemoryError(
+      fmt::format("cannot allocate {} on {}: its driver allows at most {} for one array "
+                  "(CL_DEVICE_MAX_MEM_ALLOC_SIZE); split the array, or use another device",
+                  bytes_text(bytes), name(), bytes_text(device.max_allocation)));
 }
 
 std::string OpenClContext::build_log(const Owned& program) const {

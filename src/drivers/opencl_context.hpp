@@ -31,6 +31,8 @@ class OpenClContext {
   void check_outcome(vendor::ClStatus status, std::string_view call);
   /// Throws `DeviceError` after a kernel has failed, or in a forked child.
   void check_usable() const;
+  /// Throws `MemoryError` for a size that the driver grants no buffer, however much memory is free.
+  void check_buffer_size(std::size_t bytes) const;
   void await(void* event);
 
   [[nodiscard]] Owned program_from_source(const std::string& source) const;
@@ -53,6 +55,7 @@ class OpenClContext {
   std::once_flag fault_once_;
   std::atomic<bool> has_fault_ = false;
   std::string fault_;
+  mutable std::atomic<bool> refuses_exact_division_ = false;
 };
 
 }  // namespace isobit::drivers

@@ -51,10 +51,9 @@ OpenClDevice describe_device(void* platform, void* id) {
   } else {
     device.build_options += " -w";
   }
-  // A device without this option may still divide exactly; its known answers decide.
-  if ((device_number<std::uint64_t>(id, cl_info_f32_config) & cl_exact_divide_sqrt) != 0) {
-    device.build_options += " -cl-fp32-correctly-rounded-divide-sqrt";
-  }
+  // Some compilers honour this without saying so, as Intel's does for Gen12. The known answers decide.
+  device.build_options += exact_division_option;
+  device.promises_exact_division = (device_number<std::uint64_t>(id, cl_info_f32_config) & cl_exact_divide_sqrt) != 0;
   gpu::Traits& traits = device.traits;
   const auto type = device_number<std::uint64_t>(id, cl_info_type);
   traits.info = {.name = "",
@@ -77,9 +76,28 @@ OpenClDevice describe_device(void* platform, void* id) {
   // Only NVIDIA's driver says. Those of AMD and Intel reset a GPU after some seconds unless they are told otherwise.
   const bool is_nvidia = traits.nvidia_architecture != 0;
   traits.has_watchdog = is_nvidia ? device_number<unsigned>(id, cl_info_nvidia_watchdog) != 0 : traits.info.is_gpu;
+  // NVIDIA's driver states a quarter of the memory as its limit, and grants more.
+  const auto stated = device_number<std::uint64_t>(id, cl_info_max_allocation);
+  device.max_allocation = is_nvidia || stated == 0 ? traits.info.memory_bytes : stated;
   const std::string maker = platform_text(cl_platform_name);
   traits.has_device_fence = maker == (traits.info.is_gpu ? "NVIDIA CUDA" : "Portable Computing Language");
   return device;
+}
+
+std::string bus_id_of(void* id) {
+  const auto query = [&](unsigned name, auto& value) {
+    return opencl_api().clGetDeviceInfo(id, name, sizeof value, &value, nullptr) == 0;
+  };
+  if (std::array<unsigned, 4> pci{}; query(cl_info_pci_bus, pci)) return bus_id_text(pci[0], pci[1], pci[2], pci[3]);
+  if (std::array<unsigned char, 24> topology{}; query(cl_info_amd_topology, topology)) {
+    return bus_id_text(0, topology[21], topology[22], topology[23]);
+  }
+  return "";
+}
+
+std::string_view missing_feature(const gpu::Traits& traits) {
+  if (!traits.info.has_f64) return "float64";
+  return traits.has_int64_atomics ? "" : "64-bit atomics";
 }
 
 }  // namespace
@@ -108,9 +126,11 @@ std::vector<OpenClDevice> find_opencl_devices() {
   return devices;
 }
 
-std::vector<DeviceInfo> list_opencl_devices() {
-  std::vector<DeviceInfo> devices;
-  for (const OpenClDevice& device : find_opencl_devices()) devices.push_back(device.traits.info);
+std::vector<ListedDevice> list_opencl_devices() {
+  std::vector<ListedDevice> devices;
+  for (const OpenClDevice& device : find_opencl_devices()) {
+    devices.push_back({device.traits.info, bus_id_of(device.id), missing_feature(device.traits)});
+  }
   return devices;
 }
 

@@ -8,12 +8,18 @@
 
 namespace isobit::drivers {
 
+inline constexpr std::string_view exact_division_option = " -cl-fp32-correctly-rounded-divide-sqrt";
+
 struct OpenClDevice {
   void* id = nullptr;
   gpu::Traits traits;
   /// These two are for our own kernels.
   std::string build_options;
   std::string first_line;
+  /// Whether it says that it takes `exact_division_option`.
+  bool promises_exact_division = false;
+  /// The largest buffer.
+  std::uint64_t max_allocation = 0;
 };
 
 /// The devices of all platforms, GPUs first. Throws `DeviceError` with the reason if there are none.

@@ -29,6 +29,7 @@ class OpenClDriver final : public gpu::Driver, public KernelMaker {
   MemoryHandle allocate(std::size_t bytes) override {
     const DeviceInfo& info = traits().info;
     context_->check_usable();
+    context_->check_buffer_size(bytes);
     // Drivers grant a buffer at once and find its memory at first use, when a failure could name no cause.
     if (context_->allocated + bytes > info.memory_bytes || (!info.is_gpu && !host_has_room(bytes))) return nullptr;
     ClStatus status = 0;

@@ -190,8 +190,7 @@ class OpenClKernel final : public NativeKernel {
 
 std::string build_options(const OpenClContext& context, const KernelOptions& options) {
   std::string text = is_nvidia(context) ? "-cl-nv-verbose" : "";
-  constexpr std::string_view exact = " -cl-fp32-correctly-rounded-divide-sqrt";
-  if (options.strict_arithmetic && context.device.build_options.ends_with(exact)) text += exact;
+  if (options.strict_arithmetic) text += exact_division_option;
   for (const std::string& option : options.compiler_options) text += ' ' + option;
   return text;
 }

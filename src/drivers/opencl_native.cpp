@@ -1,5 +1,6 @@
 #include "drivers/opencl_native.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/float_mode.hpp"
@@ -118,6 +119,7 @@ void OpenClQueue::wait_for(const QueueMark& mark) {
 
 std::shared_ptr<std::byte> OpenClQueue::allocate_pinned(std::size_t bytes) {
   context_->check_usable();
+  context_->check_buffer_size(bytes);
   const auto pinned = std::make_shared<PinnedBuffer>(context_, queue_);
   ClStatus status = 0;
   pinned->buffer =
@@ -152,6 +154,11 @@ void OpenClQueue::copy_from(const NativeQueue& /*source*/, MemoryHandle from, st
                             std::size_t bytes) {
   submit("clEnqueueCopyBuffer",
          [&](void* queue) { return api_.clEnqueueCopyBuffer(queue, from, to, offset, 0, bytes, 0, nullptr, nullptr); });
+}
+
+MemoryRoom OpenClQueue::memory_room() const {
+  const std::uint64_t total = context_->device.traits.info.memory_bytes;
+  return {total - std::min<std::uint64_t>(context_->allocated, total), context_->device.max_allocation};
 }
 
 void OpenClQueue::clear(MemoryHandle memory, std::size_t bytes) {

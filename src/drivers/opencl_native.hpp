@@ -30,6 +30,7 @@ class OpenClQueue final : public NativeQueue {
                  std::size_t bytes) override;
   void clear(MemoryHandle memory, std::size_t bytes) override;
 
+  [[nodiscard]] MemoryRoom memory_room() const override;
   [[nodiscard]] bool can_address(const void* /*address*/) const override { return false; }
   [[nodiscard]] KernelMaker& kernel_maker() override { return maker_; }
 

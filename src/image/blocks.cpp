@@ -77,6 +77,9 @@ Array overlaps(const Cut& cut, const Device& device) {
 
 /// For blocks with one batch axis. The sums are exact, so blocks that agree give their common value.
 Array mean_of_overlaps(const Array& blocks, const Shape& covered, const Cut& rows, const Cut& columns) {
+  if (is_float(blocks.dtype()) && !blocks.device().info().has_f64) {
+    return mean_of_overlaps(blocks.to(Device::cpu()), covered, rows, columns).to(blocks.device());
+  }
   const Array places = blocks_view(blocks, blocks.shape(), {.op = Op::position}, covered, rows, columns);
   const auto total = [&](const Array& values) {
     return reshape(scatter_add(reshape(values, {-1}), reshape(places, {-1}), element_count(covered)), covered);

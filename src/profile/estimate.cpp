@@ -4,7 +4,9 @@
 #include <mutex>
 
 #include "backend/filter_job.hpp"
+#include "backend/native_queue.hpp"
 #include "backend/paint_job.hpp"
+#include "backend/tuning.hpp"
 #include "backend/work.hpp"
 
 namespace isobit {
@@ -12,15 +14,28 @@ namespace {
 
 class NoMemory final : public MemorySource {
  public:
-  MemoryHandle allocate(std::size_t /*bytes*/) override { return this; }
+  MemoryHandle allocate(std::size_t bytes) override {
+    const std::lock_guard lock(mutex_);
+    largest_ = std::max(largest_, bytes);
+    return this;
+  }
   void release(MemoryHandle /*memory*/, std::size_t /*bytes*/) noexcept override {}
+
+  [[nodiscard]] std::size_t largest() {
+    const std::lock_guard lock(mutex_);
+    return largest_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::size_t largest_ = 0;
 };
 
 class CountingBackend final : public Backend {
  public:
-  CountingBackend()
+  explicit CountingBackend(std::shared_ptr<NoMemory> memory)
       : Backend({.name = "estimate", .model = "", .software = "", .compute_units = 1, .memory_bytes = 1ULL << 62},
-                std::make_shared<NoMemory>()) {}
+                std::move(memory)) {}
 
   [[nodiscard]] WorkEstimate total() {
     const std::lock_guard lock(mutex_);
@@ -81,9 +96,23 @@ class CountingBackend final : public Backend {
 }  // namespace
 
 WorkEstimate estimate_work(const std::function<void(const Device&)>& job) {
-  const auto backend = std::make_shared<CountingBackend>();
+  const auto memory = std::make_shared<NoMemory>();
+  const auto backend = std::make_shared<CountingBackend>(memory);
   job(Device(backend));
-  return backend->total();
+  WorkEstimate estimate = backend->total();
+  estimate.peak_bytes = static_cast<double>(backend->counters().peak_bytes_in_use);
+  estimate.largest_array_bytes = static_cast<double>(memory->largest());
+  return estimate;
+}
+
+bool has_room_for(const Device& device, const WorkEstimate& job) {
+  const NativeQueue* queue = device.backend().native_queue();
+  if (queue == nullptr) return job.peak_bytes <= static_cast<double>(device.info().memory_bytes);
+  // A GPU's operations also take scratch memory, which an estimate does not see. A scatter takes the most.
+  const double needed = 1.25 * job.peak_bytes + static_cast<double>(Tuning().scatter_bytes());
+  const MemoryRoom room = queue->memory_room();
+  return needed <= static_cast<double>(room.free_bytes) &&
+         job.largest_array_bytes <= static_cast<double>(room.largest_block_bytes);
 }
 
 }  // namespace isobit

@@ -41,7 +41,7 @@ isobit_add_fuzzer(expression
 
 isobit_add_fuzzer(small_parsers
   HARNESS fuzz_small_parsers.cpp
-  SOURCES cli/csv_options.cpp cli/messages.cpp cli/option_values.cpp src/backend/tuning.cpp src/devices/local_device.cpp
+  SOURCES cli/csv_options.cpp cli/messages.cpp cli/option_values.cpp src/backend/tuning.cpp src/devices/choice.cpp
           src/devices/open.cpp src/diagnose/displays/timing.cpp src/diagnose/sensors/bus_id.cpp
           src/drivers/cuda_signature.cpp src/gpu/disk_cache.cpp src/gpu/native_kernel.cpp src/media/video/framing.cpp
           src/media/video/ffmpeg_text.cpp src/native/binary_check.cpp src/native/image_record.cpp

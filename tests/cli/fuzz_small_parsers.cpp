@@ -10,7 +10,7 @@
 #include "backend/tuning.hpp"
 #include "base/hash.hpp"
 #include "csv_options.hpp"
-#include "devices/local_device.hpp"
+#include "devices/choice.hpp"
 #include "devices/open.hpp"
 #include "diagnose/displays/timing.hpp"
 #include "diagnose/sensors/bus_id.hpp"
@@ -67,7 +67,10 @@ void launcher_variables(const std::string& text) {
     return name == "SLURM_JOB_GPUS" ? std::optional(halves(text).second) : std::nullopt;
   };
   allowing<ValueError>([&] {
-    const std::string name = local_device_name({}, {variable, [](std::string_view) { return 4; }});
+    std::vector<drivers::ListedDevice> gpus;
+    for (const char* name : {"cuda:0", "cuda:1", "cuda:2", "cuda:3"}) gpus.push_back({{name, "", "", true}, name});
+    const std::string name = local_device_name(
+        {}, {variable, [&](std::string_view) { return gpus; }, [](const std::string&) { return ""; }, {}});
     require(name.size() == 6 && name >= "cuda:0" && name <= "cuda:3");
   });
 }

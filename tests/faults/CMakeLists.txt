@@ -12,7 +12,11 @@ target_compile_options(isobit_fake_cuda PRIVATE -O0)
 target_include_directories(isobit_fake_cuda PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(isobit_fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake_cuda)
 
-isobit_add_tests(cuda_faults 1 failing_cuda_test.cpp)
+isobit_add_tests(cuda_faults 1 crowded_cuda_test.cpp failing_cuda_test.cpp)
 target_link_libraries(isobit_cuda_faults_tests PRIVATE isobit_workloads isobit_fake_cuda)
+if(TARGET isobit::media)
+  target_sources(isobit_cuda_faults_tests PRIVATE lost_opengl_test.cpp)
+  target_link_libraries(isobit_cuda_faults_tests PRIVATE isobit::media)
+endif()
 # Unlike the newer RUNPATH, an RPATH comes before LD_LIBRARY_PATH, which may hold the real driver.
 target_link_options(isobit_cuda_faults_tests PRIVATE LINKER:--disable-new-dtags)

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "devices/open.hpp"
-#include "faults/fake_cuda.hpp"
+#include "faults/on_fake_cuda.hpp"
 #include "faults/workloads.hpp"
 #include "isobit/kernel.hpp"
 #include "isobit/profile.hpp"
@@ -23,7 +23,6 @@ namespace isobit::test {
 namespace {
 
 using testing::HasSubstr;
-using testing::IsEmpty;
 using testing::IsSupersetOf;
 using Job = std::function<std::string(const Device&, const Steps&)>;
 using Arguments = std::vector<void*>;
@@ -47,7 +46,7 @@ bool may_go_unreported(const std::string& call, bool lasting) {
   return ordering.contains(call) || (call == "cuMemAlloc" && !lasting);
 }
 
-class FailingCuda : public testing::Test {
+class FailingCuda : public OnFakeCuda {
  protected:
   struct Outcome {
     std::string result;
@@ -56,25 +55,10 @@ class FailingCuda : public testing::Test {
   };
 
   void SetUp() override {
-    ::setenv("ISOBIT_NVRTC", "libcuda.so.1", 1);
-    // No folder can be made there, so each new queue compiles.
-    ::setenv("ISOBIT_CACHE_DIR", "/dev/null", 1);
+    OnFakeCuda::SetUp();
     fake.kernels = {{"increment", {{"int*"}, increment}},
                     {"copy_ints", {{"int const*", "int*"}, copy_ints}},
                     {"first_texel", {{"unsigned long long", "int*"}, first_texel}}};
-    fake.refusal = vendor::cu_out_of_memory;
-    fake.capability_major = 9;
-    fake.has_skipped_a_kernel = false;
-    fake.misuses.clear();
-    fake.ledger.recover();
-    fake.ledger.forget_objects();
-  }
-
-  void TearDown() override { expect_clean_end(); }
-
-  void expect_clean_end() const {
-    EXPECT_THAT(fake.ledger.live_objects(), IsEmpty());
-    EXPECT_THAT(fake.misuses, IsEmpty());
   }
 
   [[nodiscard]] Outcome on_new_queue(const Job& job) const {
@@ -145,7 +129,6 @@ class FailingCuda : public testing::Test {
     EXPECT_THAT(refuse_each_call(job, ""), IsSupersetOf({"cuModuleLoadData", launch}));
   }
 
-  fake_cuda::State& fake = fake_cuda::state();
   std::string tuning;
   std::set<std::string> may_be_a_miss;
 };

@@ -6,6 +6,7 @@
 #include <deque>
 #include <memory>
 #include <type_traits>
+#include <utility>
 
 namespace isobit::test::fake_cuda {
 
@@ -64,6 +65,7 @@ struct Blocks : std::map<const char*, std::size_t, std::greater<>> {
 struct Gpu {
   /// How many times the context is current.
   int depth = 0;
+  int capture_mode = 0;
   std::map<void*, std::shared_ptr<Stream>> streams;
   Blocks memory;
   Blocks pinned;
@@ -77,7 +79,18 @@ CuResult misuse(std::string_view call, std::string_view how, CuResult result = i
   return result;
 }
 
+/// In the relaxed mode, only the calls that span the whole context do.
+bool ruins_capture(std::string_view call) {
+  const bool is_unsafe = call.starts_with("cuMemAlloc") || call.starts_with("cuMemFree") ||
+                         call.ends_with("Synchronize") || call == "cuEventQuery";
+  const bool ruins = state().captured != nullptr &&
+                     (call.starts_with("cuCtx") || (is_unsafe && gpu.capture_mode != cu_capture_relaxed));
+  if (ruins) misuse(call, "it ruins the capture");
+  return ruins;
+}
+
 Stream& stream_of(void* handle) {
+  if (handle != nullptr && handle == state().captured) misuse("a stream", "it is being captured");
   // The default streams need no making.
   if (std::bit_cast<std::uintptr_t>(handle) <= 2) gpu.streams.try_emplace(handle, std::make_shared<Stream>());
   return *gpu.streams.at(handle);
@@ -97,6 +110,7 @@ void abandon_work() {
 template <class Work>
 CuResult attempt(std::string_view call, const Work& work) {
   if (gpu.depth == 0) return misuse(call, "no context is current", invalid_context);
+  if (ruins_capture(call)) return cu_capture_unsupported;
   const bool is_wait = call.ends_with("Synchronize") || call == "cuEventQuery";
   const bool is_fault = state().refusal != cu_out_of_memory;
   if ((!is_wait || is_fault) && ledger().refuses(call)) {
@@ -123,6 +137,7 @@ CuResult create(std::string_view call, Handle* handle, const Make& make) {
 template <class Destroy>
 CuResult release(std::string_view call, const void* object, const Destroy& destroy) {
   if (gpu.depth == 0) return misuse(call, "no context is current", invalid_context);
+  if (ruins_capture(call)) return cu_capture_unsupported;
   if (!ledger().released(object)) return misuse(call, "the object is not live");
   destroy();
   return 0;
@@ -243,6 +258,9 @@ CuResult cuStreamWaitEvent(void* stream, void* event, unsigned /*flags*/) {
   return enqueue(__func__, stream, {}, 0, [as_it_is_now = *static_cast<Event*>(event)] { as_it_is_now.wait(); });
 }
 
+CuResult cuStreamIsCapturing(void* stream, int* status) { return answer(status, stream == state().captured ? 1 : 0); }
+CuResult cuThreadExchangeStreamCaptureMode(int* mode) { return answer(mode, std::exchange(gpu.capture_mode, *mode)); }
+
 CuResult cuEventCreate(void** event, unsigned /*flags*/) {
   return create(__func__, event, [] { return new Event; });
 }
@@ -268,6 +286,10 @@ CuResult cuEventQuery(void* event) {
 }
 CuResult cuEventElapsedTime(float* milliseconds, void* /*start*/, void* /*end*/) { return answer(milliseconds, 1); }
 
+CuResult cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  *free = state().free_bytes;
+  return cuDeviceTotalMem_v2(total, 0);
+}
 CuResult cuMemAlloc_v2(CuPointer* memory, std::size_t bytes) {
   return create("cuMemAlloc", memory, [&] { return allocate(gpu.memory, bytes); });
 }
@@ -379,6 +401,30 @@ CuResult cuLaunchKernel(void* function, unsigned groups, unsigned /*groups_y*/, 
 }
 CuResult cuLaunchKernelEx(const CuLaunchConfig* config, void* function, void** parameters, void** /*extra*/) {
   return launch(__func__, function, config->grid[0] * config->block[0], config->stream, parameters);
+}
+
+// A buffer of OpenGL's is 256 bytes that serve as their own resource.
+CuResult cuGLGetDevices_v2(unsigned* count, int* devices, unsigned /*room*/, int /*which*/) {
+  *devices = 0;
+  return answer(count, 1);
+}
+CuResult cuGraphicsGLRegisterBuffer(void** resource, unsigned /*buffer*/, unsigned /*flags*/) {
+  return create(__func__, resource, [] { return allocate(gpu.memory, 256); });
+}
+CuResult cuGraphicsUnregisterResource(void* resource) { return cuMemFree_v2(std::bit_cast<CuPointer>(resource)); }
+CuResult cuGraphicsMapResources(unsigned /*count*/, void** /*resources*/, void* stream) {
+  if (!state().opengl_has_lost_its_work) return cuStreamSynchronize(stream);
+  return enqueue(__func__, stream, {}, 0, [] { misuse("a wait", "it never ends"); });
+}
+CuResult cuGraphicsUnmapResources(unsigned /*count*/, void** /*resources*/, void* stream) {
+  return cuStreamSynchronize(stream);
+}
+CuResult cuGraphicsResourceGetMappedPointer_v2(CuPointer* memory, std::size_t* bytes, void* resource) {
+  *memory = std::bit_cast<CuPointer>(resource);
+  return answer(bytes, 256);
+}
+CuResult cuMemcpyDtoDAsync_v2(CuPointer to, CuPointer from, std::size_t bytes, void* stream) {
+  return cuMemcpyPeerAsync(to, nullptr, from, nullptr, bytes, stream);
 }
 
 }  // extern "C"

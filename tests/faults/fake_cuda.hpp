@@ -26,7 +26,12 @@ struct State {
   vendor::CuResult refusal = vendor::cu_out_of_memory;
   int capability_major = 9;
   bool has_skipped_a_kernel = false;
-  /// Calls that a real driver would reject or crash in.
+  std::size_t free_bytes = 1U << 30;
+  /// The stream from which somebody captures a graph, in the global mode. A call that would ruin that is a misuse.
+  void* captured = nullptr;
+  /// Whether a stream that maps a buffer of OpenGL's gets no further.
+  bool opengl_has_lost_its_work = false;
+  /// Calls that a real driver would reject, crash in or never return from.
   std::vector<std::string> misuses;
   std::map<std::string, UsersKernel> kernels;
 };
