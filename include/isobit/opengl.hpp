@@ -14,7 +14,8 @@ namespace isobit {
 
 /// Moves data between one device and the OpenGL context that is current when it is made. That context must be current
 /// for each call. Every binding and pixel-store setting is left as found, and no object of the caller's stays tied to
-/// it. Calls take their place in the order of both OpenGL's commands and the device's queue.
+/// it. Calls take their place in the order of both OpenGL's commands and the device's queue. They wait for
+/// OpenGL's work so far, and throw `DeviceError` if it was lost or has not ended after 20 s.
 class GlLink {
  public:
   /// Throws `DeviceError` if OpenGL is missing or too old, or no context is current.

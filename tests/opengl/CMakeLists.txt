@@ -4,7 +4,7 @@ if(NOT TARGET OpenGL::OpenGL OR NOT TARGET OpenGL::EGL)
   return()
 endif()
 
-isobit_add_tests(opengl 1 headers_test.cpp link_test.cpp)
+isobit_add_tests(opengl 1 headers_test.cpp link_test.cpp lost_work_test.cpp)
 target_link_libraries(isobit_opengl_tests PRIVATE isobit::media OpenGL::OpenGL OpenGL::EGL)
 if(ISOBIT_CUDA_INCLUDE_DIR)
   target_include_directories(isobit_opengl_tests SYSTEM PRIVATE ${ISOBIT_CUDA_INCLUDE_DIR})

@@ -23,6 +23,10 @@ namespace isobit::opengl {
   X(gl_map_persistent_bit, GL_MAP_PERSISTENT_BIT, 0x0040)               \
   X(gl_dynamic_draw, GL_DYNAMIC_DRAW, 0x88E8)                           \
   X(gl_dynamic_copy, GL_DYNAMIC_COPY, 0x88EA)                           \
+  X(gl_stream_read, GL_STREAM_READ, 0x88E1)                             \
+  X(gl_commands_complete, GL_SYNC_GPU_COMMANDS_COMPLETE, 0x9117)        \
+  X(gl_flush_commands_bit, GL_SYNC_FLUSH_COMMANDS_BIT, 0x0001)          \
+  X(gl_timeout_expired, GL_TIMEOUT_EXPIRED, 0x911B)                     \
   X(gl_pack_swap_bytes, GL_PACK_SWAP_BYTES, 0x0D00)                     \
   X(gl_pack_row_length, GL_PACK_ROW_LENGTH, 0x0D02)                     \
   X(gl_pack_skip_rows, GL_PACK_SKIP_ROWS, 0x0D03)                       \
@@ -93,6 +97,9 @@ IB_CUDA_GL_CONSTANTS(IB_CONSTANT)
   X(glGetBufferSubData, void, unsigned, std::intptr_t, std::intptr_t, void*)                    \
   X(glCopyBufferSubData, void, unsigned, unsigned, std::intptr_t, std::intptr_t, std::intptr_t) \
   X(glGetBufferParameteri64v, void, unsigned, unsigned, std::int64_t*)                          \
+  X(glFenceSync, void*, unsigned, unsigned)                                                     \
+  X(glClientWaitSync, unsigned, void*, unsigned, std::uint64_t)                                 \
+  X(glDeleteSync, void, void*)                                                                  \
   X(glIsTexture, unsigned char, unsigned)                                                       \
   X(glBindTexture, void, unsigned, unsigned)                                                    \
   X(glGetTexLevelParameteriv, void, unsigned, int, unsigned, int*)                              \

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <thread>
 
+#include "backend/backend.hpp"
+#include "backend/stream_queue.hpp"
 #include "base/shape.hpp"
 #include "isobit/error.hpp"
+#include "isobit/queues.hpp"
 
 namespace isobit::opengl {
 namespace {
@@ -43,6 +47,19 @@ void check_same_gpu(int device) {
   if (std::ranges::find(found, device) == found.end()) throw DeviceError("it is on another GPU");
 }
 
+/// CUDA has no wait with a limit.
+bool is_done_within(const Event& event, std::chrono::milliseconds limit) {
+  constexpr std::chrono::milliseconds nap(1);
+  const auto start = std::chrono::steady_clock::now();
+  while (!event.is_done()) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > limit) return event.is_done();
+    // The usual wait is far shorter than a nap.
+    if (waited > 10 * nap) std::this_thread::sleep_for(nap);
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<int> cuda_ordinal(const Device& device) {
@@ -56,11 +73,24 @@ class CudaShare::Mapping {
  public:
   explicit Mapping(CudaShare& share)
       : stream(current_stream(share.device_).value()), context_(share.context_), resource_(share.resource_) {
+    const Event ready(share.device_);
     check(cuda_gl_api().cuGraphicsMapResources(1, &resource_, handle()), "cuGraphicsMapResources");
+    try {
+      const Event mapped(share.device_);
+      // The device's own work may take any time.
+      ready.wait();
+      if (is_done_within(mapped, share.time_limit_)) return;
+    } catch (const Error&) {
+      unmap();
+      throw;
+    }
+    share.device_.backend().stream_queue()->abandon(
+        fmt::format("OpenGL did not hand a buffer over within {:g} s, so its driver has lost its work",
+                    std::chrono::duration<double>(share.time_limit_).count()));
   }
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
-  ~Mapping() { cuda_gl_api().cuGraphicsUnmapResources(1, &resource_, handle()); }
+  ~Mapping() { unmap(); }
 
   [[nodiscard]] void* handle() const { return std::bit_cast<void*>(stream); }
 
@@ -75,11 +105,16 @@ class CudaShare::Mapping {
   const CudaStream stream;
 
  private:
+  void unmap() { cuda_gl_api().cuGraphicsUnmapResources(1, &resource_, handle()); }
+
   CurrentCudaContext context_;
   void* resource_;
 };
 
-CudaShare::CudaShare(Device device, unsigned buffer) : device_(std::move(device)) {
+CudaShare::CudaShare(Device device, unsigned buffer, std::chrono::milliseconds time_limit)
+    : device_(std::move(device)), time_limit_(time_limit) {
+  // This throws for a device that has been given up, whose driver may get no call.
+  device_.backend().stream_queue()->join();
   check(cuda_api().cuDeviceGet(&handle_, cuda_ordinal(device_).value()), "cuDeviceGet");
   check(cuda_api().cuDevicePrimaryCtxRetain(&context_, handle_), "cuDevicePrimaryCtxRetain");
   // The device holds the context for as long as we hold the device.
@@ -90,6 +125,7 @@ CudaShare::CudaShare(Device device, unsigned buffer) : device_(std::move(device)
 }
 
 CudaShare::~CudaShare() {
+  if (resource_ == nullptr || device_.backend().stream_queue()->is_abandoned()) return;
   const CurrentCudaContext current(context_);
   cuda_gl_api().cuGraphicsUnregisterResource(resource_);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "isobit/sharing.hpp"
@@ -14,19 +15,24 @@ std::optional<int> cuda_ordinal(const Device& device);
 class CudaShare {
  public:
   /// Throws `DeviceError` if the context is not on the device's GPU.
-  CudaShare(Device device, unsigned buffer);
+  CudaShare(Device device, unsigned buffer, std::chrono::milliseconds time_limit);
   CudaShare(const CudaShare&) = delete;
   CudaShare& operator=(const CudaShare&) = delete;
   ~CudaShare();
 
-  /// Both use the start of the buffer.
+  /// Both use the start of the buffer. If OpenGL does not hand it over within the time limit, the device's queue is
+  /// stuck behind that, and these throw `DeviceError`, as does every later use of the device.
   void write(const Array& array);
   Array read(const Shape& shape, DType dtype);
+
+  /// Leaves the buffer registered, since undoing that waits for OpenGL.
+  void abandon() { resource_ = nullptr; }
 
  private:
   class Mapping;
 
   Device device_;
+  std::chrono::milliseconds time_limit_;
   int handle_ = 0;
   void* context_ = nullptr;
   void* resource_ = nullptr;

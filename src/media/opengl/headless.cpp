@@ -6,6 +6,7 @@
 #include "isobit/error.hpp"
 #include "isobit/opengl.hpp"
 #include "media/opengl/cuda_share.hpp"
+#include "media/opengl/pulse.hpp"
 
 namespace isobit {
 
@@ -92,7 +93,7 @@ HeadlessGl::~HeadlessGl() {
       egl.eglMakeCurrent(state.previous_display, state.previous_draw, state.previous_read, state.previous_context);
     }
   }
-  egl.eglDestroyContext(state.display, state.context);
+  if (!is_stalled(state.context)) egl.eglDestroyContext(state.display, state.context);
 }
 
 const std::string& HeadlessGl::renderer() const { return state_->renderer; }

@@ -5,6 +5,7 @@
 #include "isobit/opengl.hpp"
 #include "isobit/print.hpp"
 #include "media/opengl/cuda_share.hpp"
+#include "media/opengl/pulse.hpp"
 #include "media/opengl/state.hpp"
 #include "media/opengl/texture_format.hpp"
 
@@ -17,29 +18,38 @@ using namespace opengl;
 
 namespace {
 
-void check_version() {
+void* checked_context() {
   const std::string version = gl_text(gl_version);
   if (version.empty()) throw DeviceError("no OpenGL context is current on this thread");
   // It starts with "MAJOR.MINOR", or for the embedded kind with "OpenGL ES".
   if (version < "3.3" || version.front() > '9') {
     throw DeviceError(fmt::format("the context is {}, but must be desktop OpenGL 3.3 or later", printable(version)));
   }
+  return current_context();
 }
 
 }  // namespace
 
 struct GlLink::State {
-  explicit State(Device its_device) : device(std::move(its_device)), context(current_context()) {
-    check_version();
+  explicit State(Device its_device) : device(std::move(its_device)), context(checked_context()) {
     if (!cuda_ordinal(device)) why_not_direct = device.name() + " is not a CUDA device";
     gl_api().glGenBuffers(1, &staging);
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
+    const bool is_current = current_context() == context;
+    try {
+      if (share && is_current && !is_stalled(context)) pulse.check();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is marked as stalled.
+    }
+    if (is_stalled(context)) {
+      if (share) share->abandon();
+      return;
+    }
     share.reset();
     // In another context the name would mean another buffer. Ours then goes when its context does.
-    if (current_context() == context) gl_api().glDeleteBuffers(1, &staging);
+    if (is_current) gl_api().glDeleteBuffers(1, &staging);
   }
 
   void check_context() const {
@@ -49,6 +59,7 @@ struct GlLink::State {
 
   void reserve(std::int64_t bytes) {
     if (bytes <= capacity) return;
+    pulse.check();
     share.reset();
     capacity = 0;
     if (!BoundBuffer(gl_copy_read_buffer, staging).allocate(bytes, gl_dynamic_copy)) {
@@ -57,7 +68,7 @@ struct GlLink::State {
     capacity = bytes;
     if (!why_not_direct.empty()) return;
     try {
-      share.emplace(device, staging);
+      share.emplace(device, staging, time_limit);
     } catch (const DeviceError& error) {
       why_not_direct = fmt::format("{} cannot share memory with the context on {}: {}", device.name(),
                                    printable(gl_text(gl_renderer)), error.what());
@@ -66,6 +77,8 @@ struct GlLink::State {
 
   Device device;
   void* context;
+  /// Checked before each step that would wait for OpenGL without a limit.
+  Pulse pulse;
   std::string why_not_direct;
   unsigned staging = 0;
   std::int64_t capacity = 0;
@@ -97,6 +110,7 @@ void GlLink::write_buffer(std::uint32_t buffer, const Array& array, std::optiona
   if (bytes == 0) return;
 
   state_->reserve(bytes);
+  state_->pulse.check();
   if (state_->share) state_->share->write(array.to(state_->device));
   const BoundBuffer source(gl_copy_read_buffer, state_->staging);
   if (!state_->share) {
@@ -125,6 +139,7 @@ Array GlLink::read_texture(std::uint32_t texture, int level) {
     const TightPacking packing;
     gl_api().glGetTexImage(gl_texture_2d, level, pixels.format, pixels.type, nullptr);
   }
+  state_->pulse.check();
   if (state_->share) return state_->share->read(pixels.shape, pixels.dtype);
 
   const BoundBuffer packed(gl_copy_read_buffer, state_->staging);
