@@ -188,6 +188,8 @@ TEST(Profiler, PrintsATable) {
 
 #ifdef ISOBIT_NVTX_TOOL
 [[noreturn]] void work_in_a_range() {
+  // The search for devices, as the process starts, gives ranges too.
+  std::cerr << "start";
   {
     const ProfileRange range("step");
     eval(-arange(10, DType::f32, open_tuned("cpu", {})));
@@ -199,7 +201,7 @@ TEST(Profiler, PrintsATable) {
 void expect_ranges(const char* tool, const std::string& ranges) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   setenv("NVTX_INJECTION64_PATH", tool, 1);
-  EXPECT_EXIT(work_in_a_range(), testing::ExitedWithCode(0), testing::MatchesRegex(ranges));
+  EXPECT_EXIT(work_in_a_range(), testing::ExitedWithCode(0), testing::MatchesRegex(".*start" + ranges));
   unsetenv("NVTX_INJECTION64_PATH");
 }
 
