@@ -116,6 +116,10 @@ void OutputFile::commit() {
     descriptor_.close();
     return;
   }
+  // A rename can reach the disk before the data does, and a power cut would then take the old file and the new one.
+  if (::access(target_.c_str(), F_OK) == 0 && ::fsync(descriptor_.number()) != 0 && errno != EINVAL) {
+    throw_errno("cannot write");
+  }
   if (temporary_.empty()) {
     // A link cannot replace a file, so it takes a temporary name for a moment.
     const std::string self = fmt::format("{}/{}", own_descriptors, descriptor_.number());

@@ -2,6 +2,7 @@
 //   INTERRUPT_FOLDER  Whose files count.
 //   INTERRUPT_SIGNAL  The signal's number.
 //   NO_NAMELESS_FILES If set, O_TMPFILE is refused, as it is on NFS.
+//   FAILING_SYNC      If set, fsync fails, as it does on a disk that is going.
 
 #define _GNU_SOURCE
 #undef _FORTIFY_SOURCE
@@ -34,6 +35,12 @@ ssize_t write(int descriptor, const void* bytes, size_t size) {
   if (strcmp(program_invocation_short_name, "ffmpeg") == 0) kill(getppid(), signal);
   raise(signal);
   return written;
+}
+
+int fsync(int descriptor) {
+  if (getenv("FAILING_SYNC") == NULL) return (int)syscall(SYS_fsync, descriptor);
+  errno = EIO;
+  return -1;
 }
 
 int open(const char* path, int flags, ...) {

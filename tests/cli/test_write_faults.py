@@ -156,6 +156,14 @@ on_either_file_system = pytest.mark.parametrize("nameless_files", [True, False],
 
 
 @every_writer
+def test_the_old_file_stays_unless_the_new_one_is_on_the_disk(writer, inputs):
+    folder = folder_with_old_file(writer)
+    result = write(writer, inputs, folder, environment=preloading(inputs, nameless_files=True) | {"FAILING_SYNC": "1"})
+    assert_reported(result, "Input/output error")
+    assert contents(folder) == {writer.file: OLD}
+
+
+@every_writer
 @on_either_file_system
 def test_undisturbed_it_replaces_the_file(writer, inputs, nameless_files):
     folder = folder_with_old_file(writer)
