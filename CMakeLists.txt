@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(isobit VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "GPU computing with the same bits on every device")
+project(isobit VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "GPU computing with the same bits on every device")
 
 option(ISOBIT_BUILD_CLI "Build the isobit command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ISOBIT_BUILD_PYTHON "Build the Python package" OFF)
