@@ -25,8 +25,12 @@ Array call_arange(const Arguments& args) {
 }
 
 Array call_linspace(const Arguments& args) {
-  return linspace(args.number("start").to_double(), args.number("stop").to_double(), args.integer("num"),
-                  args.boolean("endpoint"), dtype_or_f64(args), args.device());
+  const auto end = [&](std::string_view name) {
+    const Number number = args.number(name);
+    return number.fits_scalar() ? number.to_scalar() : Scalar(number.to_double());
+  };
+  return linspace(end("start"), end("stop"), args.integer("num"), args.boolean("endpoint"), dtype_or_f64(args),
+                  args.device());
 }
 
 }  // namespace

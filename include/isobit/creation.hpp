@@ -17,15 +17,15 @@ Array ones(const Shape& shape, DType dtype = DType::f64, const Device& device = 
 Array full(const Shape& shape, Scalar value, std::optional<DType> dtype = std::nullopt,
            const Device& device = Device::preferred());
 
-/// `start`, `start + step`, ... up to but without `stop`. With integer arguments the values are exact and `i64` by
-/// default; otherwise value `i` is `fma(i, step, start)` in f64, then cast.
+/// `start`, `start + step`, ... up to but without `stop`. Each value is the true one, rounded once. The type is
+/// `i64` by default, or `f64` if an argument is a float.
 Array arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = std::nullopt,
              const Device& device = Device::preferred());
 Array arange(Scalar stop, std::optional<DType> dtype = std::nullopt, const Device& device = Device::preferred());
 
-/// `num` evenly spaced values, `fma(i, step, start)` in f64, then cast (floored first for an integer type). With
-/// `endpoint`, the last one is exactly `stop`.
-Array linspace(double start, double stop, std::int64_t num = 50, bool endpoint = true, DType dtype = DType::f64,
+/// `num` evenly spaced values, which with `endpoint` end on `stop`. Each is the true one, rounded once: down, for an
+/// integer type.
+Array linspace(Scalar start, Scalar stop, std::int64_t num = 50, bool endpoint = true, DType dtype = DType::f64,
                const Device& device = Device::preferred());
 
 }  // namespace isobit

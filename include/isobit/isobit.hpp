@@ -18,6 +18,7 @@
 #include "isobit/image.hpp"
 #include "isobit/indexing.hpp"
 #include "isobit/integrate.hpp"
+#include "isobit/interrupt.hpp"
 #include "isobit/io.hpp"
 #include "isobit/joining.hpp"
 #include "isobit/kernel.hpp"

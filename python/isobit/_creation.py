@@ -65,7 +65,7 @@ def arange(
 ) -> Array:
     """`start`, `start + step`, ... up to but without `stop`. A lone bound is `stop`.
 
-    Integers give exact values, by default int64. Otherwise value `i` is `fma(i, step, start)` in float64, then cast.
+    Each value is the true one, rounded once. The type is int64 by default, or float64 if an argument is a float.
     """
     if stop is None:
         start, stop = 0, start
@@ -73,8 +73,8 @@ def arange(
 
 
 def linspace(
-    start: float,
-    stop: float,
+    start: Number,
+    stop: Number,
     /,
     num: SupportsIndex = 50,
     endpoint: bool = True,
@@ -82,8 +82,8 @@ def linspace(
     dtype: DTypeLike = None,
     device: DeviceLike = None,
 ) -> Array:
-    """`num` evenly spaced values, `fma(i, step, start)` in float64, then cast. With `endpoint` the last is `stop`."""
-    return _core.linspace(start, stop, num, endpoint, float if dtype is None else dtype, device)
+    """`num` evenly spaced values, each rounded once (down, for an integer type). With `endpoint` the last is `stop`."""
+    return _core.linspace(plain(start), plain(stop), num, endpoint, float if dtype is None else dtype, device)
 
 
 def eye(

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "array/node.hpp"
+#include "array/progression.hpp"
 #include "array/scalar_cast.hpp"
 #include "base/dtype_traits.hpp"
 #include "base/float_mode.hpp"
@@ -51,7 +52,18 @@ Array integer_range(Int128 start, Int128 stop, Int128 step, std::optional<DType>
   return astype(astype(values, wide), dtype.value_or(wide));
 }
 
-Array float_range(double start, double stop, double step, DType dtype, const Device& device) {
+void check_whole_part_fits(double value, DType dtype) {
+  if (std::abs(value) <= 0x1p64) {
+    const auto whole = static_cast<Int128>(value);
+    if (whole >= INT64_MIN && whole <= UINT64_MAX && is_in_range(scalar_of(whole), dtype)) return;
+  }
+  throw ValueError(fmt::format("arange: the value {} is out of range for {}", value, dtype_name(dtype)));
+}
+
+Array float_range(Scalar first, Scalar end, Scalar stride, DType dtype, const Device& device) {
+  const double start = to_double(first);
+  const double stop = to_double(end);
+  const double step = to_double(stride);
   if (!std::isfinite(start) || !std::isfinite(stop) || !std::isfinite(step)) {
     throw ValueError(
         fmt::format("arange: start, stop and step must be finite, but are {}, {} and {}", start, stop, step));
@@ -60,7 +72,13 @@ Array float_range(double start, double stop, double step, DType dtype, const Dev
   // A quotient that underflows still holds the start.
   const bool any = step > 0 ? start < stop : start > stop;
   const double count = any ? std::clamp(std::ceil(steps), 1.0, static_cast<double>(too_many)) : 0;
-  return astype(fma(positions_for("arange", static_cast<std::int64_t>(count), device), step, start), dtype);
+  const Array positions = positions_for("arange", static_cast<std::int64_t>(count), device);
+  if (is_float(dtype)) return values_of("arange", {first, stride}, positions, dtype);
+  // Ten steps of 0.3 are meant to reach 3, which they do only once they are rounded.
+  if (count > 0) {
+    for (const double value : {start, std::fma(count - 1, step, start)}) check_whole_part_fits(value, dtype);
+  }
+  return astype(values_of("arange", {first, stride}, positions, DType::f64), dtype);
 }
 
 }  // namespace
@@ -78,7 +96,7 @@ Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype,
   const StandardFloatMode mode;
   if (to_double(step) == 0) throw ValueError("arange: step must not be 0");
   if (is_float(start.dtype()) || is_float(stop.dtype()) || is_float(step.dtype())) {
-    return float_range(to_double(start), to_double(stop), to_double(step), dtype.value_or(DType::f64), device);
+    return float_range(start, stop, step, dtype.value_or(DType::f64), device);
   }
   return integer_range(integer_value(start), integer_value(stop), integer_value(step), dtype, device);
 }
@@ -87,21 +105,15 @@ Array arange(Scalar stop, std::optional<DType> dtype, const Device& device) {
   return arange(0, stop, 1, dtype, device);
 }
 
-Array linspace(double start, double stop, std::int64_t num, bool endpoint, DType dtype, const Device& device) {
+Array linspace(Scalar start, Scalar stop, std::int64_t num, bool endpoint, DType dtype, const Device& device) {
   const StandardFloatMode mode;
   if (num < 0) throw ValueError(fmt::format("linspace: num must not be negative, but is {}", num));
-  if (!std::isfinite(start) || !std::isfinite(stop)) {
-    throw ValueError(fmt::format("linspace: start and stop must be finite, but are {} and {}", start, stop));
+  if (!std::isfinite(to_double(start)) || !std::isfinite(to_double(stop))) {
+    throw ValueError(
+        fmt::format("linspace: start and stop must be finite, but are {} and {}", to_double(start), to_double(stop)));
   }
-  const Array positions = positions_for("linspace", num, device);
-  const auto intervals = static_cast<double>(std::max<std::int64_t>(endpoint ? num - 1 : num, 1));
-  // Where the ends are too far apart to subtract, their halves are not. One interval then needs no step.
-  const double step = std::isfinite(stop - start) ? (stop - start) / intervals
-                      : intervals > 1             ? (stop / 2 - start / 2) / intervals * 2
-                                                  : 0;
-  Array values = fma(positions, step, start);
-  if (endpoint && num > 1) values = where(positions == num - 1, stop, values);
-  return astype(is_integer(dtype) ? floor(values) : values, dtype);
+  const Progression progression{start, stop, std::max<std::int64_t>(endpoint ? num - 1 : num, 1)};
+  return values_of("linspace", progression, positions_for("linspace", num, device), dtype);
 }
 
 }  // namespace isobit

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "array/fusion.hpp"
+#include "array/kept_inputs.hpp"
 #include "ir/rearrange.hpp"
 
 namespace isobit {
@@ -50,6 +51,7 @@ void remember(const Array& array, Recipe load) {
   auto lock = lock_graph();
   std::swap(node.recipe, load);
   node.footprint = own_footprint(Op::load);
+  node.input_bytes = static_cast<double>(node.recipe.buffer->capacity);
   // The old recipe's buffers go back to the pool, which has a lock of its own.
   lock.unlock();
 }
@@ -65,7 +67,9 @@ void evaluate_together(std::span<const Array> arrays) {
 }  // namespace
 
 BufferPtr allocate_for(const Device& device, const Shape& shape, DType dtype) {
-  return device.backend().pool().allocate(byte_count(shape, dtype));
+  const std::size_t bytes = byte_count(shape, dtype);
+  release_kept_inputs(device, bytes);
+  return device.backend().pool().allocate(bytes);
 }
 
 Strides strides_in_order(const Shape& shape, std::span<const int> order) {

@@ -3,24 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "array/graph_walk.hpp"
+#include "array/kept_inputs.hpp"
+
 namespace isobit {
 namespace {
-
-/// Walks mark the nodes that they reach, and so need the graph's lock.
-std::uint64_t new_walk() {
-  static std::uint64_t walks = 0;
-  return ++walks;
-}
-
-/// Calls `visit` once for each node that `node` depends on, operands first.
-template <class Visit>
-void walk_graph(Node& node, std::uint64_t walk, const Visit& visit) {
-  if (std::exchange(node.walk, walk) == walk) return;
-  for (const NodePtr& operand : node.recipe.operands) {
-    if (operand) walk_graph(*operand, walk, visit);
-  }
-  visit(node);
-}
 
 Footprint measure(std::span<const Array> roots) {
   Footprint total;
@@ -80,7 +67,10 @@ class Lowering {
     if (recipe.op == Op::scalar) {
       instruction.operands[0] = static_cast<std::uint16_t>(pass_.scalars.size());
       pass_.scalars.push_back(recipe.bits);
-    } else if (is_leaf(recipe.op)) {
+    } else if (recipe.op == Op::progression) {
+      instruction.operands[0] = static_cast<std::uint16_t>(pass_.scalars.size());
+      pass_.scalars.insert(pass_.scalars.end(), recipe.words->begin(), recipe.words->end());
+    } else if (is_stream(recipe.op)) {
       instruction.operands[0] = add_stream(node);
     }
     for (int k = 0; k < op_info(recipe.op).arity; ++k) {
@@ -140,6 +130,23 @@ bool reads_memory(const Array& array) {
   return found;
 }
 
+Shape distinct_shape(const Node& load) {
+  Shape shape = load.shape;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (load.recipe.strides[axis] == 0) shape[axis] = std::min<std::int64_t>(shape[axis], 1);
+  }
+  return shape;
+}
+
+bool reads_much_memory(const Array& array) {
+  const auto lock = lock_graph();
+  bool found = false;
+  walk_graph(*array.node(), new_walk(), [&](const Node& node) {
+    found = found || (node.recipe.op == Op::load && element_count(distinct_shape(node)) > array.size() / 16);
+  });
+  return found;
+}
+
 Array make_operation(Op op, DType dtype, Shape shape, std::span<const Array> operands) {
   std::array<const Array*, 3> addresses{};
   for (std::size_t k = 0; k < operands.size(); ++k) addresses[k] = &operands[k];
@@ -162,6 +169,7 @@ Array make_operation(Op op, DType dtype, Shape shape, std::span<const Array* con
     const auto lock = lock_graph();
     footprint = measure({&result, 1});
   }
+  watch_inputs(result.node());
   return result;
 }
 

@@ -26,5 +26,10 @@ bool fit_together(std::span<const Array> roots, std::size_t rank);
 
 /// Whether any buffer feeds the array. If none does, it takes no memory however large it is.
 bool reads_memory(const Array& array);
+/// The same, but for buffers that are broadcast many times over, such as the axes of a grid.
+bool reads_much_memory(const Array& array);
+
+/// A stored node's shape, with 1 for each axis along which it only repeats. Needs the graph's lock.
+Shape distinct_shape(const Node& load);
 
 }  // namespace isobit

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <limits>
 
 #include "array/evaluate.hpp"
 #include "array/promotion.hpp"
@@ -26,12 +27,33 @@ void check_weights(const Array& array, const std::optional<Array>& weights) {
   }
 }
 
-/// Through the CPU, because the array's own device may have no f64.
-double to_double(const Array& value) { return astype(value.to(Device::cpu()), DType::f64).item<double>(); }
+/// 64-bit integers as the nearest f64 that is not above them, which is on the same side of any edge.
+Array rounded_down(const Array& integers) {
+  const Array low_bits = integers & 2047;
+  const Array high = astype(integers ^ low_bits, DType::f64);
+  const Array low = astype(low_bits, DType::f64);
+  const Array nearest = high + low;
+  // A little over half a unit in the last place.
+  return where(nearest - high > low, fma(abs(nearest), -0x1.0000000000001p-53, nearest), nearest);
+}
+
+bool is_long_integer(DType dtype) { return is_integer(dtype) && item_size(dtype) == 8; }
+
+/// Rounded outwards. Through the CPU, because the array's own device may have no f64.
+Interval range_of(const Array& array) {
+  Array low = min(array).to(Device::cpu());
+  Array high = max(array).to(Device::cpu());
+  if (is_long_integer(array.dtype())) {
+    const Array below = rounded_down(high);
+    const Array above = fma(abs(below), 0x1.0000000000001p-53, below);
+    low = rounded_down(low);
+    high = where(astype(below, array.dtype()) == high, below, above);
+  }
+  return {astype(low, DType::f64).item<double>(), astype(high, DType::f64).item<double>()};
+}
 
 Interval outer_edges(const Array& array, std::optional<Interval> range) {
-  Interval outer = range.value_or(Interval{});
-  if (!range && array.size() > 0) outer = {to_double(min(array)), to_double(max(array))};
+  const Interval outer = range ? *range : array.size() > 0 ? range_of(array) : Interval{};
   const StandardFloatMode mode;
   if (!std::isfinite(outer.low) || !std::isfinite(outer.high)) {
     throw ValueError(fmt::format("histogram: the {} [{}, {}] is not finite{}", range ? "range" : "data's range",
@@ -46,14 +68,27 @@ Interval outer_edges(const Array& array, std::optional<Interval> range) {
 Array lower_edges(const Array& edges) { return slice(edges, {Slice{.stop = -1}}); }
 Array upper_edges(const Array& edges) { return slice(edges, {Slice{.start = 1}}); }
 
-Histogram count_between(const Array& array, const Array& edges, const std::optional<Array>& weights) {
+/// The array in the type in which it meets the edges.
+Array keys_of(const Array& array, const Array& edges_on_host) {
+  const DType dtype = working_type(promote_types(array.dtype(), edges_on_host.dtype()));
+  if (!is_long_integer(array.dtype()) || dtype != DType::f64) return astype(array, dtype);
+  const Array edges = astype(edges_on_host, dtype);
+  if (!any(isfinite(edges) & (abs(edges) >= 0x1p53)).item<bool>()) return astype(array, dtype);
+  const Array keys = rounded_down(array);
+  // The last bin holds its upper edge, but not what was rounded down to that.
+  const auto last = slice(edges, {-1}).item<double>();
+  return where((keys == last) & (astype(keys, array.dtype()) != array), std::numeric_limits<double>::quiet_NaN(), keys);
+}
+
+Histogram count_between(const Array& array, const Array& edges, const Array& edges_on_host,
+                        const std::optional<Array>& weights) {
   const Device& device = array.device();
   const Shape shape{edges.size() - 1};
   const Array values = weights ? *weights : make_constant(device, DType::i64, array.shape(), 1);
   std::optional<Array> counts;
   if (array.size() > 0) {
-    const DType key = working_type(promote_types(array.dtype(), edges.dtype()));
-    counts = sum_into_bins(values, astype(array, key), shape, dense_buffer(astype(edges, key)));
+    const Array keys = keys_of(array, edges_on_host);
+    counts = sum_into_bins(values, keys, shape, dense_buffer(astype(edges, keys.dtype())));
   }
   return {counts ? *counts : make_constant(device, sum_type(values.dtype()), shape, 0), edges};
 }
@@ -72,7 +107,7 @@ Histogram histogram(const Array& array, std::int64_t bins, std::optional<Interva
     throw ValueError(fmt::format("histogram: {} has no {} bins of finite, nonzero width in the range [{}, {}]",
                                  dtype_name(dtype), bins, outer.low, outer.high));
   }
-  return count_between(array, edges.to(array.device()), weights);
+  return count_between(array, edges.to(array.device()), edges, weights);
 }
 
 Histogram histogram(const Array& array, const Array& edges, const std::optional<Array>& weights) {
@@ -89,7 +124,7 @@ Histogram histogram(const Array& array, const Array& edges, const std::optional<
     throw ValueError(fmt::format("histogram: the edges must not fall or be NaN, but those at positions {} and {} do",
                                  position, position + 1));
   }
-  return count_between(array, edges, weights);
+  return count_between(array, edges, on_host, weights);
 }
 
 }  // namespace isobit

@@ -15,10 +15,13 @@ Node::Node(Device its_device, DType its_dtype, Shape its_shape, Recipe its_recip
       shape(std::move(its_shape)),
       recipe(std::move(its_recipe)),
       footprint(own_footprint(recipe.op)) {
+  if (recipe.buffer) input_bytes = static_cast<double>(recipe.buffer->capacity);
   if (is_leaf(recipe.op)) return;
   const auto lock = lock_graph();
   for (const NodePtr& operand : recipe.operands) {
-    if (operand) footprint += operand->footprint;
+    if (!operand) continue;
+    footprint += operand->footprint;
+    input_bytes += operand->input_bytes;
   }
 }
 
@@ -31,8 +34,8 @@ Recipe recipe_of(const Node& node) {
 
 Footprint own_footprint(Op op) {
   return {.instructions = 1,
-          .streams = int{op == Op::load || op == Op::position},
-          .scalars = int{op == Op::scalar},
+          .streams = int{is_stream(op)},
+          .scalars = op == Op::progression ? int{std::tuple_size_v<ProgressionWords>} : int{op == Op::scalar},
           .cost = op_info(op).cost};
 }
 

@@ -26,6 +26,8 @@ struct Recipe {
   Strides strides{};
   /// For `scalar`.
   std::uint64_t bits = 0;
+  /// For `progression`.
+  std::shared_ptr<const ProgressionWords> words{};
 };
 
 /// What an `Array` points at. Its values never change, but once they are computed its recipe becomes a load, which
@@ -41,6 +43,8 @@ struct Node {
   Recipe recipe;
   /// An estimate, which counts shared operands once per use.
   Footprint footprint;
+  /// The sizes of the buffers that it reads, likewise.
+  double input_bytes = 0;
   /// The last walk that reached this node, and the instruction that it became.
   std::uint64_t walk = 0;
   std::uint16_t instruction = 0;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "array/evaluate.hpp"
+#include "array/kept_inputs.hpp"
 
 namespace isobit {
 namespace {
@@ -21,7 +22,7 @@ class ViewBuilder {
       operand = rebuild(operand);
       if (!operand) return nullptr;
     }
-    if (recipe.op == Op::load || recipe.op == Op::position) {
+    if (is_stream(recipe.op)) {
       for (std::size_t axis = 0; axis < node->shape.size(); ++axis) {
         if (node->shape[axis] == 1) recipe.strides[axis] = 0;
       }
@@ -44,7 +45,10 @@ class ViewBuilder {
 
 Array view_of(const Array& array, const Shape& shape, const Restride& restride) {
   if (element_count(shape) == 0) return make_constant(array.device(), array.dtype(), shape, 0);
-  if (NodePtr view = ViewBuilder(array.shape(), shape, restride).rebuild(array.node())) return Array(std::move(view));
+  if (NodePtr view = ViewBuilder(array.shape(), shape, restride).rebuild(array.node())) {
+    if (!is_leaf(view->recipe.op)) watch_inputs(view);
+    return Array(std::move(view));
+  }
   const DenseData data = dense_data(array);
   Recipe load{
       .op = Op::load, .buffer = data.buffer, .offset = data.offset, .strides = row_major_strides(array.shape())};

@@ -127,7 +127,7 @@ Array slice(const Array& array, const std::vector<Index>& indices) {
   check_shape("slice", map.shape());
 
   // A stencil takes several large slices of one array. Each would repeat the array's work, step upon step.
-  if (element_count(map.shape()) > array.size() / 2 && map.shape() != shape && reads_memory(array)) eval(array);
+  if (element_count(map.shape()) > array.size() / 2 && map.shape() != shape && reads_much_memory(array)) eval(array);
   return map.view();
 }
 

@@ -4,14 +4,25 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
+#include <thread>
 #include <utility>
+#include <vector>
 
+#include "base/coarse_clock.hpp"
 #include "base/fork_safe_mutex.hpp"
 #include "base/host_memory.hpp"
+#include "base/thread_pool.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit {
 namespace {
+
+/// This much may always lie idle.
+constexpr std::uint64_t least_idle_bytes = 16U << 20;
+/// How long a block stays in demand, and how often that is looked at.
+constexpr std::chrono::milliseconds patience{2000};
+constexpr std::chrono::milliseconds trim_period{250};
 
 std::unique_lock<std::mutex> lock_pools() { return std::unique_lock(fork_safe_mutex<MemoryPool>()); }
 
@@ -43,10 +54,11 @@ BufferPtr MemoryPool::allocate(std::size_t bytes) {
   auto lock = lock_pools();
   if (!returned_.empty() && !idle_.contains(buffer.capacity)) reclaim_lent_blocks();
   if (const auto found = idle_.find(buffer.capacity); found != idle_.end()) {
-    buffer.handle = found->second;
+    buffer.handle = found->second.handle;
     idle_bytes_ -= buffer.capacity;
     idle_.erase(found);
   } else {
+    note_miss(buffer.capacity);
     lock.unlock();
     buffer.handle = source_->allocate(buffer.capacity);
     if (buffer.handle == nullptr) {
@@ -83,27 +95,101 @@ void MemoryPool::give_back(const Buffer& buffer) noexcept {
   bytes_in_use_ -= buffer.capacity;
   try {
     const bool was_lent = buffer.sharing == Sharing::lent;
-    (was_lent ? returned_ : idle_).emplace(buffer.capacity, buffer.handle);
+    (was_lent ? returned_ : idle_).emplace(buffer.capacity, Idle{buffer.handle, coarse_now()});
     if (was_lent) returned_bytes_ += buffer.capacity;
   } catch (const std::bad_alloc&) {
     source_->release(buffer.handle, buffer.capacity);
     return;
   }
   idle_bytes_ += buffer.capacity;
-  const bool too_much_idle = idle_bytes_ > device_bytes_ / 4;
-  lock.unlock();
-  // All of it goes, or blocks of sizes that are no longer asked for would evict each newly freed one for ever.
-  if (too_much_idle) release_idle();
+  if (idle_bytes_ > usual_idle_bytes()) trim(std::move(lock));
+}
+
+void MemoryPool::note_miss(std::size_t capacity) {
+  const auto evicted = evicted_.find(capacity);
+  const bool recurs = evicted != evicted_.end() && coarse_now() - evicted->second <= patience;
+  if (evicted != evicted_.end()) evicted_.erase(evicted);
+  extra_room_ = recurs ? std::min(extra_room_ + capacity, 4 * peak_bytes_in_use_)
+                       : extra_room_ - std::min<std::uint64_t>(extra_room_, capacity);
+}
+
+std::uint64_t MemoryPool::usual_idle_bytes() const {
+  return std::min(least_idle_bytes + bytes_in_use_, device_bytes_ / 4);
+}
+
+MemoryPool::IdleBlocks MemoryPool::take_surplus() {
+  const std::chrono::milliseconds now = coarse_now();
+  const std::uint64_t usual = usual_idle_bytes();
+  const std::uint64_t room = std::min(usual + extra_room_, device_bytes_ / 4);
+  if (idle_bytes_ <= room && now < next_trim_) return {};
+  next_trim_ = now + trim_period;
+  std::erase_if(evicted_, [&](const auto& entry) { return now - entry.second > patience; });
+
+  std::vector<std::pair<IdleBlocks*, IdleBlocks::iterator>> by_age;
+  for (IdleBlocks* blocks : {&idle_, &returned_}) {
+    for (auto block = blocks->begin(); block != blocks->end(); ++block) by_age.emplace_back(blocks, block);
+  }
+  std::ranges::stable_sort(by_age, {}, [](const auto& entry) { return entry.second->second.since; });
+  // With some room to spare, so that not every block that is freed comes here.
+  const std::uint64_t wanted = idle_bytes_ <= room ? room : room - usual / 4;
+  // Noting an eviction may throw, so it comes before any block moves.
+  std::size_t count = 0;
+  for (std::uint64_t left = idle_bytes_; count < by_age.size(); left -= by_age[count++].second->first) {
+    const auto& [capacity, block] = *by_age[count].second;
+    if (now - block.since > patience) {
+      extra_room_ -= std::min<std::uint64_t>(extra_room_, capacity);
+    } else if (left > wanted) {
+      evicted_.emplace(capacity, now);
+    } else {
+      break;
+    }
+  }
+  IdleBlocks surplus;
+  for (const auto& [blocks, block] : std::span(by_age).first(count)) {
+    idle_bytes_ -= block->first;
+    if (blocks == &returned_) returned_bytes_ -= block->first;
+    surplus.insert(blocks->extract(block));
+  }
+  return surplus;
+}
+
+void MemoryPool::trim(std::unique_lock<std::mutex> lock) noexcept {
+  try {
+    if (extra_room_ > 0 && source_->releases_at_any_time() && !is_trimmed_unasked_) start_trimming_unasked();
+    const IdleBlocks surplus = take_surplus();
+    // Releasing device memory waits for the device.
+    lock.unlock();
+    for (const auto& [capacity, block] : surplus) source_->release(block.handle, capacity);
+  } catch (const std::bad_alloc&) {
+    lock.unlock();
+    release_idle();
+  }
+}
+
+void MemoryPool::start_trimming_unasked() {
+  const auto trim_while_needed = [weak = weak_from_this()] {
+    for (;;) {
+      std::this_thread::sleep_for(trim_period);
+      const std::shared_ptr<MemoryPool> pool = weak.lock();
+      if (!pool) return;
+      auto lock = lock_pools();
+      if (pool->idle_bytes_ <= pool->usual_idle_bytes()) {
+        pool->is_trimmed_unasked_ = false;
+        return;
+      }
+      pool->trim(std::move(lock));
+    }
+  };
+  is_trimmed_unasked_ = start_thread(trim_while_needed);
 }
 
 void MemoryPool::release_idle() noexcept {
   auto lock = lock_pools();
   idle_.merge(returned_);
   const auto blocks = std::exchange(idle_, {});
-  idle_bytes_ = returned_bytes_ = 0;
-  // Releasing device memory waits for the device.
+  idle_bytes_ = returned_bytes_ = extra_room_ = 0;
   lock.unlock();
-  for (const auto& [capacity, handle] : blocks) source_->release(handle, capacity);
+  for (const auto& [capacity, block] : blocks) source_->release(block.handle, capacity);
 }
 
 std::uint64_t MemoryPool::bytes_in_use() const {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 namespace isobit {
@@ -21,6 +23,9 @@ class MemorySource {
   virtual void release(MemoryHandle memory, std::size_t bytes) noexcept = 0;
   /// Makes work that is queued from now on wait for what other libraries have queued.
   virtual void follow_other_libraries() noexcept {}
+  /// Whether a thread of ours may release memory unasked. A GPU's driver would wait for the device, break another
+  /// library's graph capture, or be gone already at exit.
+  [[nodiscard]] virtual bool releases_at_any_time() const { return false; }
 };
 
 enum class Sharing : std::uint8_t {
@@ -41,9 +46,12 @@ using BufferPtr = std::shared_ptr<const Buffer>;
 
 /// Keeps freed blocks for reuse. A device is one in-order queue, so a block can be reused while work that reads it is
 /// still queued.
+///
+/// As much may lie idle as is in use. Beyond that, room is made for sizes that are asked for again soon after they were
+/// released, as a loop's temporaries are, for as long as they stay in demand.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
-  /// Keeps at most a quarter of `device_bytes` idle.
+  /// Never keeps more than a quarter of `device_bytes` idle.
   MemoryPool(std::shared_ptr<MemorySource> source, std::string device_name, std::uint64_t device_bytes);
   ~MemoryPool();
   MemoryPool(const MemoryPool&) = delete;
@@ -61,16 +69,34 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   [[nodiscard]] std::uint64_t peak_bytes_in_use() const;
 
  private:
+  struct Idle {
+    MemoryHandle handle;
+    std::chrono::milliseconds since;
+  };
+  using IdleBlocks = std::multimap<std::size_t, Idle>;
+
   void give_back(const Buffer& buffer) noexcept;
+  void note_miss(std::size_t capacity);
+  [[nodiscard]] std::uint64_t usual_idle_bytes() const;
+  /// Releases the oldest blocks, if too many lie idle or they have for too long. Gives up the lock.
+  void trim(std::unique_lock<std::mutex> lock) noexcept;
+  IdleBlocks take_surplus();
+  void start_trimming_unasked();
   void reclaim_lent_blocks();
 
   std::shared_ptr<MemorySource> source_;
   std::string device_name_;
   std::uint64_t device_bytes_;
   bool exact_sizes_ = false;
-  std::multimap<std::size_t, MemoryHandle> idle_;
+  IdleBlocks idle_;
   /// Freed blocks that were lent. They count as idle.
-  std::multimap<std::size_t, MemoryHandle> returned_;
+  IdleBlocks returned_;
+  /// The sizes that were released lately for lack of room, and when.
+  std::multimap<std::size_t, std::chrono::milliseconds> evicted_;
+  std::uint64_t extra_room_ = 0;
+  std::chrono::milliseconds next_trim_{};
+  /// A forked child may inherit this without the thread, and then trims as a GPU's pool does: when a block is freed.
+  bool is_trimmed_unasked_ = false;
   std::uint64_t returned_bytes_ = 0;
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t bytes_in_use_ = 0;

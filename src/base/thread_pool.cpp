@@ -12,9 +12,11 @@
 #include <exception>
 #include <fstream>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "base/float_mode.hpp"
+#include "base/interrupt.hpp"
 #include "base/shape.hpp"
 
 namespace isobit {
@@ -32,13 +34,24 @@ class TaskQueue {
       task = next_.load(std::memory_order_relaxed);
       next_.store(task + 1, std::memory_order_relaxed);
     }
+    if (task > 0 && task < tasks_) poll_interrupt();
     return task < tasks_;
   }
 
   void work() noexcept {
-    try {
+    attempt([&] {
       const StandardFloatMode mode;
+      std::optional<StopsWith> scope;
+      if (is_shared_) scope.emplace(failed_);
       worker_(*this);
+    });
+  }
+
+  /// A failure ends the queue.
+  template <class Step>
+  void attempt(const Step& step) noexcept {
+    try {
+      step();
     } catch (...) {
       next_ = tasks_;
       if (!failed_.exchange(true)) failure_ = std::current_exception();
@@ -96,7 +109,11 @@ class Pool {
     if (!spin_until(is_done, false)) {
       std::unique_lock lock(mutex_);
       caller_sleeps_ = true;
-      work_done_.wait(lock, is_done);
+      while (!work_done_.wait_for(lock, interrupt_period, is_done)) {
+        lock.unlock();
+        queue.attempt(poll_interrupt);
+        lock.lock();
+      }
       caller_sleeps_ = false;
     }
     taken_ = false;
@@ -104,20 +121,8 @@ class Pool {
 
  private:
   void grow(int helpers) {
-    if (threads_ >= helpers) return;
-    // Signals meant for the program must not land on our threads, which inherit this mask.
-    sigset_t all;
-    sigset_t saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    for (; threads_ < helpers; ++threads_) {
-      try {
-        std::thread([this] { serve(); }).detach();
-      } catch (const std::exception&) {
-        break;  // Fewer threads give the same result.
-      }
-    }
-    pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+    // Fewer threads give the same result.
+    while (threads_ < helpers && start_thread([this] { serve(); })) ++threads_;
   }
 
   /// A thread that is about to sleep counts itself first and then looks for work, so none is missed.
@@ -199,6 +204,22 @@ int count_cpus() {
 int available_cpus() {
   static const int cpus = count_cpus();
   return cpus;
+}
+
+bool start_thread(const std::function<void()>& body) noexcept {
+  // Signals meant for the program must not land on our threads, which inherit this mask.
+  sigset_t all;
+  sigset_t saved;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &saved);
+  bool has_started = true;
+  try {
+    std::thread(body).detach();
+  } catch (const std::exception&) {
+    has_started = false;
+  }
+  pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+  return has_started;
 }
 
 bool next_task(TaskQueue& queue, std::int64_t& task) { return queue.take(task); }

@@ -8,10 +8,13 @@ namespace isobit {
 /// The CPUs that this process may use, by its affinity mask and its cgroup's quota.
 int available_cpus();
 
+/// A thread that takes no signals and is never joined. Returns false if the system has none to give.
+bool start_thread(const std::function<void()>& body) noexcept;
+
 /// Hands out the task numbers of one `run_tasks` call.
 class TaskQueue;
 
-/// Takes the next task. Returns false when none is left.
+/// Takes the next task. Returns false when none is left, and throws if the program is interrupted.
 bool next_task(TaskQueue& queue, std::int64_t& task);
 
 /// Runs `worker` on up to `threads` threads, this one among them, each in the standard float mode. A worker sets up

@@ -34,6 +34,8 @@ BlockEvaluator::BlockEvaluator(const Pass& pass, const Layout& layout, const Map
       values_[i] = &blocks_[steps_[i].block];
       fill(&blocks_[steps_[i].block], instruction.dtype, pass.scalars[instruction.operands[0]],
            std::min<std::int64_t>(block_size, layout.count(0, layout.rank)));
+    } else if (instruction.op == Op::progression) {
+      values_[i] = &pass.scalars[instruction.operands[0]];
     } else if (!is_leaf(instruction.op)) {
       const auto operand = static_cast<std::size_t>(program_.operand_type(instruction));
       steps_[i].loop = instruction.op == Op::cast ? loops.cast[operand][static_cast<std::size_t>(instruction.dtype)]
@@ -70,18 +72,20 @@ inline void BlockEvaluator::run_step(std::size_t instruction, std::int64_t first
   if (const MapLoop loop = steps_[instruction].loop) {
     loop(out, values_[operands[0]], values_[operands[1]], values_[operands[2]], count);
     values_[instruction] = out;
-  } else if (op != Op::scalar) {
+  } else if (is_stream(op)) {
     values_[instruction] = readers_[operands[0]].read(first, count, out);
   }
 }
 
 const void* BlockEvaluator::compute(int instruction, std::int64_t first, int count, void* spare) {
+  count_elements(count);
   for (int i = 0; i < instruction; ++i) run_step(i, first, count, &blocks_[steps_[i].block]);
   run_step(instruction, first, count, spare);
   return values_[instruction];
 }
 
 void BlockEvaluator::run(std::int64_t first, int count, std::span<void* const> destinations) {
+  count_elements(count);
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
     run_step(i, first, count,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "base/interrupt.hpp"
 #include "base/recycled.hpp"
 #include "cpu/loops.hpp"
 #include "cpu/stream_reader.hpp"
@@ -38,6 +39,13 @@ class BlockEvaluator {
     for (const StreamReader& reader : readers_) reader.prefetch(first, count);
   }
 
+  /// For elements that were read in place. One task may be long, so it too must notice an interrupt.
+  void count_elements(std::int64_t count) {
+    if ((until_poll_ -= count) > 0) return;
+    until_poll_ = poll_interval;
+    poll_interrupt();
+  }
+
   /// The values of the last run. A reducer with one input ignores the second.
   [[nodiscard]] const void* first_output() const { return values_[program_.outputs.front()]; }
   [[nodiscard]] const void* last_output() const { return values_[program_.outputs.back()]; }
@@ -65,6 +73,9 @@ class BlockEvaluator {
     std::vector<int> free_blocks;
   };
 
+  static constexpr std::int64_t poll_interval = 1 << 18;
+
+  std::int64_t until_poll_ = poll_interval;
   const Program& program_;
   Recycled<Storage> storage_;
   std::vector<StreamReader>& readers_ = storage_->readers;

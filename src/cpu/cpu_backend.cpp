@@ -31,7 +31,6 @@ namespace {
 class HostMemory final : public MemorySource {
  public:
   MemoryHandle allocate(std::size_t bytes) override {
-    constexpr std::size_t huge_page = 2U << 20;
     const bool large = bytes >= 2 * huge_page;
     void* memory = nullptr;
     if (!host_has_room(bytes) || posix_memalign(&memory, large ? huge_page : 64, bytes) != 0) return nullptr;
@@ -40,7 +39,16 @@ class HostMemory final : public MemorySource {
     return memory;
   }
 
-  void release(MemoryHandle memory, std::size_t /*bytes*/) noexcept override { std::free(memory); }
+  void release(MemoryHandle memory, std::size_t bytes) noexcept override {
+    // The C library may keep the block for itself.
+    if (bytes >= 2 * huge_page) madvise(memory, bytes / huge_page * huge_page, MADV_DONTNEED);
+    std::free(memory);
+  }
+
+  [[nodiscard]] bool releases_at_any_time() const override { return true; }
+
+ private:
+  static constexpr std::size_t huge_page = 2U << 20;
 };
 
 std::string processor_model() {

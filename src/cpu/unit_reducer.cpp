@@ -112,6 +112,7 @@ void UnitReducer::add_runs(int lane, int64_t first, int64_t count, int64_t posit
     Run run = read_run(at, count - done, 1);
     if (shortcuts_.positions_rise) run.position = position + done;
     if (shortcuts_.tiles->add_run(state_, lane, run)) {
+      evaluator_.count_elements(run.count);
       done += run.count;
       refusals = 0;
       continue;

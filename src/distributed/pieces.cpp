@@ -4,19 +4,26 @@
 
 #include "array/fusion.hpp"
 #include "array/restride.hpp"
+#include "isobit/views.hpp"
 
 namespace isobit::distributed {
 namespace {
 
-/// Null if another thread has meanwhile stored a part of the graph.
+/// Moves each stored element once, however often it repeats.
+Array move_load(const Array& load, const Device& device) {
+  auto lock = lock_graph();
+  const Shape shape = distinct_shape(*load.node());
+  Recipe recipe = load.node()->recipe;
+  lock.unlock();
+  return broadcast_to(make_array(load.device(), load.dtype(), shape, std::move(recipe)).to(device), load.shape());
+}
+
 NodePtr rebuild_on(const Device& device, const NodePtr& node, std::unordered_map<NodePtr, NodePtr>& rebuilt) {
   if (const auto found = rebuilt.find(node); found != rebuilt.end()) return found->second;
   Recipe recipe = recipe_of(*node);
-  if (recipe.op == Op::load) return nullptr;
+  if (recipe.op == Op::load) return rebuilt[node] = move_load(Array(node), device).node();
   for (NodePtr& operand : recipe.operands) {
-    if (!operand) continue;
-    operand = rebuild_on(device, operand, rebuilt);
-    if (!operand) return nullptr;
+    if (operand) operand = rebuild_on(device, operand, rebuilt);
   }
   NodePtr copy = std::make_shared<Node>(device, node->dtype, node->shape, std::move(recipe));
   if (const auto lock = lock_graph(); !is_leaf(copy->recipe.op)) copy->footprint = node->footprint;
@@ -38,9 +45,9 @@ Array piece_of(const Array& array, std::size_t axis, std::int64_t start, std::in
 Array moved_to(const Array& array, const Device& device) {
   if (array.device() == device) return array;
   if (array.size() == 0) return make_constant(device, array.dtype(), array.shape(), 0);
+  if (reads_much_memory(array)) return array.to(device);
   std::unordered_map<NodePtr, NodePtr> rebuilt;
-  NodePtr recipe = rebuild_on(device, array.node(), rebuilt);
-  return recipe ? Array(std::move(recipe)) : array.to(device);
+  return Array(rebuild_on(device, array.node(), rebuilt));
 }
 
 Array delivered_to(const Array& result, const Device& device) {

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "array/exact_terms.hpp"
+#include "base/interrupt.hpp"
 #include "base/shape.hpp"
 #include "distributed/pieces.hpp"
 #include "distributed/shard_checks.hpp"
@@ -26,14 +27,27 @@ auto side_by_side(const Sharded& array, const Work& work) {
       if (devices[k] == devices[first]) slots[k] = work(k);
     }
   };
+  std::atomic<bool> failed = false;
+  const auto work_beside = [&](std::size_t first) {
+    const StopsWith scope(failed);
+    work_on_device_of(first);
+  };
   // A future waits for its thread when it is destroyed, so an error leaves none running.
   std::vector<std::future<void>> others;
   for (std::size_t k = 1; k < devices.size(); ++k) {
     if (&*std::ranges::find(devices, devices[k]) != &devices[k]) continue;
-    others.push_back(std::async(std::launch::async | std::launch::deferred, work_on_device_of, k));
+    others.push_back(std::async(std::launch::async | std::launch::deferred, work_beside, k));
   }
-  work_on_device_of(0);
-  for (std::future<void>& other : others) other.get();
+  try {
+    work_on_device_of(0);
+    for (std::future<void>& other : others) {
+      while (other.wait_for(interrupt_period) == std::future_status::timeout) poll_interrupt();
+      other.get();
+    }
+  } catch (...) {
+    failed = true;
+    throw;
+  }
   std::vector<Result> results;
   results.reserve(slots.size());
   for (std::optional<Result>& slot : slots) results.push_back(std::move(slot).value());

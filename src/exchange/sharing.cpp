@@ -8,6 +8,7 @@
 
 #include "array/evaluate.hpp"
 #include "array/fusion.hpp"
+#include "array/kept_inputs.hpp"
 #include "backend/native_queue.hpp"
 #include "backend/stream_queue.hpp"
 #include "exchange/borrow.hpp"
@@ -31,8 +32,8 @@ struct Loan {
   std::optional<CudaStream> producer;
   std::shared_ptr<const void> owner;
 
-  Loan(void* start, MemoryView& view, std::optional<CudaStream> stream)
-      : buffer{.handle = start, .capacity = 0, .sharing = Sharing::borrowed},
+  Loan(void* start, std::size_t bytes, MemoryView& view, std::optional<CudaStream> stream)
+      : buffer{.handle = start, .capacity = bytes, .sharing = Sharing::borrowed},
         device(view.device),
         producer(stream),
         owner(std::move(view.owner)) {}
@@ -43,8 +44,8 @@ struct Loan {
   }
 };
 
-/// How many elements before `data` the lowest one lies.
-std::int64_t reach_below(const MemoryView& view) {
+/// How many elements before `data` the lowest one lies, and before the highest one.
+std::pair<std::int64_t, std::int64_t> reach_of(const MemoryView& view) {
   std::int64_t below = 0;
   std::int64_t span = 0;
   for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
@@ -58,7 +59,7 @@ std::int64_t reach_below(const MemoryView& view) {
     span += std::abs(reach);
     below -= std::min<std::int64_t>(reach, 0);
   }
-  return below;
+  return {below, span};
 }
 
 /// Gathers the elements byte by byte.
@@ -144,11 +145,14 @@ Array borrow_view(MemoryView view, std::optional<CudaStream> producer) {
   }
   const std::size_t size = item_size(view.dtype);
   const auto first = std::bit_cast<std::uintptr_t>(view.data);
-  const std::uintptr_t start = (first - reach_below(view) * size) / buffer_alignment * buffer_alignment;
+  const auto [below, span] = reach_of(view);
+  const std::uintptr_t start = (first - below * size) / buffer_alignment * buffer_alignment;
   if (first % size != 0) return copy_misaligned(view, producer);
 
+  const std::size_t bytes = (span + 1) * size;
+  release_kept_inputs(view.device, bytes);
   join_stream(view.device, producer);
-  const auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), view, producer);
+  const auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), bytes, view, producer);
   return make_array(view.device, view.dtype, std::move(view.shape),
                     {.op = Op::load,
                      .buffer = BufferPtr(loan, &loan->buffer),

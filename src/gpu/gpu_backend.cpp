@@ -29,9 +29,8 @@ class GpuBackend final : public Backend {
         driver_(std::move(driver)),
         tuning_(std::move(tuning)),
         kernels_(*driver_, std::move(disk)),
-        flag_(pool().allocate(flag_bytes)) {
-    upload(*flag_, flag_bytes, [](std::span<std::byte> chunk) { std::ranges::fill(chunk, std::byte{0}); });
-  }
+        pacer_(*driver_),
+        flag_(new_flag()) {}
 
   ~GpuBackend() override { release_retired(); }
   GpuBackend(const GpuBackend&) = delete;
@@ -82,19 +81,19 @@ class GpuBackend final : public Backend {
 
   void reduce(const Pass& pass, const Reduction& reduction, const Buffer& output) override {
     ++passes_;
-    queue(add_reduce, pass, reduction, *flag_, output);
+    queue_with_flag(add_reduce, pass, reduction, output);
   }
 
   [[nodiscard]] bool narrows_results() const override { return true; }
 
   void accumulate(const Pass& pass, const Accumulation& accumulation, const Buffer& output) override {
     ++passes_;
-    queue(add_accumulation, pass, accumulation, *flag_, output);
+    queue_with_flag(add_accumulation, pass, accumulation, output);
   }
 
   void scan(const Pass& pass, const Scan& scan, const Buffer& output) override {
     ++passes_;
-    queue(add_scan, pass, scan, *flag_, output);
+    queue_with_flag(add_scan, pass, scan, output);
   }
 
   bool scatter(const Pass& pass, const Scatter& scatter, const Buffer& output) override {
@@ -142,6 +141,20 @@ class GpuBackend final : public Backend {
   [[nodiscard]] NativeQueue* native_queue() override { return driver_->native_queue(); }
 
  private:
+  BufferPtr new_flag() {
+    BufferPtr flag = pool().allocate(flag_bytes);
+    GpuBackend::upload(*flag, flag_bytes, [](std::span<std::byte> chunk) { std::ranges::fill(chunk, std::byte{0}); });
+    return flag;
+  }
+
+  /// Other operations come between the launches of a long one, so it has a flag of its own.
+  template <class Add, class Job>
+  void queue_with_flag(const Add& add, const Pass& pass, const Job& job, const Buffer& output) {
+    const double effort = pacer_.effort_of(pass);
+    const BufferPtr own = pacer_.is_long(effort) ? new_flag() : nullptr;
+    queue_weighed(effort, add, pass, job, own ? *own : *flag_, output);
+  }
+
   void release_retired() noexcept {
     if (NativeQueue* queue = driver_->native_queue()) queue->release_retired();
   }
@@ -149,9 +162,16 @@ class GpuBackend final : public Backend {
   /// Builds an operation's kernels with `add`, and queues them. Returns its serial number.
   template <class Add, class... Arguments>
   std::int64_t queue(const Add& add, const Arguments&... arguments) {
-    Pipeline pipeline(*this, *driver_, kernels_, tensor_cores_, tuning_, ++serial_);
+    return queue_weighed(pacer_.effort_of(arguments...), add, arguments...);
+  }
+
+  template <class Add, class... Arguments>
+  std::int64_t queue_weighed(double effort, const Add& add, const Arguments&... arguments) {
+    const bool is_long = pacer_.is_long(effort);
+    Pipeline pipeline(*this, *driver_, kernels_, tensor_cores_, tuning_, ++serial_, is_long ? &pacer_ : nullptr);
     add(pipeline, arguments...);
     pipeline.submit(launch_mutex_);
+    if (!is_long) pacer_.queued(effort);
     return pipeline.serial();
   }
 
@@ -159,6 +179,7 @@ class GpuBackend final : public Backend {
   Tuning tuning_;
   KernelCache kernels_;
   TensorCores tensor_cores_{*this, [this](const ProductJob& job) { queue(add_tensor_core_trial, job); }};
+  Pacer pacer_;
   std::mutex launch_mutex_;
   std::mutex staging_mutex_;
   int upload_slot_ = 0;

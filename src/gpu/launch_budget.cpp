@@ -22,21 +22,22 @@ constexpr int64_t most_groups_per_launch = 1 << 21;
 double real(int64_t count) { return static_cast<double>(count); }
 int64_t whole(double count) { return static_cast<int64_t>(std::min(count, 0x1p50)); }
 
-int microseconds(const Traits& traits, const Tuning& tuning) {
+int microseconds(const Traits& traits, const Tuning& tuning, bool is_paced) {
   if (tuning.launch_budget > 0) return tuning.launch_budget;
-  return traits.has_watchdog ? usual_microseconds : 0;
+  if (traits.has_watchdog) return usual_microseconds;
+  return !is_paced ? 0 : traits.info.is_gpu ? 5 * usual_microseconds : usual_microseconds;
 }
 
 }  // namespace
 
-LaunchBudget::LaunchBudget(const Traits& traits, const Tuning& tuning)
+LaunchBudget::LaunchBudget(const Traits& traits, const Tuning& tuning, bool is_paced)
     : units_(std::max(traits.info.compute_units, 1)),
       has_fast_f64_(traits.fast_f64),
       is_forced_(tuning.launch_budget > 0),
-      per_unit_(effort_per_microsecond * microseconds(traits, tuning)) {}
+      per_unit_(effort_per_microsecond * microseconds(traits, tuning, is_paced)) {}
 
-double LaunchBudget::weight(DType dtype) const {
-  if (dtype == DType::f64 && !has_fast_f64_) return slow_f64_weight;
+double LaunchBudget::weight(DType dtype, bool has_fast_f64) {
+  if (dtype == DType::f64 && !has_fast_f64) return slow_f64_weight;
   return item_size(dtype) == 8 ? 2 : 1;
 }
 

@@ -26,13 +26,15 @@ class LaunchBudget {
   /// Threads may all want the same word.
   static constexpr double atomic_update = 400;
 
-  LaunchBudget(const Traits& traits, const Tuning& tuning);
+  /// Work that `is_paced` is cut on any device.
+  LaunchBudget(const Traits& traits, const Tuning& tuning, bool is_paced = false);
 
   /// If not, launches may take any time.
   [[nodiscard]] bool is_set() const { return per_unit_ > 0; }
 
   /// The effort of one arithmetic instruction.
-  [[nodiscard]] double weight(DType dtype) const;
+  [[nodiscard]] double weight(DType dtype) const { return weight(dtype, has_fast_f64_); }
+  static double weight(DType dtype, bool has_fast_f64);
   /// The effort of loading and computing one element of a pass. 0 without a budget.
   [[nodiscard]] double per_element(const Pass& pass, const Access& access) const;
 

@@ -101,8 +101,8 @@ void Pipeline::add_kernel(const std::string& key, const std::function<void(Sourc
 
 void Pipeline::add_stage(Stage stage, const std::string& key, const std::function<void(SourceBuilder&)>& emit,
                          const KernelCost& cost) {
-  const double effort = cost.effort > 0 ? cost.effort : cost.operations + cost.bytes * LaunchBudget::effort_per_byte;
-  stage.cut = budget_.cut(stage.cut.grid, effort / static_cast<double>(stage.rounds), cost.tiles);
+  stage.effort = cost.effort > 0 ? cost.effort : cost.operations + cost.bytes * LaunchBudget::effort_per_byte;
+  stage.cut = budget_.cut(stage.cut.grid, stage.effort / static_cast<double>(stage.rounds), cost.tiles);
   if (is_profiled_) stage.work = {stage_name(work_.name, cost.step, key), cost.bytes, cost.operations};
   const auto make_source = [&] {
     SourceBuilder source(traits(), stage.cut.grid.group);
@@ -124,6 +124,11 @@ void Pipeline::launch(const Stage& stage, Grid grid, std::span<const MemoryHandl
                  [&] { return Work{stage.work.name, stage.work.bytes * share, stage.work.operations * share}; });
   }
   driver_.launch(stage.kernel, grid, parameters, stage.words);
+  if (pacer_ == nullptr) return;
+  span.reset();
+  launch_lock_.unlock();
+  pacer_->queued(stage.effort * share);
+  launch_lock_.lock();
 }
 
 void Pipeline::launch_in_parts(const Stage& stage) {
@@ -145,7 +150,7 @@ void Pipeline::launch_in_parts(const Stage& stage) {
 }
 
 void Pipeline::submit(std::mutex& launch_mutex) {
-  const std::lock_guard lock(launch_mutex);
+  launch_lock_ = std::unique_lock(launch_mutex);
   for (const Stage& stage : stages_) {
     if (stage.is_cut()) {
       launch_in_parts(stage);
@@ -153,6 +158,7 @@ void Pipeline::submit(std::mutex& launch_mutex) {
       launch(stage, stage.cut.grid, stage.buffers, 1);
     }
   }
+  launch_lock_.unlock();
 }
 
 }  // namespace isobit::gpu

@@ -9,6 +9,7 @@
 #include "backend/profiler.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "gpu/launch_plan.hpp"
+#include "gpu/pacer.hpp"
 
 namespace isobit::gpu {
 
@@ -40,14 +41,16 @@ struct KernelCost {
 /// still refer to the whole grid, so use them in `ib_main` alone. Keeping one group short is up to the operation.
 class Pipeline {
  public:
+  /// With a `pacer`, the operation is long: other threads' launches may come between its own, and it may be abandoned.
   Pipeline(Backend& backend, Driver& driver, KernelCache& kernels, TensorCores& tensor_cores, const Tuning& tuning,
-           std::int64_t serial)
+           std::int64_t serial, Pacer* pacer = nullptr)
       : backend_(backend),
         driver_(driver),
         kernels_(kernels),
         tensor_cores_(tensor_cores),
         tuning_(tuning),
-        budget_(driver.traits(), tuning),
+        budget_(driver.traits(), tuning, pacer != nullptr),
+        pacer_(pacer),
         serial_(serial) {}
 
   [[nodiscard]] const Traits& traits() const { return driver_.traits(); }
@@ -106,6 +109,7 @@ class Pipeline {
     std::vector<std::int64_t> words;
     KernelHandle kernel = nullptr;
     Work work = {};
+    double effort = 0;
 
     [[nodiscard]] bool is_cut() const { return rounds > 1 || cut.groups_per_launch < cut.groups(); }
   };
@@ -121,11 +125,13 @@ class Pipeline {
   TensorCores& tensor_cores_;
   const Tuning& tuning_;
   LaunchBudget budget_;
+  Pacer* pacer_;
   bool is_profiled_ = is_profiling();
   Work work_;
   std::int64_t serial_;
   std::vector<Stage> stages_;
   std::vector<BufferPtr> scratch_;
+  std::unique_lock<std::mutex> launch_lock_;
 };
 
 }  // namespace isobit::gpu

@@ -16,7 +16,7 @@ class ProgramEmitter {
   ProgramEmitter(SourceBuilder& source, const Pass& pass, const Access& access)
       : source_(source), program_(pass.program), access_(access), words_(access, pass.scalars.size()) {
     for (const Instruction& instruction : program_.instructions) {
-      if (instruction.op == Op::load || instruction.op == Op::position) streams_.push_back(instruction);
+      if (is_stream(instruction.op)) streams_.push_back(instruction);
     }
   }
 
@@ -160,6 +160,12 @@ class ProgramEmitter {
     if (instruction.op == Op::scalar) {
       return format("ib_from_bits_{0}((IB_BITS_OF({0})){1})", type, word(words_.scalar(first)));
     }
+    if (instruction.op == Op::progression) {
+      std::string fields;
+      for (int k = 0; k < int{std::tuple_size_v<ProgressionWords>}; ++k)
+        fields += word(words_.scalar(first + k)) + ", ";
+      return format("{{{}}}", fields);
+    }
     if (is_leaf(instruction.op)) return format("loaded.in{}[lane]", first);
     const DType operand = program_.operand_type(instruction);
     if (instruction.op == Op::cast)
@@ -177,7 +183,9 @@ class ProgramEmitter {
     source_.append(" } IbValues;\nIB_FN IbValues ib_compute(IbArgs args, IbLoaded loaded, i32 lane) {\n");
     for (std::size_t i = 0; i < program_.instructions.size(); ++i) {
       const Instruction& instruction = program_.instructions[i];
-      source_.append(format("  const {} v{} = {};\n", dialect_name(instruction.dtype), i, expression(instruction)));
+      const std::string_view type =
+          instruction.op == Op::progression ? "IbProgression" : dialect_name(instruction.dtype);
+      source_.append(format("  const {} v{} = {};\n", type, i, expression(instruction)));
     }
     source_.append(
         format("  const IbValues values = {{v{}}};\n  return values;\n}}\n", fmt::join(program_.outputs, ", v")));

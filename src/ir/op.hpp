@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -11,10 +12,13 @@ enum class Op : std::uint8_t {
   load,      ///< The element of a stream's buffer.
   position,  ///< The stream's element offset itself, as i64: a buffer of 0, 1, 2, ... that takes no memory.
   scalar,
+  progression,  ///< Several scalars: the words of an `IbProgression`.
   cast,
 #define IB_OP(name, ...) name,
 #include "ir/ops.def"
 };
+
+using ProgressionWords = std::array<std::uint64_t, 10>;
 
 /// `words` are u32 and u64.
 enum class Domain : std::uint8_t { all, numbers, floats, integers, bits, words };
@@ -34,6 +38,7 @@ struct OpInfo {
 const OpInfo& op_info(Op op);
 
 constexpr bool is_leaf(Op op) { return op < Op::cast; }
+constexpr bool is_stream(Op op) { return op < Op::scalar; }
 
 constexpr bool in_domain(Domain domain, DType dtype) {
   switch (domain) {

@@ -20,6 +20,9 @@ Checks creation(const Device& device) {
       {"ones/float16", ones({length}, DType::f16, device)},
       {"full/float32", full({length}, 0.1, DType::f32, device)},
       {"arange/int64", arange(-7, 3 * length - 7, 3, DType::i64, device)},
+      {"arange/float32", arange(0.3, 0.1 * length + 0.25, 0.1, DType::f32, device)},
+      {"linspace/int64", linspace(-7, 1700000000123456789, length, true, DType::i64, device)},
+      {"linspace_far_apart/float32", linspace(-1e-30, 7.3, length, true, DType::f32, device)},
   });
 }
 
@@ -27,6 +30,7 @@ Checks creation_f64(const Device& device) {
   return computed_together({
       {"arange/float64", arange(0.3, 0.1 * length + 0.25, 0.1, DType::f64, device)},
       {"linspace/float64", linspace(-1.1, 7.3, length, true, DType::f64, device)},
+      {"linspace_far_apart/float64", linspace(1e-300, -7.3, length, true, DType::f64, device)},
       {"linspace/float32", linspace(1e-3, 1e9, length, false, DType::f32, device)},
   });
 }

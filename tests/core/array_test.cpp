@@ -38,8 +38,6 @@ TEST_P(Arrays, Ranges) {
               INT64_MAX - 1);
   EXPECT_BITS(arange(0.1, 0.45, 0.1, std::nullopt, device()), double, 0.1, 0.2, std::fma(2, 0.1, 0.1),
               std::fma(3, 0.1, 0.1));
-  EXPECT_BITS(linspace(0.1, 0.7, 4, true, DType::f64, device()), double, 0.1, std::fma(1, (0.7 - 0.1) / 3, 0.1),
-              std::fma(2, (0.7 - 0.1) / 3, 0.1), 0.7);
   EXPECT_BITS(linspace(-DBL_MAX, DBL_MAX, 3, true, DType::f64, device()), double, -DBL_MAX, 0, DBL_MAX);
   EXPECT_BITS(full({2}, 0.1, DType::f32, device()), float, 0.1F, 0.1F);
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <list>
 #include <numeric>
 #include <thread>
 
@@ -140,10 +141,11 @@ TEST(Dlpack, DeclarationsMatchTheRealHeader) {
 
 TEST(LentMemory, IsReusedOnlyBehindOtherLibrariesWork) {
   struct Source final : MemorySource {
-    MemoryHandle allocate(std::size_t /*bytes*/) override { return std::malloc(1); }
-    void release(MemoryHandle memory, std::size_t /*bytes*/) noexcept override { std::free(memory); }
+    MemoryHandle allocate(std::size_t /*bytes*/) override { return &blocks.emplace_back(); }
+    void release(MemoryHandle /*memory*/, std::size_t /*bytes*/) noexcept override {}
     void follow_other_libraries() noexcept override { ++waits; }
     int waits = 0;
+    std::list<char> blocks;
   };
   for (const std::size_t bytes : {std::size_t{100}, std::size_t{1} << 26}) {
     const auto source = std::make_shared<Source>();
@@ -157,7 +159,8 @@ TEST(LentMemory, IsReusedOnlyBehindOtherLibrariesWork) {
       MemoryPool::mark_lent(*buffer);
       waits_when_freed[buffer->handle] = source->waits;
     }
-    EXPECT_LE(waits_when_freed.size(), bytes == 100 ? 32 : 1);
+    // A large block is kept once its size has recurred.
+    EXPECT_LE(waits_when_freed.size(), bytes == 100 ? 32 : 2);
   }
 }
 

@@ -85,6 +85,15 @@ TEST_F(OddDevice, WithoutF64SumsOfF32StillWork) {
   EXPECT_ERROR(sum(ones({2}, DType::f64, device)), DeviceError, "has no float64");
 }
 
+TEST_F(OddDevice, RangesNeedNoF64) {
+  const auto driver = std::make_shared<AlteredDriver>(open_driver());
+  driver->claimed.info.has_f64 = false;
+  const Device device = device_of(driver);
+  EXPECT_BITS(linspace(-1, 1, 6, true, DType::f32, device), float, -1, -0.6F, -0.2F, 0.2F, 0.6F, 1);
+  EXPECT_BITS(arange(0, 0.35, 0.1, DType::f32, device), float, 0, 0.1F, 0.2F, 0.3F);
+  EXPECT_BITS(linspace(-1, 1, 4, false, DType::i8, device), std::int8_t, -1, -1, 0, 0);
+}
+
 TEST_F(OddDevice, ScatterNamesTheAtomicsThatItLacks) {
   const auto driver = std::make_shared<AlteredDriver>(open_driver());
   driver->claimed.has_int64_atomics = false;

@@ -31,7 +31,7 @@ consteval MapLoops make_loops() {
 #define IB_REFER(name, type, dtype) \
   loops.op[static_cast<int>(Op::name)][static_cast<int>(DType::dtype)] = separate_loop<Op::name, type>;
 #define IB_MATH_OP(name, arity, domain, ...) IB_FOR_##domain(IB_REFER, name)
-#define IB_RANDOM_OP IB_MATH_OP
+#define IB_GENERATOR_OP IB_MATH_OP
 #include "ir/ops.def"
 #define IB_CASTS(unused, type, dtype) add_casts_from<DType::dtype, type>(loops);
   IB_FOR_all(IB_CASTS, );

@@ -48,7 +48,7 @@ void separate_loop(void* out, const void* a, const void* b, const void* c, int c
 #define IB_DECLARE_LOOP(name, type, dtype) IB_SEPARATE_LOOP(name, type);
 #define IB_OP(...)
 #define IB_MATH_OP(name, arity, domain, ...) IB_FOR_##domain(IB_DECLARE_LOOP, name)
-#define IB_RANDOM_OP IB_MATH_OP
+#define IB_GENERATOR_OP IB_MATH_OP
 #include "ir/ops.def"
 
 }  // namespace isobit::cpu::IB_ISA
