@@ -36,8 +36,9 @@ Value call_integrate_adaptive(const Arguments& args) {
   const AdaptiveIntegral result =
       integrate_adaptive(integrand(args), limit(args, "lo", "hi"), limit(args, "hi", "lo"), options);
   if (const auto failed = sum(!result.converged).item<std::int64_t>(); failed > 0) {
-    args.note(fmt::format("{} of {} did not converge within max_depth={} and max_intervals={}", failed,
-                          result.converged.size(), options.max_depth, options.max_intervals));
+    args.note(
+        fmt::format("{} of {} did not converge within max_depth={} and max_intervals={}, or had only zeros in view",
+                    failed, result.converged.size(), options.max_depth, options.max_intervals));
   }
   return tuple_of({result.value, result.error, result.converged});
 }

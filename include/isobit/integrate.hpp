@@ -34,9 +34,10 @@ Array integrate(const Integrand& f, const Operand& lo, const Operand& hi, std::i
 struct AdaptiveOptions {
   /// Relative to the value. By default 1e-10 in f64, and 1e-4 in f32.
   std::optional<double> tolerance = std::nullopt;
-  /// An error within either tolerance is enough. By default the same as `tolerance`.
+  /// An error within either tolerance is enough. By default it follows the size of the integrand, and matters only
+  /// where the integral cancels to nearly 0.
   std::optional<double> absolute_tolerance = std::nullopt;
-  /// How often a part of the range may be halved.
+  /// How often a part of the range may be split.
   std::int64_t max_depth = 100;
   /// How many parts the range may be cut into.
   std::int64_t max_intervals = 200;
@@ -46,12 +47,13 @@ struct AdaptiveIntegral {
   Array value;
   /// An estimate of the absolute error.
   Array error;
-  /// False where a limit of `AdaptiveOptions` was reached first, or the value is not finite.
+  /// False where a limit of `AdaptiveOptions` was reached first, the value is not finite, or the integrand was 0
+  /// wherever a wide range was searched.
   Array converged;
 };
 
-/// 21-point Gauss-Kronrod quadrature, which halves each integral's worst interval until the tolerance is met. Limits
-/// may be infinite. It waits for the device.
+/// 21-point Gauss-Kronrod quadrature, which splits each integral's worst interval until the tolerance is met. Limits
+/// may be infinite, and every scale of the range is searched for peaks. It waits for the device.
 AdaptiveIntegral integrate_adaptive(const Integrand& f, const Operand& lo, const Operand& hi,
                                     const AdaptiveOptions& options = {});
 

@@ -72,10 +72,10 @@ def integrate_adaptive(
     max_intervals: int = 200,
     device: DeviceLike = None,
 ) -> AdaptiveIntegral:
-    """Gauss-Kronrod quadrature that halves each integral's worst interval until either tolerance is met.
+    """Gauss-Kronrod quadrature that splits each integral's worst interval until either tolerance is met.
 
     Limits may be infinite. `tolerance` is relative, by default 1e-10 in float64 and 1e-4 in float32;
-    `absolute_tolerance` is by default the same. Waits for the device.
+    by default `absolute_tolerance` follows the size of the integrand. Waits for the device.
     """
     limits = _placed(lo, hi, device)
     options = (tolerance, absolute_tolerance, max_depth, max_intervals)

@@ -1,8 +1,9 @@
-// All integrals advance in step, each halving its own worst interval. One that has stopped gains empty intervals, which
-// add exactly nothing, so that no result depends on the rest of the batch.
+// All integrals advance in step, each splitting its own worst interval. One that has stopped gains empty intervals,
+// which add exactly nothing, so that no result depends on the rest of the batch.
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "integrate/kronrod.hpp"
@@ -26,8 +27,11 @@ struct Intervals {
   Array depth;
   Array value;
   Array error;
+  Array magnitude;
+  Array cut;
 };
-constexpr std::array fields{&Intervals::lo, &Intervals::hi, &Intervals::depth, &Intervals::value, &Intervals::error};
+constexpr std::array fields{&Intervals::lo,    &Intervals::hi,        &Intervals::depth, &Intervals::value,
+                            &Intervals::error, &Intervals::magnitude, &Intervals::cut};
 
 void check_options(const AdaptiveOptions& options) {
   for (const auto& [name, given] :
@@ -46,46 +50,19 @@ void check_options(const AdaptiveOptions& options) {
   }
 }
 
-/// An integral over t, which is x itself between finite limits. With an infinite one, x = centre + t / (1 - t^2).
-class Substitution {
- public:
-  Substitution(const Integrand& f, const Range& range)
-      : f_(f),
-        range_(range),
-        is_unbounded_(is_infinite(range.lo) | is_infinite(range.hi)),
-        centre_(where(is_infinite(range.lo), where(is_infinite(range.hi), 0, range.hi), range.lo)) {}
-
-  [[nodiscard]] Array t_of(const Array& limit) const {
-    const Array t = where(is_infinite(limit), clip(limit, -1, 1), where(is_unbounded_, limit * 0, limit));
-    return broadcast_to(t, range_.batch);
-  }
-
-  Array operator()(const Array& t) const {
-    const Array gap = (1 - t) * (1 + t);
-    const Array x = where(is_unbounded_, centre_ + t / gap, t);
-    return integrand_values("integrate_adaptive", f_, x, range_) * where(is_unbounded_, (1 + t * t) / (gap * gap), 1);
-  }
-
- private:
-  static Array is_infinite(const Array& x) { return abs(x) == infinity; }
-
-  const Integrand& f_;
-  const Range& range_;
-  Array is_unbounded_;
-  Array centre_;
-};
-
-Intervals measure(const Integrand& f, const Array& lo, const Array& hi, const Array& depth, const Range& range) {
-  eval(lo, hi, depth);
-  const Estimate estimate = kronrod(f, lo, hi, range);
-  return {lo, hi, depth, estimate.value, estimate.error};
-}
-
-/// Whether the nodes of both halves would still differ from their ends.
-Array has_room(const Array& lo, const Array& hi) {
+/// Whether the nodes of both parts would still differ from their ends.
+Array has_room(const Array& lo, const Array& hi, const Array& cut) {
   const double smallest =
       lo.dtype() == DType::f32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
-  return abs(half_width(lo, hi)) > 1024 * maximum(epsilon_of(lo.dtype()) * maximum(abs(lo), abs(hi)), smallest);
+  const Array least = 1024 * maximum(epsilon_of(lo.dtype()) * maximum(abs(lo), abs(hi)), smallest);
+  return isfinite(cut) & (half_width(lo, hi) >= least);
+}
+
+/// For an integral that cancels too far for a relative tolerance. It scales with the integrand, as the answer does.
+Array usual_absolute_tolerance(const Array& value, const Array& error, const Array& magnitude, double tolerance,
+                               DType points) {
+  const double of_rounding = std::min(tolerance, 2 * rounding_share(points));
+  return where(abs(value) <= error, magnitude * tolerance, magnitude * of_rounding);
 }
 
 }  // namespace
@@ -93,39 +70,56 @@ Array has_room(const Array& lo, const Array& hi) {
 AdaptiveIntegral integrate_adaptive(const Integrand& f, const Operand& lo, const Operand& hi,
                                     const AdaptiveOptions& options) {
   check_options(options);
-  const Range range = make_range("integrate_adaptive", f, lo, hi);
+  const Range range = make_range("integrate_adaptive", f, lo, hi, 2);
   const Device& device = range.lo.device();
   const DType dtype = range.lo.dtype();
   const double tolerance = options.tolerance.value_or(dtype == DType::f32 ? 1e-4 : 1e-10);
-  const Substitution substitution(f, range);
-  const Integrand g = std::cref(substitution);
+  const Array is_empty = range.lo == range.hi;
+  const Array lower =
+      eval(broadcast_to(where(is_empty & !isfinite(range.lo), 0, minimum(range.lo, range.hi)), range.batch));
+  const Array upper = eval(broadcast_to(where(is_empty, lower, maximum(range.lo, range.hi)), range.batch));
+  const bool has_tails = any(!(isfinite(lower) & isfinite(upper))).item<bool>();
+  const Survey seen = survey(f, lower, upper, range);
+  const auto measure = [&](const Array& start, const Array& end, const Array& depth) {
+    eval(start, end, depth);
+    const Estimate estimate = kronrod(f, start, end, seen, has_tails, range);
+    return Intervals{start, end, depth, estimate.value, estimate.error, estimate.magnitude, estimate.cut};
+  };
 
-  Intervals all =
-      measure(g, substitution.t_of(range.lo), substitution.t_of(range.hi), zeros(range.batch, dtype, device), range);
+  Intervals all = measure(lower, upper, zeros(range.batch, dtype, device));
   for (const auto field : fields) all.*field = slice(all.*field, {NewAxis{}});
   Array is_hopeful = ones(range.batch, DType::boolean, device);
   for (std::int64_t count = 1;; ++count) {
     const Array value = sum(all.value, 0);
     const Array error = sum(all.error, 0);
-    const Array allowed = maximum(tolerance * abs(value), options.absolute_tolerance.value_or(tolerance));
-    const Array converged = isfinite(error) & (error <= allowed);
+    const Array magnitude = sum(all.magnitude, 0);
+    const Operand absolute = options.absolute_tolerance
+                                 ? Operand(*options.absolute_tolerance)
+                                 : Operand(usual_absolute_tolerance(value, error, magnitude, tolerance, dtype));
+    const Array is_met = isfinite(error) & (error <= maximum(tolerance * abs(value), absolute));
 
     const Array is_worst = along_front(arange(count, DType::i64, device), range.batch) == argmax(all.error, 0);
     const auto of_worst = [&](const Array& field) { return max(where(is_worst, field, -infinity), 0); };
     const Array start = of_worst(all.lo);
     const Array end = of_worst(all.hi);
     const Array depth = of_worst(all.depth);
-    const Array splits = eval(is_hopeful & !converged & (depth < options.max_depth) & has_room(start, end));
-    if (count == options.max_intervals || !any(splits).item<bool>()) return {value, error, eval(converged)};
+    const Array cut = of_worst(all.cut);
+    const Array splits = eval(is_hopeful & !is_met & (depth < options.max_depth) & has_room(start, end, cut));
+    if (count == options.max_intervals || !any(splits).item<bool>()) {
+      const Array is_unseen = seen.is_blank & (magnitude == 0);
+      const AdaptiveIntegral result{where(range.lo > range.hi, 0 - value, value), where(is_unseen, infinity, error),
+                                    is_met & !is_unseen};
+      eval(result.value, result.error, result.converged);
+      return result;
+    }
 
-    const Array middle = midpoint(start, end);
-    const Intervals left = measure(g, start, middle, depth + 1, range);
-    const Intervals right = measure(g, middle, end, depth + 1, range);
+    const Intervals left = measure(start, cut, depth + 1);
+    const Intervals right = measure(cut, end, depth + 1);
     for (const auto field : fields) {
       all.*field = concatenate(
           {where(is_worst & splits, left.*field, all.*field), slice(where(splits, right.*field, 0), {NewAxis{}})});
     }
-    // Halving gets past a single bad point, such as 0 in sin(x) / x, but not past a whole stretch of them.
+    // Splitting gets past a single bad point, such as 0 in sin(x) / x, but not past a whole stretch of them.
     is_hopeful = eval(splits & (isfinite(left.error) | isfinite(right.error)));
   }
 }

@@ -15,7 +15,7 @@
 
 namespace isobit {
 
-Range make_range(std::string_view caller, const Integrand& f, const Operand& lo, const Operand& hi) {
+Range make_range(std::string_view caller, const Integrand& f, const Operand& lo, const Operand& hi, int node_axes) {
   if (!f) throw ValueError(fmt::format("{}: the integrand is an empty function", caller));
   const std::array limits{lo, hi};
   const Device device = common_device(caller, limits);
@@ -28,9 +28,9 @@ Range make_range(std::string_view caller, const Integrand& f, const Operand& lo,
   check_same_device(caller, range.lo, probe);
   range.batch = broadcast_shapes(caller, range.batch, probe.shape());
   range.dtype = promote_types(dtype, probe.dtype());
-  if (std::ssize(range.batch) >= max_axes) {
+  if (std::ssize(range.batch) > max_axes - node_axes) {
     throw ShapeError(fmt::format("{}: the batch has shape {}, but at most {} axes leave room for the nodes", caller,
-                                 shape_text(range.batch), max_axes - 1));
+                                 shape_text(range.batch), max_axes - node_axes));
   }
   return range;
 }

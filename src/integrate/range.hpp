@@ -22,8 +22,8 @@ struct Range {
   DType dtype;
 };
 
-/// Calls `f` once, for the shape and type of its result.
-Range make_range(std::string_view caller, const Integrand& f, const Operand& lo, const Operand& hi);
+/// Calls `f` once, for the shape and type of its result. The caller puts `node_axes` before the batch's.
+Range make_range(std::string_view caller, const Integrand& f, const Operand& lo, const Operand& hi, int node_axes = 1);
 
 /// `f` at points that have one axis in front of the batch's. Throws unless it keeps that shape.
 Array integrand_values(std::string_view caller, const Integrand& f, const Array& x, const Range& range);

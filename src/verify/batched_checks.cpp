@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <limits>
+
 #include "isobit/isobit.hpp"
 #include "verify/checks.hpp"
 #include "verify/inputs.hpp"
@@ -63,7 +65,10 @@ Checks integrals(const Device& device, DType dtype) {
 Checks adaptive_integrals(const Device& device) {
   const Array p = moderate_values(device, DType::f32, {37}, -2, 2);
   const AdaptiveIntegral result = integrate_adaptive([&](const Array& x) { return sqrt(abs(x * p - 1)); }, 0, p);
+  const auto bell = [&](const Array& x) { return exp(-(x - 40 * p) * (x - 40 * p)); };
+  const AdaptiveIntegral unbounded = integrate_adaptive(bell, p, std::numeric_limits<double>::infinity());
   return {{"integrate_adaptive/float32", result.value},
+          {"integrate_adaptive_unbounded/float32", unbounded.value},
           {"integrate_adaptive_error/float32", result.error},
           {"integrate_adaptive_converged/float32", result.converged}};
 }

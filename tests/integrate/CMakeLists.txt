@@ -1,4 +1,4 @@
-isobit_add_tests(integrate 1 integrate_test.cpp)
+isobit_add_tests(integrate 1 integrate_test.cpp scales_test.cpp)
 
 if(ISOBIT_BUILD_CLI)
   add_test(NAME particles COMMAND isobit_particles 2048)

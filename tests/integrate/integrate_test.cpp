@@ -132,7 +132,7 @@ TEST_P(Integrate, AdaptsToEachItemAlone) {
   const std::vector<double> errors = all.error.to_vector<double>();
   for (std::size_t k = 0; k < truth.size(); ++k) {
     EXPECT_NEAR(values[k], truth[k], errors[k]) << k;
-    EXPECT_LE(errors[k], 1e-10 * std::max(std::abs(truth[k]), 1.0)) << k;
+    EXPECT_LE(errors[k], 1e-10 * std::abs(truth[k])) << k;
   }
   // 1 / x gains log 2 with each of the 100 halvings.
   EXPECT_NEAR(values[6], 100 * std::numbers::ln2, 10);
@@ -162,10 +162,13 @@ TEST(IntegrateAdaptive, StopsAtItsLimits) {
   const Array zero = zeros({}, DType::f64, Device::cpu());
   int calls = 0;
   const Integrand reciprocal = [&](const Array& x) { return ++calls, 1 / x; };
+  integrate_adaptive(reciprocal, zero, 1, {.max_depth = 0});
+  const int unsplit = std::exchange(calls, 0);
+  // A split looks at the nodes and the ends of two parts.
   EXPECT_BITS(integrate_adaptive(reciprocal, zero, 1, {.max_depth = 5}).converged, bool, false);
-  EXPECT_EQ(std::exchange(calls, 0), 2 + 2 * 5);
+  EXPECT_EQ(std::exchange(calls, 0), unsplit + 4 * 5);
   EXPECT_BITS(integrate_adaptive(reciprocal, zero, 1, {.max_intervals = 4}).converged, bool, false);
-  EXPECT_EQ(calls, 2 + 2 * 3);
+  EXPECT_EQ(calls, unsplit + 4 * 3);
 
   // Near 1 the floats run out first, and no node may land on the pole.
   const AdaptiveIntegral coarse = integrate_adaptive([](const Array& x) { return 1 / sqrt(1 - x); }, zero, 1);
