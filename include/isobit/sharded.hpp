@@ -75,7 +75,8 @@ using ShardFunction = std::function<Array(std::span<const Array>)>;
 /// Calls `function` with each shard of the operands in turn, and returns the results as the shards of a new array. The
 /// sharded operands, of which there is at least one, are cut alike. The others broadcast against them, and their
 /// matching parts are brought to each device. The function must treat each position along the cut by itself, and keep
-/// that axis in its place counted from the last.
+/// that axis in its place counted from the last. It is called once more, on samples of all shards, and `ValueError` is
+/// thrown if that shows it to depend on the split.
 Sharded map_shards(const ShardFunction& function, std::span<const ShardedOperand> operands);
 
 /// `map_shards([](const Array& x, const Array& y) { return exp(-x * y); }, a, b)`.

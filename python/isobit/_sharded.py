@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from typing import Any, NoReturn, SupportsIndex
 
 from . import _core, _dtypes
@@ -18,10 +17,13 @@ from ._typing import ArrayLike, Axes, DeviceLike, DTypeLike
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[Sharded, Sharded | ArrayLike], Sharded]:
     def method(self: Sharded, other: Sharded | ArrayLike, /) -> Any:
+        if isinstance(other, Sharded):
+            return _wrap(_core.sharded_binary(name, self.shards, self.axis, None, other.shards, other.axis, reflected))
         try:
-            return map_shards(partial(_core.binary, name), *((other, self) if reflected else (self, other)))
+            operand = other if type(other) in (bool, int, float) else _as_array(other)
         except NotAnArrayError:
             return NotImplemented
+        return _wrap(_core.sharded_binary(name, self.shards, self.axis, operand, (), 0, reflected))
 
     method.__doc__ = f"`{name}` of each element."
     return method
@@ -100,7 +102,10 @@ class Sharded:
 
     def astype(self, dtype: DTypeLike) -> Sharded:
         """The elements as another type."""
-        return map_shards(lambda piece: _core.astype(piece, dtype), self)
+        return self._each(lambda piece: _core.astype(piece, dtype))
+
+    def _each(self, elementwise: Callable[[Array], Array]) -> Sharded:
+        return Sharded(map(elementwise, self._shards), self._axis)
 
     def _reduce(self, name: str, axis: Axes, keepdims: bool, ddof: int = 0) -> Array:
         return _core.sharded_reduce(self._shards, self._axis, name, axis, ddof, keepdims)
@@ -171,13 +176,13 @@ class Sharded:
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
 
     def __neg__(self) -> Sharded:
-        return map_shards(Array.__neg__, self)
+        return self._each(Array.__neg__)
 
     def __abs__(self) -> Sharded:
-        return map_shards(Array.__abs__, self)
+        return self._each(Array.__abs__)
 
     def __invert__(self) -> Sharded:
-        return map_shards(Array.__invert__, self)
+        return self._each(Array.__invert__)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
         raise NotAnArrayError("a Sharded is not one array: use map_shards(function, x), its own methods, or x.gather()")
@@ -217,7 +222,8 @@ def map_shards(function: Callable[..., Array], /, *operands: Sharded | ArrayLike
 
     The sharded operands, of which there is at least one, are cut alike. Other arrays broadcast against them, and their
     matching parts are brought to each device. The function must treat each position along the cut by itself, and keep
-    that axis in its place counted from the last.
+    that axis in its place counted from the last. It is called once more, on samples of all shards, and ValueError is
+    raised if that shows it to depend on the split.
     """
     # A plain number stays one, so that it does not widen the arrays.
     places = [place for place, operand in enumerate(operands) if type(operand) not in (bool, int, float)]

@@ -119,7 +119,21 @@ Value map_python_function(nb::handle function, const std::vector<Shards>& arrays
   return describe(map_shards(on_shard, std::span<const ShardedOperand>(operands)));
 }
 
+/// The other operand is `other`, or else sharded too.
+Value operate_on_shards(Name name, const Shards& shards, int cut, const std::optional<Operand>& other,
+                        const Shards& other_shards, int other_cut, bool is_reflected) {
+  std::vector<std::variant<Sharded, Operand>> operands{Sharded(shards, cut)};
+  if (other) {
+    operands.emplace_back(*other);
+  } else {
+    operands.emplace_back(Sharded(other_shards, other_cut));
+  }
+  if (is_reflected) std::swap(operands[0], operands[1]);
+  return describe(call_on_shards(name, operands));
+}
+
 void add_shards(nb::module_& m) {
+  define(m, "sharded_binary", operate_on_shards);
   define(m, "sharded_from", [](const Shards& shards, int cut) { return describe(Sharded(shards, cut)); });
   define(m, "shard", [](const Array& a, const std::vector<Device>& devices, int cut, const Shape& lengths) {
     return describe(shard(a, devices, cut, lengths));

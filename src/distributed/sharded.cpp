@@ -8,6 +8,7 @@
 #include "base/shape.hpp"
 #include "distributed/pieces.hpp"
 #include "distributed/shard_checks.hpp"
+#include "distributed/shard_independence.hpp"
 #include "isobit/error.hpp"
 #include "isobit/joining.hpp"
 
@@ -54,14 +55,19 @@ const Sharded& find_leader(std::string_view caller, std::span<const ShardedOpera
   return *leader;
 }
 
-Sharded map_as(std::string_view caller, const ShardFunction& function, std::span<const ShardedOperand> operands) {
+enum class Function : std::uint8_t { elementwise, unknown };
+
+Sharded map_as(std::string_view caller, Function kind, const ShardFunction& function,
+               std::span<const ShardedOperand> operands) {
   const Sharded& leader = find_leader(caller, operands);
   const int from_end = leader.axis() - leader.ndim();
   std::vector<Array> results;
+  std::vector<std::vector<Array>> all_parts;
+  std::vector<bool> is_cut(operands.size(), true);
   std::int64_t start = 0;
   for (const Array& own : leader.shards()) {
     const std::int64_t length = own.shape()[leader.axis()];
-    std::vector<Array> parts;
+    std::vector<Array>& parts = all_parts.emplace_back();
     for (const ShardedOperand& operand : operands) {
       if (const auto* sharded = std::get_if<Sharded>(&operand)) {
         parts.push_back(sharded->shards()[results.size()]);
@@ -70,6 +76,7 @@ Sharded map_as(std::string_view caller, const ShardFunction& function, std::span
       const auto& whole = std::get<Array>(operand);
       const int axis = whole.ndim() + from_end;
       const bool repeats = axis < 0 || whole.shape()[axis] == 1;
+      is_cut[parts.size()] = !repeats;
       parts.push_back(moved_to(repeats ? whole : piece_of(whole, axis, start, length), own.device()));
     }
     const Array& result = results.emplace_back(function(parts));
@@ -79,7 +86,9 @@ Sharded map_as(std::string_view caller, const ShardFunction& function, std::span
     }
     start += length;
   }
-  return Sharded(std::move(results), from_end);
+  Sharded result(std::move(results), from_end);
+  if (kind == Function::unknown) distributed::check_independent_of_split(function, all_parts, is_cut, result);
+  return result;
 }
 
 }  // namespace
@@ -159,7 +168,7 @@ Sharded shard(const Array& array, const std::vector<Device>& devices, int axis,
 }
 
 Sharded map_shards(const ShardFunction& function, std::span<const ShardedOperand> operands) {
-  return map_as("map_shards", function, operands);
+  return map_as("map_shards", Function::unknown, function, operands);
 }
 
 Sharded call_on_shards(std::string_view name, const std::vector<std::variant<Sharded, Operand>>& operands) {
@@ -180,7 +189,7 @@ Sharded call_on_shards(std::string_view name, const std::vector<std::variant<Sha
     }
     return call_elementwise(name, all);
   };
-  return map_as(name, with_numbers, arrays);
+  return map_as(name, Function::elementwise, with_numbers, arrays);
 }
 
 Sharded operator-(const Sharded& x) { return call_on_shards("negative", {x}); }

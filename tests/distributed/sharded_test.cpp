@@ -132,5 +132,32 @@ TEST(Sharded, MistakesNameTheirCause) {
   EXPECT_ERROR(x.dot(x), ShapeError, "two vectors");
 }
 
+TEST(Sharded, AFunctionThatDependsOnTheSplitIsRefused) {
+  const Device cpu = Device::cpu();
+  const Array whole = eval(normal(Key(1), {300, 3}, DType::f64, {}, cpu));
+  const Array weights = eval(normal(Key(2), {3, 3}, DType::f64, {}, cpu));
+  const auto noise = [&](const Array& v) { return normal(Key(3), v.shape(), DType::f64, {}, cpu); };
+  using Function = std::function<Array(const Array&)>;
+  const std::vector<Function> dependent{
+      [&](const Array& v) { return v + noise(v); },
+      [&](const Array& v) { return v + sum(noise(v), 1, true); },
+      [&](const Array& v) { return where(bernoulli(Key(4), v.shape(), 1e-9, cpu), 0, v); },
+      [&](const Array& v) { return v * reshape(arange(v.shape()[0], DType::f64, cpu), {-1, 1}); },
+      [](const Array& v) { return cumsum(v, 0); },
+      [](const Array& v) { return v - mean(v, 0); },
+      [](const Array& v) { return v / v.size(); },
+      [](const Array& v) { return sort(v, 0); },
+      [](const Array& v) { return slice(v, {Slice{.step = -1}}); }};
+  const std::vector<Function> independent{[&](const Array& v) { return v * arange(3, DType::f64, cpu); },
+                                          [&](const Array& v) { return matmul(v, weights); },
+                                          [](const Array& v) { return softmax(cumsum(v, 1), 1); }};
+  for (const Lengths& lengths : {Lengths{150, 150}, Lengths{299, 1}}) {
+    const Sharded x = shard(whole, {cpu, cpu}, 0, lengths);
+    for (const Function& f : dependent) EXPECT_ERROR(map_shards(f, x), ValueError, "depend on how axis 0 is split");
+    for (const Function& f : independent) EXPECT_SAME(map_shards(f, x).gather(), f(whole));
+  }
+  for (const Function& f : dependent) EXPECT_SAME(map_shards(f, shard(whole, {cpu})).gather(), f(whole));
+}
+
 }  // namespace
 }  // namespace isobit::test

@@ -106,6 +106,7 @@ def test_sharded_methods_and_operators(lengths):
         (lambda x: x + ib.shard(np.ones(4), ["cpu"]), ValueError, "cut differently"),
         (lambda x: x.dot(np.ones(4)), TypeError, "expected a Sharded"),
         (lambda x: bool(x), ValueError, "neither true nor false"),
+        (lambda x: ib.map_shards(lambda v: v + ib.random.normal(1, v.shape), x), ValueError, "is split"),
         (lambda x: ib.map_shards(len, x), TypeError, "must return an array"),
         (lambda x: ib.merge([x.partial_sum(), 1]), TypeError, "expected a Partial"),
         (lambda x: ib.merge([]), ValueError, "at least one"),
