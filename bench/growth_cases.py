@@ -254,6 +254,12 @@ CASES = [
         5000,
         lambda n: drawn("<style>", *(f".c{k}{{fill:red}}" for k in range(n)), "</style>", triangles(n, 'class="c{}"')),
     ),
+    Case(
+        "draw",
+        "clipped paths",
+        5000,
+        lambda n: drawn('<clipPath id="c"><circle r="200"/></clipPath>', triangles(n, 'clip-path="url(#c)"')),
+    ),
     Case("draw", "warnings", 20_000, lambda n: drawn(listed(n, "<odd{}/>\n"))),
     Case(
         "draw",

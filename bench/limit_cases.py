@@ -110,7 +110,17 @@ def copies(shape: str, count: int) -> str:
 
 def chain_of_uses(depth: int) -> str:
     links = "".join(f'<use id="u{k}" href="#u{k + 1}"/>' for k in range(depth - 3))
-    return f'<defs>{links}<g id="u{depth - 3}"/></defs>'
+    return f'<defs>{links}<g id="u{depth - 3}"/></defs><use href="#u0"/>'
+
+
+def clips_within_clips(levels: int, children: int) -> list[str]:
+    child = '<rect width="9" height="9" clip-path="url(#c{})"/>'
+    clips = (f'<clipPath id="c{k}">{child.format(k + 1) * children}</clipPath>' for k in range(levels))
+    return drawn(*clips, f'<clipPath id="c{levels}"/>', child.format(0))
+
+
+def gradient_of(stops: int) -> list[str]:
+    return drawn('<linearGradient id="g">', "<stop/>" * stops, '</linearGradient><circle r="9" fill="url(#g)"/>')
 
 
 def curves(points: int, paint: str) -> list[str]:
@@ -415,6 +425,9 @@ LIMITS = [
         "at most 32 groups",
         lambda n: drawn('<g opacity=".9">' * n, "</g>" * n),
     ),
+    Limit("draw", "clips within clips", 16, 100, "at most 32 groups", lambda n: clips_within_clips(n, 1)),
+    Limit("draw", "elements from clips", 7, 14, "about a million elements", lambda n: clips_within_clips(n, 8), False),
+    Limit("draw", "stops", 2**16 + 1, 2**21, "at most 65536 stops", gradient_of),
     Limit("draw", "bytes", 256 * MIB + 1, 2**40, "at most 256 MiB", padded_svg, False),
     Limit("draw", "nesting", 257, 1_000_000, "more than 256 deep", lambda n: drawn("<g>" * (n - 1), "</g>" * (n - 1))),
     Limit("draw", "nesting of `use`", 257, 100_000, "more than 256 deep", lambda n: drawn(chain_of_uses(n))),

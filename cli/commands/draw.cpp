@@ -44,7 +44,7 @@ ExitCode run_draw(const Invocation& invocation) {
                                    whole_option(invocation, "--height").value_or(0),
                                    chosen_background(invocation, job.writes_jpeg())};
 
-  const paths::Svg svg = paths::load_svg(input_path(input));
+  const paths::Svg svg = paths::load_svg(input_path(input), {.skip_unsupported = invocation.has("--skip-unsupported")});
   for (const std::string& warning : svg.warnings) {
     print_message(fmt::format("warning: {}: {}", printable(input), printable(warning)));
   }
@@ -70,11 +70,12 @@ Command draw_command() {
            {Option::Kind::value, "--width", "In pixels. Default: the file's own size", "W"},
            {Option::Kind::value, "--height", "In pixels. With --width too, the drawing is centred", "H"},
            {Option::Kind::value, "--background", "A CSS colour. Default: transparent, or white for JPEG", "COLOR"},
-           {Option::Kind::flag, "--strict", "Fail if the file uses a feature that is not supported"}}),
+           {Option::Kind::flag, "--skip-unsupported", "Leave out what cannot be drawn, such as text, with a warning"},
+           {Option::Kind::flag, "--strict", "Fail on any warning, such as a reference to a missing element"}}),
       .examples = {"isobit draw logo.svg logo.png --width 1024", "isobit draw map.svg map.png --background white"},
       .notes =
-          "Paths, shapes, strokes, groups and solid colours are drawn. Each other feature is named in a warning.\n"
-          "No entity or outside reference is followed. OUT is replaced only once it is complete.",
+          "Shapes, strokes, gradients, clip paths, masks and markers are drawn. A file that shows text, an image, a\n"
+          "pattern or a filter is refused. No other file is opened. OUT is replaced only once it is complete.",
       .run = run_draw,
   };
 }

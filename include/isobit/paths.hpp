@@ -23,8 +23,11 @@ inline constexpr std::int64_t max_side = 1 << 16;
 inline constexpr std::int64_t max_pixels = 1 << 28;
 /// The most points in a path, in a scene, and in a scene once its curves and strokes have become lines.
 inline constexpr std::int64_t max_points = 1 << 25;
-/// The most groups with an opacity under 1 that can lie within each other.
+/// The most layers that can lie within each other. A group with an opacity under 1, a clip or a mask is a layer, and
+/// its clip or mask is another within it.
 inline constexpr int max_layers = 32;
+/// The most stops in a gradient.
+inline constexpr int max_stops = 1 << 16;
 
 struct Point {
   double x = 0;
@@ -69,6 +72,50 @@ struct Color {
   static Color parse(std::string_view text);
 
   bool operator==(const Color&) const = default;
+};
+
+struct Stop {
+  /// From 0 at a gradient's start to 1 at its end.
+  double offset = 0;
+  Color color;
+};
+
+/// One or more stops, whose offsets never fall. Cheap to copy.
+class Stops {
+ public:
+  Stops(std::vector<Stop> stops);  // NOLINT(google-explicit-constructor)
+  Stops(std::initializer_list<Stop> stops) : Stops(std::vector(stops)) {}
+
+  [[nodiscard]] std::span<const Stop> list() const { return *list_; }
+
+ private:
+  std::shared_ptr<const std::vector<Stop>> list_;
+};
+
+/// How a gradient goes on beyond its ends.
+enum class Spread : std::uint8_t { pad, reflect, repeat };
+
+/// Colours that change along a line, or from one circle to another, in the units of the shape that they paint. One with
+/// no extent has its last stop's colour.
+struct Gradient {
+  static Gradient linear(Point start, Point end, Stops stops, Spread spread = Spread::pad);
+  /// Change `start` and `start_radius` for a focus other than the centre.
+  static Gradient radial(Point center, double radius, Stops stops, Spread spread = Spread::pad);
+
+  Stops stops;
+  Spread spread;
+  bool is_radial = false;
+  /// The ends of the line, or the centres of the circles.
+  Point start;
+  Point end;
+  double start_radius = 0;
+  double end_radius = 0;
+  /// Applied before the shape's.
+  Transform transform;
+  double opacity = 1;
+
+ private:
+  Gradient(Stops its_stops, Spread its_spread) : stops(std::move(its_stops)), spread(its_spread) {}
 };
 
 /// Lines and curves. Each subpath starts with `move_to`, or where the one before it was closed.
@@ -124,11 +171,16 @@ struct Stroke {
   /// The lengths of dashes and gaps in turn. None gives a solid line.
   std::vector<double> dashes = {};
   double dash_offset = 0;
+  /// Measures the dashes and their offset as if the whole path had this length.
+  std::optional<double> path_length = {};
 };
+
+/// What of a mask's pixels becomes opacity: their alpha, or that times their brightness.
+enum class MaskKind : std::uint8_t { alpha, luminance };
 
 struct SceneItem;
 
-/// What to draw, from back to front, in host memory. Whatever lies outside the picture is cut off.
+/// What to draw, from back to front, in host memory. Whatever lies outside it is cut off.
 class Scene {
  public:
   /// The size is in the scene's own units, which are pixels unless `DrawOptions` scales them.
@@ -141,11 +193,20 @@ class Scene {
 
   /// Fills each subpath as if it were closed.
   Scene& fill(Path path, const Color& color, FillRule rule = FillRule::nonzero, const Transform& transform = {});
+  Scene& fill(Path path, const Gradient& gradient, FillRule rule = FillRule::nonzero, const Transform& transform = {});
   /// The transform applies to the pen as well.
   Scene& stroke(Path path, const Color& color, const Stroke& stroke = {}, const Transform& transform = {});
+  Scene& stroke(Path path, const Gradient& gradient, const Stroke& stroke = {}, const Transform& transform = {});
+  /// While it is off, the shapes that are added cover just the pixels whose centres they hold. Strokes thinner than a
+  /// pixel stay smooth, since they would vanish.
+  Scene& antialias(bool on);
 
   /// What is added until `end_group` is transformed, and drawn as one picture that then gets the opacity.
   Scene& begin_group(double opacity = 1, const Transform& transform = {});
+  /// What is added until `end_group` shows only within the path. The transform applies to the path alone.
+  Scene& begin_clip(Path path, FillRule rule = FillRule::nonzero, const Transform& transform = {});
+  /// What is added until `end_group` is not drawn, but becomes the opacity of all that the open group holds so far.
+  Scene& begin_mask(MaskKind kind = MaskKind::alpha);
   Scene& end_group();
 
   /// For the library's own use. Throws if a group is open.
@@ -154,16 +215,26 @@ class Scene {
  private:
   struct Group {
     Transform transform;
-    double opacity;
-    int layers;
+    double opacity = 1;
+    std::optional<MaskKind> mask = {};
+    std::shared_ptr<const SceneItem> clip = {};
+    std::size_t first_item = 0;
+    bool is_layer = false;
+    /// The layers around it, and the most that have lain within each other inside it.
+    int outer_layers = 0;
+    int inner_layers = 0;
   };
 
+  std::shared_ptr<const SceneItem> placed(std::string_view caller, SceneItem item);
   Scene& add_shape(std::string_view caller, SceneItem item);
+  [[nodiscard]] Group next_group(const Transform& transform) const;
+  void make_layer(Group& group);
 
   double width_;
   double height_;
   std::int64_t shapes_ = 0;
   std::int64_t points_ = 0;
+  bool antialiases_ = true;
   std::vector<std::shared_ptr<const SceneItem>> items_;
   std::vector<Group> groups_;
 };

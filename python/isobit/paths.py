@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from . import _core
@@ -20,16 +20,29 @@ from ._typing import ArrayLike, DeviceLike, FilePath
 if TYPE_CHECKING:
     from ._array import Array
 
-__all__ = ["Color", "Path", "PreparedScene", "Scene", "SvgWarning", "Transform", "draw", "load_svg", "parse_svg"]
+__all__ = [
+    "Color",
+    "Gradient",
+    "Path",
+    "PreparedScene",
+    "Scene",
+    "SvgWarning",
+    "Transform",
+    "draw",
+    "load_svg",
+    "parse_svg",
+]
 
 #: A CSS colour, or red, green, blue and perhaps alpha, each from 0 to 1.
 ColorLike: TypeAlias = str | Sequence[float]
 #: A Transform, its six numbers, or SVG's text for it. None changes nothing.
 TransformLike: TypeAlias = str | Sequence[float] | None
+StopsLike: TypeAlias = Iterable[tuple[float, ColorLike]]
+Spread: TypeAlias = Literal["pad", "reflect", "repeat"]
 
 
 class SvgWarning(UserWarning):
-    """An SVG document uses a feature that is not drawn."""
+    """An SVG document has a fault that SVG says to ignore, or a feature that was left out on request."""
 
 
 class Color(NamedTuple):
@@ -107,6 +120,60 @@ def _transform(given: TransformLike) -> Transform:
     if len(given) != 6:
         raise ValueError(named(f"a transform has 6 numbers, not {len(given)}"))
     return Transform(*given)
+
+
+class Gradient:
+    """Colours that change along a line, or from one circle to another, in the units of the shape that they paint.
+
+    Each stop is an offset and a colour. The offsets go from 0 to 1, and never fall.
+    """
+
+    _handle: object
+
+    @staticmethod
+    def _between(
+        is_radial: bool, circles: Sequence[float], stops: StopsLike, spread: Spread, transform: TransformLike
+    ) -> Gradient:
+        numbers = tuple(number for offset, color in stops for number in (offset, *_color(color)))
+        way = choice("a spread", spread, ("pad", "reflect", "repeat"))
+        gradient = Gradient.__new__(Gradient)
+        gradient._handle = _core.new_gradient(is_radial, circles, numbers, way, _transform(transform))
+        return gradient
+
+    def __init__(self) -> None:
+        raise TypeError("Gradient: use Gradient.linear or Gradient.radial")
+
+    @staticmethod
+    def linear(
+        start: tuple[float, float],
+        end: tuple[float, float],
+        stops: StopsLike,
+        *,
+        spread: Spread = "pad",
+        transform: TransformLike = None,
+    ) -> Gradient:
+        """From one point to another. `spread` says how it goes on beyond them."""
+        (x1, y1), (x2, y2) = start, end
+        return Gradient._between(False, (x1, y1, 0, x2, y2, 0), stops, spread, transform)
+
+    @staticmethod
+    def radial(
+        center: tuple[float, float],
+        radius: float,
+        stops: StopsLike,
+        *,
+        focus: tuple[float, float] | None = None,
+        focus_radius: float = 0,
+        spread: Spread = "pad",
+        transform: TransformLike = None,
+    ) -> Gradient:
+        """From a circle around the focus, which is the centre by default, to the one around the centre."""
+        (x1, y1), (x2, y2) = center if focus is None else focus, center
+        return Gradient._between(True, (x1, y1, focus_radius, x2, y2, radius), stops, spread, transform)
+
+
+def _paint(given: ColorLike | Gradient) -> tuple[Sequence[float], object]:
+    return ((), given._handle) if isinstance(given, Gradient) else (_color(given), None)
 
 
 class Path:
@@ -204,7 +271,7 @@ class Scene:
 
     def __init__(self, width: float, height: float) -> None:
         self._handle = _core.new_scene(width, height)
-        #: For a scene from SVG, each feature of the document that it lacks.
+        #: For a scene from SVG, what was left out of the document, and its faults.
         self.warnings: tuple[str, ...] = ()
 
     @property
@@ -228,20 +295,20 @@ class Scene:
     def fill(
         self,
         path: Path | str,
-        color: ColorLike,
+        color: ColorLike | Gradient,
         *,
         rule: Literal["nonzero", "evenodd"] = "nonzero",
         transform: TransformLike = None,
     ) -> Scene:
         """Fills each subpath as if it were closed."""
         rule_number = choice("a fill rule", rule, ("nonzero", "evenodd"))
-        _core.scene_fill(self._handle, _path_handle(path), _color(color), rule_number, _transform(transform))
+        _core.scene_fill(self._handle, _path_handle(path), *_paint(color), rule_number, _transform(transform))
         return self
 
     def stroke(
         self,
         path: Path | str,
-        color: ColorLike,
+        color: ColorLike | Gradient,
         width: float = 1,
         *,
         join: Literal["miter", "round", "bevel"] = "miter",
@@ -249,31 +316,59 @@ class Scene:
         miter_limit: float = 4,
         dashes: Sequence[float] = (),
         dash_offset: float = 0,
+        path_length: float | None = None,
         transform: TransformLike = None,
     ) -> Scene:
-        """Strokes as SVG does. The transform applies to the pen as well."""
+        """Strokes as SVG does. The transform applies to the pen as well.
+
+        With `path_length`, the dashes and their offset are measured as if the whole path had that length.
+        """
         _core.scene_stroke(
             self._handle,
             _path_handle(path),
-            _color(color),
+            *_paint(color),
             width,
             choice("a line join", join, ("miter", "round", "bevel")),
             choice("a line cap", cap, ("butt", "round", "square")),
             miter_limit,
             tuple(dashes),
             dash_offset,
+            path_length,
             _transform(transform),
         )
         return self
+
+    def antialias(self, on: bool) -> Scene:
+        """While it is off, the shapes that are added cover just the pixels whose centres they hold."""
+        _core.scene_antialias(self._handle, on)
+        return self
+
+    def _until_end(self) -> Iterator[Scene]:
+        try:
+            yield self
+        finally:
+            _core.scene_end_group(self._handle)
 
     @contextlib.contextmanager
     def group(self, opacity: float = 1, transform: TransformLike = None) -> Iterator[Scene]:
         """What the `with` block adds is transformed, and drawn as one picture that then gets the opacity."""
         _core.scene_begin_group(self._handle, opacity, _transform(transform))
-        try:
-            yield self
-        finally:
-            _core.scene_end_group(self._handle)
+        yield from self._until_end()
+
+    @contextlib.contextmanager
+    def clip(
+        self, path: Path | str, *, rule: Literal["nonzero", "evenodd"] = "nonzero", transform: TransformLike = None
+    ) -> Iterator[Scene]:
+        """What the `with` block adds shows only within the path. The transform applies to the path alone."""
+        rule_number = choice("a fill rule", rule, ("nonzero", "evenodd"))
+        _core.scene_begin_clip(self._handle, _path_handle(path), rule_number, _transform(transform))
+        yield from self._until_end()
+
+    @contextlib.contextmanager
+    def mask(self, kind: Literal["alpha", "luminance"] = "alpha") -> Iterator[Scene]:
+        """What the `with` block adds is not drawn, but becomes the opacity of all that the open group holds so far."""
+        _core.scene_begin_mask(self._handle, choice("a kind of mask", kind, ("alpha", "luminance")))
+        yield from self._until_end()
 
 
 class PreparedScene:
@@ -332,11 +427,16 @@ def _svg_scene(handle: object, notes: tuple[str, ...]) -> Scene:
     return scene
 
 
-def load_svg(file: FilePath) -> Scene:
-    """Reads an SVG file, with an SvgWarning for each feature that is not drawn. A malformed one raises OSError."""
-    return _svg_scene(*_core.load_svg(file))
+def load_svg(file: FilePath, *, skip_unsupported: bool = False) -> Scene:
+    """Reads an SVG file. One that is malformed, or shows what cannot be drawn, such as text, raises OSError.
+
+    With `skip_unsupported`, each such feature is left out, with an SvgWarning.
+    """
+    return _svg_scene(*_core.load_svg(file, skip_unsupported))
 
 
-def parse_svg(text: str | bytes) -> Scene:
-    """The same for a document's text. A malformed one raises ValueError."""
-    return _svg_scene(*_core.parse_svg(text.encode() if isinstance(text, str) else text))
+def parse_svg(text: str | bytes, *, skip_unsupported: bool = False) -> Scene:
+    """The same for a document's text. A fault raises ValueError."""
+    # The byte-order mark overrules a declaration of the encoding that a str once had.
+    content = text.removeprefix("\ufeff").encode("utf-8-sig") if isinstance(text, str) else text
+    return _svg_scene(*_core.parse_svg(content, skip_unsupported))

@@ -25,6 +25,10 @@ struct DeviceOutlines {
   path_dialect::IbColor background{};
   BufferPtr shapes;
   BufferPtr edges;
+  /// Null if no shape has a gradient.
+  BufferPtr gradients;
+  BufferPtr stops;
+  bool has_masks = false;
   std::int64_t shape_count = 0;
   std::int64_t edge_count = 0;
   /// The heights of the shapes' boxes, added up.

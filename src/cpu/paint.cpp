@@ -22,6 +22,7 @@ using namespace path_dialect;
 // clang-format off
 #include "dialect/paths/coverage.h"
 #include "dialect/paths/binning.h"
+#include "dialect/paths/gradient.h"
 // clang-format on
 
 constexpr int side = IB_TILE_PIXELS;
@@ -55,8 +56,8 @@ class TileAreas {
   }
 
   /// Leaves the differences at zero for the next shape.
-  void paint(const IbShape& shape, TilePixels& pixels) {
-    const IbColor color = shape.color;
+  template <class ColorAt>
+  void paint(const IbShape& shape, ColorAt color_at, TilePixels& pixels) {
     for (int y = 0; y < side; ++y) {
       Quad areas{at_left_[4 * y], at_left_[4 * y + 1], at_left_[4 * y + 2], at_left_[4 * y + 3]};
       IbColor* line = &pixels[y * side];
@@ -65,7 +66,7 @@ class TileAreas {
         const int next = std::countr_zero(touched | 1U << side);
         if (const i32 area = next > x ? 4 * filled(areas, shape.kind) : 0; area != 0) {
           const f32 share = ib_paint_share(area, shape.opacity);
-          for (; x < next; ++x) line[x] = ib_blend(line[x], color, share);
+          for (; x < next; ++x) line[x] = ib_blend(line[x], color_at(x, y), share);
         }
         x = next;
         if (x == side) break;
@@ -75,7 +76,7 @@ class TileAreas {
           for (int row = 0; row < 4; ++row) areas[row] += step[row];
           area += filled(areas, shape.kind);
         }
-        line[x] = ib_blend(line[x], color, ib_paint_share(area, shape.opacity));
+        line[x] = ib_blend(line[x], color_at(x, y), ib_paint_share(area, shape.opacity));
       }
     }
   }
@@ -161,6 +162,18 @@ class StripPainter {
     }
   }
 
+  // These two are apart, so that they do not crowd the registers of the loops for plain colours.
+  [[gnu::noinline]] static void apply_mask(const TilePixels& mask, i32 kind, TilePixels& pixels) {
+    for (std::size_t k = 0; k < pixels.size(); ++k) pixels[k] = ib_masked(pixels[k], mask[k], kind);
+  }
+
+  [[gnu::noinline]] void paint_gradient(const IbShape& shape, int left, int top) {
+    const IbGradient gradient = static_cast<const IbGradient*>(outlines_.gradients->handle)[shape.gradient];
+    const auto* stops = static_cast<const IbStop*>(outlines_.stops->handle);
+    const auto color_at = [&](int x, int y) { return ib_gradient_color(&gradient, stops, left + x, top + y); };
+    areas_.paint(shape, color_at, layers_[shape.depth]);
+  }
+
   void paint_tile(std::span<const IbBin> list, int left, int top) {
     layers_[0].fill(outlines_.background);
     for (const IbBin& bin : list) {
@@ -171,14 +184,21 @@ class StripPainter {
       } else if (shape.kind == IB_CLOSE_LAYER) {
         const TilePixels& above = layers_[shape.depth + 1];
         for (std::size_t k = 0; k < pixels.size(); ++k) pixels[k] = ib_blend(pixels[k], above[k], shape.opacity);
-      } else if (bin.count == 0) {
+      } else if (shape.kind > IB_CLOSE_LAYER) {
+        apply_mask(layers_[shape.depth + 1], shape.kind, pixels);
+      } else if (bin.count == 0 && shape.gradient == IB_NO_GRADIENT) {
         for (IbColor& pixel : pixels) pixel = ib_blend(pixel, shape.color, shape.opacity);
       } else {
         areas_.start(left << IB_PIXEL_SHIFT, top << IB_PIXEL_SHIFT, bin.winding);
         for (const i32 reference : std::span(references_).subspan(bin.first, bin.count)) {
           areas_.add(edges_[reference >> 2], reference);
         }
-        areas_.paint(shape, pixels);
+        if (shape.gradient == IB_NO_GRADIENT) {
+          const IbColor color = shape.color;
+          areas_.paint(shape, [&](int, int) -> const IbColor& { return color; }, pixels);
+        } else {
+          paint_gradient(shapes_[bin.shape], left, top);
+        }
       }
     }
     const i64 width = std::min<i64>(side, outlines_.width - left);

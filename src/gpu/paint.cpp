@@ -18,9 +18,12 @@ constexpr int64_t tile_pixels = IB_TILE_PIXELS * IB_TILE_PIXELS;
 constexpr int64_t records_per_strip = 8 << 20;
 /// For one pixel.
 constexpr int64_t edge_effort = 150;
+constexpr int64_t color_effort = 50;
+constexpr int64_t gradient_effort = 150;
 
-void emit_paint(SourceBuilder& source, std::string_view kernel) {
+void emit_paint(SourceBuilder& source, std::string_view kernel, bool shaded) {
   source.define("IB_RESIDENT", 0);
+  source.define("IB_SHADED", shaded ? 1 : 0);
   source.define("IB_STAGE_CLEAR", int{clear});
   source.define("IB_STAGE_PLACE", int{place});
   source.define("IB_STAGE_SUM", int{sum});
@@ -29,6 +32,7 @@ void emit_paint(SourceBuilder& source, std::string_view kernel) {
   source.include("dialect/paths/layout.h");
   source.include("dialect/paths/coverage.h");
   source.include("dialect/paths/binning.h");
+  if (shaded) source.include("dialect/paths/gradient.h");
   source.include("gpu/kernels/paint_arguments.h");
   source.include(kernel);
 }
@@ -72,15 +76,25 @@ void add_paint(Pipeline& pipeline, const PaintJob& job) {
   MemoryHandle references = pipeline.scratch(4 * most.references);
   MemoryHandle lists = pipeline.scratch(8 * slices * columns * most_bands);
 
+  const bool is_shaded = outlines.gradients || outlines.has_masks;
+  const int64_t bin_effort = outlines.gradients ? gradient_effort : color_effort;
+  std::vector<MemoryHandle> painted{shapes, edges, references, lists, listed, job.pixels.handle};
+  if (is_shaded) {
+    // With masks alone they are never read.
+    for (const BufferPtr& table : {outlines.gradients, outlines.stops})
+      painted.push_back(table ? table->handle : shapes);
+  }
+
   const int group = pipeline.group_size(128);
   const auto background = std::bit_cast<std::array<int64_t, 2>>(outlines.background);
   for (const Strip& strip : strips) {
-    const auto launch = [&](std::string_view kernel, Stage stage, int64_t items, std::vector<MemoryHandle> buffers,
-                            KernelCost cost) {
+    const auto launch = [&](std::string_view kernel, bool shaded, Stage stage, int64_t items,
+                            std::vector<MemoryHandle> buffers, KernelCost cost) {
       if (items == 0) return;
       cost.tiles = ceil_div(items, group);
       pipeline.add_kernel(
-          fmt::format("{} {}", kernel, group), [&](SourceBuilder& source) { emit_paint(source, kernel); },
+          fmt::format("{} {} {}", kernel, group, shaded),
+          [&](SourceBuilder& source) { emit_paint(source, kernel, shaded); },
           {.x = pipeline.looping_groups(cost.tiles), .group = group}, std::move(buffers),
           {items, stage, outlines.shape_count, outlines.width, outlines.height, columns, strip.top, strip.bottom,
            strip.load.bins, slices, background[0], background[1]},
@@ -89,8 +103,8 @@ void add_paint(Pipeline& pipeline, const PaintJob& job) {
     // Beside its items, a stage makes about `updates` atomic updates or stray accesses.
     const auto bin = [&](Stage stage, std::string_view name, int64_t items, int64_t updates) {
       const double effort = real(items) * LaunchBudget::stray_access + real(updates) * LaunchBudget::atomic_update;
-      launch("gpu/kernels/paint_bins.cl", stage, items, {shapes, edges, marks, places, bins, references, lists, listed},
-             {.step = name, .effort = effort});
+      launch("gpu/kernels/paint_bins.cl", false, stage, items,
+             {shapes, edges, marks, places, bins, references, lists, listed}, {.step = name, .effort = effort});
     };
     const int64_t bands = strip.bottom - strip.top;
     const int64_t tiles = columns * bands;
@@ -100,12 +114,12 @@ void add_paint(Pipeline& pipeline, const PaintJob& job) {
     bin(sum, "sum bands", outlines.shape_bands, strip.load.bins);
     bin(file, "file edges", outlines.edge_count, strip.load.references);
     bin(list, "list bins", tiles * slices, strip.load.bins + tiles * words / 16);
-    const double effort = real(tile_pixels * (50 * (tiles + strip.load.bins) + edge_effort * strip.load.references));
+    const double effort =
+        real(tile_pixels * (bin_effort * (tiles + strip.load.bins) + edge_effort * strip.load.references));
     KernelCost cost = pipeline.main_cost(effort, 0);
     cost.bytes *= real(bands) / real(all_bands);
     cost.operations = real(tile_pixels * (strip.load.bins + strip.load.references));
-    launch("gpu/kernels/paint_pixels.cl", {}, tiles * tile_pixels,
-           {shapes, edges, references, lists, listed, job.pixels.handle}, cost);
+    launch("gpu/kernels/paint_pixels.cl", is_shaded, {}, tiles * tile_pixels, painted, cost);
   }
 }
 

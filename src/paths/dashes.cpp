@@ -49,12 +49,16 @@ Rib rib_between(const Rib& from, const Rib& to, double fraction) {
 
 }  // namespace
 
+double length_of(std::span<const Rib> ribs) {
+  double total = 0;
+  for (std::size_t k = 1; k < ribs.size(); ++k) total += length(ribs[k].at - ribs[k - 1].at);
+  return total;
+}
+
 void cut_into_dashes(std::span<const Rib> ribs, bool closed, const Stroke& stroke, PointBudget& budget,
                      const SpineVisitor& visit) {
   Pattern pattern(stroke, budget);
-  double total = 0;
-  for (std::size_t k = 1; k < ribs.size(); ++k) total += length(ribs[k].at - ribs[k - 1].at);
-  budget.settle(total / pattern.period());
+  budget.settle(length_of(ribs) / pattern.period());
 
   // On a closed spine the first dash waits for the last, which may run into it.
   bool holds_back = closed && pattern.draws();

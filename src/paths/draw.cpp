@@ -18,6 +18,8 @@ struct Frame {
   std::int64_t width;
   std::int64_t height;
   Transform to_pixels;
+  /// Where the scene lies, in pixels.
+  Box window;
 };
 
 Frame frame_for(const Scene& scene, const DrawOptions& options) {
@@ -38,8 +40,10 @@ Frame frame_for(const Scene& scene, const DrawOptions& options) {
                     size.x, size.y, max_pixels, max_side));
   }
   const Point margin = has_both ? (size - scaled) / 2 : Point{};
-  return {
-      static_cast<std::int64_t>(size.x), static_cast<std::int64_t>(size.y), {scale, 0, 0, scale, margin.x, margin.y}};
+  return {static_cast<std::int64_t>(size.x),
+          static_cast<std::int64_t>(size.y),
+          {scale, 0, 0, scale, margin.x, margin.y},
+          Box{margin, size - margin}.within({{}, size})};
 }
 
 /// The pieces, one after another, in a buffer that is never empty.
@@ -78,10 +82,12 @@ PreparedScene::PreparedScene(const Scene& scene, const DrawOptions& options, con
   const Frame frame = frame_for(scene, options);
   Outlines outlines = [&] {
     const ProfiledSpan span("", ProfileKind::host, [] { return Work{"outline paths"}; });
-    return outline_scene(scene, frame.to_pixels, frame.width, frame.height);
+    return outline_scene(scene, frame.to_pixels, frame.window, frame.width, frame.height);
   }();
   const auto alpha = static_cast<float>(options.background.alpha);
   const auto premultiplied = [&](double part) { return static_cast<float>(part) * alpha; };
+  const GradientTable& table = outlines.gradients;
+  const bool has_gradients = !table.gradients().empty();
   outlines_ = std::make_shared<const DeviceOutlines>(DeviceOutlines{
       .width = frame.width,
       .height = frame.height,
@@ -89,6 +95,10 @@ PreparedScene::PreparedScene(const Scene& scene, const DrawOptions& options, con
                      premultiplied(options.background.blue), alpha},
       .shapes = upload<path_dialect::IbShape>(device.backend(), {&outlines.shapes, 1}),
       .edges = upload<path_dialect::IbEdge>(device.backend(), outlines.edges),
+      .gradients =
+          has_gradients ? upload<path_dialect::IbGradient>(device.backend(), {&table.gradients(), 1}) : nullptr,
+      .stops = has_gradients ? upload<path_dialect::IbStop>(device.backend(), {&table.stops(), 1}) : nullptr,
+      .has_masks = outlines.has_masks,
       .shape_count = std::ssize(outlines.shapes),
       .edge_count = outlines.edge_count,
       .shape_bands = outlines.shape_bands,

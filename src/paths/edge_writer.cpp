@@ -12,17 +12,17 @@ namespace {
 
 Point swapped(Point point) { return {point.y, point.x}; }
 
-/// Passes on the line to `to`, with y held between 0 and `limit`: where it crosses either, and then its end.
+/// Passes on the line to `to`, with y held between `low` and `high`: where it crosses either, and then its end.
 template <class Next>
-void clamp_line(Point from, Point to, double limit, const Next& next) {
+void clamp_line(Point from, Point to, double low, double high, const Next& next) {
   const auto [upper, lower] = from.y < to.y ? std::pair(from, to) : std::pair(to, from);
-  for (const double bound : {from.y < to.y ? 0 : limit, from.y < to.y ? limit : 0}) {
+  for (const double bound : {from.y < to.y ? low : high, from.y < to.y ? high : low}) {
     if (upper.y >= bound || lower.y <= bound) continue;
     // From the nearer end, which loses least when the other is far away.
     const Point near = bound - upper.y <= lower.y - bound ? upper : lower;
     next({near.x + (lower.x - upper.x) * ((bound - near.y) / (lower.y - upper.y)), bound});
   }
-  next({to.x, std::clamp(to.y, 0.0, limit)});
+  next({to.x, std::clamp(to.y, low, high)});
 }
 
 // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative.
@@ -47,24 +47,27 @@ void EdgeWriter::throw_too_far(double x, double y) {
 void EdgeWriter::keep(Point point) {
   if (outline_.empty()) {
     first_ = last_ = point;
-    last_within_rows_ = {point.x, std::clamp(point.y, 0.0, size_.y)};
+    last_within_rows_ = {point.x, std::clamp(point.y, window_.low.y, window_.high.y)};
   }
-  const auto inside = [&](Point p) { return p.x >= 0 && p.x <= size_.x && p.y >= 0 && p.y <= size_.y; };
+  const auto inside = [&](Point p) {
+    return p.x >= window_.low.x && p.x <= window_.high.x && p.y >= window_.low.y && p.y <= window_.high.y;
+  };
   if (inside(point) && inside(last_)) {
     add_inside(last_within_rows_ = point);
   } else {
-    clamp_line(last_, point, size_.y, [&](Point next) { add_within_rows(next); });
+    clamp_line(last_, point, window_.low.y, window_.high.y, [&](Point next) { add_within_rows(next); });
   }
   last_ = point;
 }
 
 void EdgeWriter::add_within_rows(Point point) {
-  clamp_line(swapped(std::exchange(last_within_rows_, point)), swapped(point), size_.x,
-             [&](Point next) { add_inside({next.y, std::clamp(next.x, 0.0, size_.y)}); });
+  clamp_line(swapped(std::exchange(last_within_rows_, point)), swapped(point), window_.low.x, window_.high.x,
+             [&](Point next) { add_inside({next.y, std::clamp(next.x, window_.low.y, window_.high.y)}); });
 }
 
-void EdgeWriter::add_inside(Point point) {
-  const Vertex next{to_fixed(point.x), to_fixed(point.y)};
+void EdgeWriter::add_inside(Point point) { add_vertex({to_fixed(point.x), to_fixed(point.y)}); }
+
+inline void EdgeWriter::add_vertex(Vertex next) {
   // Points on one row or column make one edge, so that what is moved to the border costs little.
   if (outline_.size() >= 2) {
     const Vertex last = outline_.back();
@@ -74,10 +77,35 @@ void EdgeWriter::add_inside(Point point) {
   if (outline_.empty() || outline_.back() != next) outline_.push_back(next);
 }
 
+void EdgeWriter::snap_to_pixels() {
+  // The pixels whose centres are not beyond a coordinate.
+  const auto pixels_to = [](std::int64_t fixed) {
+    return static_cast<std::int32_t>((fixed + IB_PIXEL_SIDE / 2) >> IB_PIXEL_SHIFT);
+  };
+  const std::vector<Vertex> smooth = std::exchange(outline_, {});
+  for (std::size_t k = 1; k < smooth.size(); ++k) {
+    const bool falls = smooth[k - 1].y <= smooth[k].y;
+    const Vertex top = smooth[falls ? k - 1 : k];
+    const Vertex bottom = smooth[falls ? k : k - 1];
+    const std::int32_t last = pixels_to(smooth[k].y);
+    for (std::int32_t y = pixels_to(smooth[k - 1].y); y != last;) {
+      const std::int32_t next = top.x == bottom.x ? last : y + (falls ? 1 : -1);
+      const std::int64_t down = std::min(y, next) * IB_PIXEL_SIDE + IB_PIXEL_SIDE / 2 - top.y;
+      const std::int32_t x = pixels_to(top.x + (bottom.x - top.x) * down / (bottom.y - top.y));
+      for (const std::int32_t end : {std::exchange(y, next), next}) {
+        budget_.spend();
+        add_vertex({x * IB_PIXEL_SIDE, end * IB_PIXEL_SIDE});
+      }
+    }
+  }
+  if (!outline_.empty()) add_vertex(outline_.front());
+}
+
 void EdgeWriter::close() {
   if (outline_.empty()) return;
   add(first_);
   if (budget_.only_counts()) outline_.clear();
+  if (!antialiased_) snap_to_pixels();
   // The last vertex is the first again, and fewer than three others enclose nothing.
   for (std::size_t k = 1; k < outline_.size() && outline_.size() > 3; ++k) {
     const bool falls = outline_[k - 1].y <= outline_[k].y;

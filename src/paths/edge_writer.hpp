@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "dialect/paths_host.hpp"
-#include "paths/geometry.hpp"
+#include "paths/box.hpp"
 
 namespace isobit::paths {
 
@@ -33,8 +33,8 @@ class PointBudget {
   bool only_counts_ = false;
 };
 
-/// Turns closed outlines in pixels into edges. What lies outside the picture is moved onto its border, which keeps
-/// every winding number inside.
+/// Turns closed outlines in pixels into edges. What lies outside a window of the picture is moved onto its border,
+/// which keeps every winding number inside.
 class EdgeWriter {
  public:
   EdgeWriter(Point size, PointBudget& budget, std::vector<path_dialect::IbEdge>& edges)
@@ -42,6 +42,12 @@ class EdgeWriter {
 
   [[nodiscard]] Point size() const { return size_; }
   [[nodiscard]] PointBudget& budget() const { return budget_; }
+
+  /// Without antialiasing, an outline becomes that of the pixels whose centres it holds.
+  void start_shape(const Box& window, bool antialiased) {
+    window_ = window;
+    antialiased_ = antialiased;
+  }
 
   /// Starts an outline, or goes on with it.
   void add(Point point) {
@@ -67,8 +73,12 @@ class EdgeWriter {
   void keep(Point point);
   void add_within_rows(Point point);
   void add_inside(Point point);
+  void add_vertex(Vertex next);
+  void snap_to_pixels();
 
   Point size_;
+  Box window_;
+  bool antialiased_ = true;
   PointBudget& budget_;
   std::vector<path_dialect::IbEdge>& edges_;
   std::vector<Vertex> outline_;

@@ -12,6 +12,7 @@
 #include "paths/curves.hpp"
 #include "paths/scene_item.hpp"
 #include "paths/spine.hpp"
+#include "paths/windows.hpp"
 
 namespace isobit::paths {
 namespace {
@@ -28,6 +29,24 @@ bool is_empty(IbTileBox box) { return box.left >= box.right || box.top >= box.bo
 
 IbTileBox united(IbTileBox a, IbTileBox b) {
   return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right), std::max(a.bottom, b.bottom)};
+}
+
+/// The tiles that a window of the picture meets.
+IbTileBox tiles_of(const Box& window) {
+  if (!window.has_area()) return no_tiles;
+  const Point low = window.low / IB_TILE_PIXELS;
+  const Point high = window.high / IB_TILE_PIXELS;
+  return {static_cast<i32>(low.x), static_cast<i32>(low.y), static_cast<i32>(std::ceil(high.x)),
+          static_cast<i32>(std::ceil(high.y))};
+}
+
+i32 kind_of(const SceneItem& item) {
+  switch (item.kind) {
+    case Kind::open_layer: return IB_OPEN_LAYER;
+    case Kind::close_layer: return IB_CLOSE_LAYER;
+    case Kind::close_mask: return item.mask == MaskKind::alpha ? IB_ALPHA_MASK : IB_LUMINANCE_MASK;
+    default: return item.rule == FillRule::evenodd ? IB_EVEN_ODD : IB_NONZERO;
+  }
 }
 
 void outline_fill(const Path& path, const Transform& to_pixels, EdgeWriter& writer) {
@@ -96,24 +115,26 @@ struct Traced {
 
 class SceneOutliner {
  public:
-  SceneOutliner(const Scene& scene, i64 width, i64 height)
+  SceneOutliner(const Scene& scene, const Transform& to_pixels, const Box& window, i64 width, i64 height)
       : items_(scene.items()),
+        to_pixels_(to_pixels),
+        window_(window),
+        windows_(windows_of(items_, to_pixels, window)),
         size_{static_cast<double>(width), static_cast<double>(height)},
-        tiles_{0, 0, static_cast<i32>(ceil_div(width, IB_TILE_PIXELS)),
-               static_cast<i32>(ceil_div(height, IB_TILE_PIXELS))},
         pieces_(std::min<i64>(ceil_div(std::ssize(items_), 16), 256)),
         traced_(items_.size()),
-        loads_(pieces_ + 1, BandLoads(tiles_.bottom)) {
+        loads_(pieces_ + 1, BandLoads(ceil_div(height, IB_TILE_PIXELS))) {
     result_.edges.resize(pieces_);
+    result_.has_masks = !windows_.empty();
   }
 
   /// Nothing if the points are within the limit, but more than `most_kept`.
-  std::optional<Outlines> run(const Transform& to_pixels, i64 most_points, i64 most_kept) && {
+  std::optional<Outlines> run(i64 most_points, i64 most_kept) && {
     const int threads = pieces_ > 1 ? available_cpus() : 1;
     std::atomic<i64> spent = 0;
     parallel_for(pieces_, threads, [&](i64 piece) {
       PointBudget budget(spent, most_points, most_kept);
-      trace_piece(piece, to_pixels, budget);
+      trace_piece(piece, budget);
       budget.settle();
     });
     if (spent > most_kept) return std::nullopt;
@@ -130,16 +151,22 @@ class SceneOutliner {
  private:
   [[nodiscard]] i64 first_item(i64 piece) const { return std::ssize(items_) * piece / pieces_; }
 
-  void trace_piece(i64 piece, const Transform& to_pixels, PointBudget& budget) {
+  [[nodiscard]] const Box& window_of(std::size_t item) const { return windows_.empty() ? window_ : windows_[item]; }
+
+  void trace_piece(i64 piece, PointBudget& budget) {
     // Not in place: neighbouring pieces would share a cache line.
     std::vector<IbEdge> edges;
     EdgeWriter writer(size_, budget, edges);
     for (i64 number = first_item(piece); number < first_item(piece + 1); ++number) {
       const SceneItem& item = *items_[number];
-      if (item.color.alpha == 0) continue;
+      const Box& window = window_of(number);
+      if (item.color.alpha == 0 || !window.has_area() || item.path.verbs().empty()) continue;
+      const Transform transform = to_pixels_ * item.transform;
+      writer.start_shape(window, item.antialiased ||
+                                     (item.kind == Kind::stroke && item.stroke.width * largest_stretch(transform) < 1));
       const std::size_t first = edges.size();
-      if (item.kind == Kind::fill) outline_fill(item.path, to_pixels * item.transform, writer);
-      if (item.kind == Kind::stroke) outline_stroke(item.path, item.stroke, to_pixels * item.transform, writer);
+      if (item.kind == Kind::fill) outline_fill(item.path, transform, writer);
+      if (item.kind == Kind::stroke) outline_stroke(item.path, item.stroke, transform, writer);
 
       IbTileBox box = no_tiles;
       for (const IbEdge& edge : std::span(edges).subspan(first)) {
@@ -147,8 +174,9 @@ class SceneOutliner {
         box = united(box, {left >> IB_TILE_SHIFT, edge.top_y >> IB_TILE_SHIFT, (right >> IB_TILE_SHIFT) + 1,
                            (edge.bottom_y >> IB_TILE_SHIFT) + 1});
       }
-      box.right = std::min(box.right, tiles_.right);
-      box.bottom = std::min(box.bottom, tiles_.bottom);
+      const IbTileBox tiles = tiles_of(window);
+      box.right = std::min(box.right, tiles.right);
+      box.bottom = std::min(box.bottom, tiles.bottom);
       if (is_empty(box)) edges.resize(first);
       traced_[number] = {box, static_cast<i32>(edges.size() - first)};
     }
@@ -167,19 +195,19 @@ class SceneOutliner {
           .box = traced_[number].box,
           .color = {static_cast<f32>(color.red), static_cast<f32>(color.green), static_cast<f32>(color.blue), 1},
           .opacity = static_cast<f32>(color.alpha),
-          .kind = item.rule == FillRule::evenodd ? IB_EVEN_ODD : IB_NONZERO,
+          .kind = kind_of(item),
           .depth = static_cast<i32>(open_layers.size()),
           .first_edge = static_cast<i32>(result_.edge_count),
-          .first_band = 0};
+          .first_band = 0,
+          .gradient = IB_NO_GRADIENT};
       if (item.kind == Kind::open_layer) {
-        shape.kind = IB_OPEN_LAYER;
-        shape.box = no_tiles;
+        // A mask has to act on every tile of its layer, so where there are masks a layer takes its whole window.
+        shape.box = windows_.empty() ? no_tiles : tiles_of(windows_[number]);
         open_layers.push_back(shapes.size());
         shapes.push_back(shape);
         continue;
       }
-      if (item.kind == Kind::close_layer) {
-        shape.kind = IB_CLOSE_LAYER;
+      if (shape.kind >= IB_CLOSE_LAYER) {
         shape.box = shapes[open_layers.back()].box;
         --shape.depth;
         open_layers.pop_back();
@@ -187,6 +215,7 @@ class SceneOutliner {
       }
       if (is_empty(shape.box)) continue;
       if (!open_layers.empty()) shapes[open_layers.back()].box = united(shapes[open_layers.back()].box, shape.box);
+      if (item.gradient) shape.gradient = result_.gradients.add(*item.gradient, to_pixels_ * item.transform);
       traced_[number].shape = static_cast<i32>(shapes.size());
       result_.edge_count += traced_[number].edges;
       shapes.push_back(shape);
@@ -212,9 +241,11 @@ class SceneOutliner {
     }
   }
 
-  std::span<const std::shared_ptr<const SceneItem>> items_;
+  SceneItems items_;
+  Transform to_pixels_;
+  Box window_;
+  std::vector<Box> windows_;
   Point size_;
-  IbTileBox tiles_;
   i64 pieces_;
   std::vector<Traced> traced_;
   /// The total, and then each piece's.
@@ -224,13 +255,14 @@ class SceneOutliner {
 
 }  // namespace
 
-Outlines outline_scene(const Scene& scene, const Transform& to_pixels, i64 width, i64 height, i64 most_points) {
+Outlines outline_scene(const Scene& scene, const Transform& to_pixels, const Box& window, i64 width, i64 height,
+                       i64 most_points) {
   // The most points take gigabytes. So a large scene is counted to its end first, and refused without them.
   i64 given = 0;
   for (const auto& item : scene.items()) given += std::ssize(item->path.points());
   const i64 most_kept = given > most_points / 16 ? 0 : most_points / 5;
-  std::optional<Outlines> outlines = SceneOutliner(scene, width, height).run(to_pixels, most_points, most_kept);
-  if (!outlines) outlines = SceneOutliner(scene, width, height).run(to_pixels, most_points, most_points);
+  std::optional<Outlines> outlines = SceneOutliner(scene, to_pixels, window, width, height).run(most_points, most_kept);
+  if (!outlines) outlines = SceneOutliner(scene, to_pixels, window, width, height).run(most_points, most_points);
   return std::move(outlines).value();
 }
 

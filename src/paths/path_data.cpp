@@ -142,6 +142,8 @@ std::int64_t least_point_count(std::string_view data) {
   return static_cast<std::int64_t>(PathDataReader<PointCounter>(data).read().points);
 }
 
+std::vector<Vertex> vertices_of(std::string_view data) { return PathDataReader<VertexTracer>(data).read().take(); }
+
 Path Path::parse(std::string_view data) {
   const StandardFloatMode mode;
   // Data this long may pass the limit, which then costs no memory to find.

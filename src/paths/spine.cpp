@@ -101,22 +101,7 @@ class SpineBuilder {
   std::vector<Rib> ribs_;
 };
 
-}  // namespace
-
-Pen::Pen(const Stroke& its_stroke, const Transform& its_transform)
-    : stroke(its_stroke),
-      to_pixels(its_transform),
-      radius(its_stroke.width / 2),
-      stretch(largest_stretch(its_transform)),
-      // An arc of angle t rises about r t^2 / 8 above its chord, and cos t is about 1 - t^2 / 2.
-      flat_turn(1 - std::clamp(4 * tolerance / (radius * stretch), 0x1p-21, 0.05)) {}
-
-void trace_spines(const Path& path, const Pen& pen, const EdgeWriter& writer, const SpineVisitor& visit) {
-  const bool dashed = std::ranges::any_of(pen.stroke.dashes, [](double dash) { return dash > 0; });
-  const SpineVisitor visit_dashes = [&](std::span<const Rib> ribs, bool closed) {
-    cut_into_dashes(ribs, closed, pen.stroke, writer.budget(), visit);
-  };
-  SpineBuilder builder(pen, writer, dashed, dashed ? visit_dashes : visit);
+void follow_path(const Path& path, SpineBuilder builder) {
   const std::vector<Path::Verb>& verbs = path.verbs();
   const Point* next = path.points().data();
   Point start;
@@ -137,6 +122,42 @@ void trace_spines(const Path& path, const Pen& pen, const EdgeWriter& writer, co
       builder.finish(start, verbs[k] == Path::Verb::close);
     }
   }
+}
+
+bool has_dashes(const Stroke& stroke) {
+  return std::ranges::any_of(stroke.dashes, [](double dash) { return dash > 0; });
+}
+
+/// The pen's stroke, with dashes for the length that the path has where it is said to have `stated`.
+Stroke in_own_units(const Path& path, const Pen& pen, const EdgeWriter& writer, double stated) {
+  double total = 0;
+  const SpineVisitor measure = [&](std::span<const Rib> ribs, bool) { total += length_of(ribs); };
+  follow_path(path, {pen, writer, true, measure});
+  // A little more, lest rounding start one more dash at the very end, whose caps would show.
+  const double scale = total / std::max(stated, 1e-100) * (1 + 0x1p-32);
+  Stroke stroke = pen.stroke;
+  for (double& dash : stroke.dashes) dash *= scale;
+  stroke.dash_offset *= scale;
+  return stroke;
+}
+
+}  // namespace
+
+Pen::Pen(const Stroke& its_stroke, const Transform& its_transform)
+    : stroke(its_stroke),
+      to_pixels(its_transform),
+      radius(its_stroke.width / 2),
+      stretch(largest_stretch(its_transform)),
+      // An arc of angle t rises about r t^2 / 8 above its chord, and cos t is about 1 - t^2 / 2.
+      flat_turn(1 - std::clamp(4 * tolerance / (radius * stretch), 0x1p-21, 0.05)) {}
+
+void trace_spines(const Path& path, const Pen& pen, const EdgeWriter& writer, const SpineVisitor& visit) {
+  if (!has_dashes(pen.stroke)) return follow_path(path, {pen, writer, false, visit});
+  const Stroke stroke = pen.stroke.path_length ? in_own_units(path, pen, writer, *pen.stroke.path_length) : pen.stroke;
+  const SpineVisitor visit_dashes = [&](std::span<const Rib> ribs, bool closed) {
+    cut_into_dashes(ribs, closed, stroke, writer.budget(), visit);
+  };
+  follow_path(path, {pen, writer, true, has_dashes(stroke) ? visit_dashes : visit});
 }
 
 }  // namespace isobit::paths

@@ -40,6 +40,8 @@ struct Pen {
 /// Visits each subpath, or each dash.
 void trace_spines(const Path& path, const Pen& pen, const EdgeWriter& writer, const SpineVisitor& visit);
 
+double length_of(std::span<const Rib> ribs);
+
 /// Visits the dashes of one spine. The pattern must have a length.
 void cut_into_dashes(std::span<const Rib> ribs, bool closed, const Stroke& stroke, PointBudget& budget,
                      const SpineVisitor& visit);

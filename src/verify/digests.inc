@@ -845,3 +845,5 @@
 {"linspace_far_apart/float32", "011cf076c7f37f59c6462933b6ed4260"},
 {"linspace_far_apart/float64", "737c2be32bd58a0d2314d858f069c445"},
 {"integrate_adaptive_unbounded/float32", "675773098b684b39ab30b826f3bdb76f"},
+{"paths/gradients", "6cceea9b7fe0a6edc0ed142362376796"},
+{"paths/clips", "44d1491f51d78ff1d7e61c7cf7f9f4fc"},

@@ -44,10 +44,44 @@ Scene crowd() {
   return scene;
 }
 
+/// Each spread, and radial gradients whose focus is inside the circle, on it and outside.
+Scene gradients() {
+  const Stops stops{
+      {0.125, {1, 0.25, 0, 1}}, {0.5, {0, 0.75, 0.25, 0.375}}, {0.5, {1, 1, 1, 1}}, {1, {0.125, 0, 1, 0.875}}};
+  Scene scene(97, 67);
+  scene.fill(Path::rect(0, 0, 97, 67), Gradient::linear({9, 3}, {31, 20}, stops, Spread::reflect));
+  for (int k = 0; k < 4; ++k) {
+    Gradient gradient = Gradient::radial({12, 30}, 8, stops, static_cast<Spread>(k % 3));
+    gradient.start.x += 4 * k;
+    gradient.start_radius = k % 2;
+    gradient.transform = Transform::rotate(37 * k, {12, 30}) * Transform::scale(1, 1.25);
+    scene.fill(Path::rect(1, 9, 22, 50), gradient, FillRule::nonzero, Transform::translate(24 * k, 0));
+  }
+  return scene.stroke(Path::parse(mixed_path), Gradient::linear({0, 0}, {7, 13}, stops, Spread::repeat),
+                      {.width = 4, .dashes = {7, 3}, .path_length = 200});
+}
+
+/// A clip within a clip, a mask of each kind, and a clip with no antialiasing.
+Scene clips() {
+  Scene scene(97, 67);
+  scene.begin_clip(Path::parse(mixed_path), FillRule::evenodd).fill(Path::rect(0, 0, 97, 67), Color::parse("#c83e"));
+  scene.begin_clip(Path::circle(30, 30, 21)).fill(Path::rect(20, 5, 60, 40), Color::parse("navy"));
+  scene.end_group().end_group().begin_group(0.75).fill(Path::ellipse(60, 35, 34, 27), Color::parse("teal"));
+  const Gradient light = Gradient::radial({60, 35}, 30, {{0, {1, 0.875, 0.25, 1}}, {1, {0.25, 0, 1, 0.5}}});
+  scene.begin_mask(MaskKind::luminance).fill(Path::rect(33, 12, 70, 47, 9), light).end_group();
+  scene.begin_mask().stroke(Path::parse(mixed_path), {0, 0, 0, 0.875}, {.width = 23}).end_group().end_group();
+  scene.antialias(false)
+      .begin_clip(Path::circle(13, 55, 9.5))
+      .fill(Path::parse("M1 44 30 51 8 66"), Color::parse("lime"));
+  return scene.end_group();
+}
+
 std::vector<Check> drawings(const Device& device) {
   return {{"paths/fills", draw(fills(), {.width = 211}, device)},
           {"paths/strokes", draw(strokes(), {.width = 211, .background = {1, 1, 0.9, 0.5}}, device)},
-          {"paths/groups", draw(crowd(), {}, device)}};
+          {"paths/groups", draw(crowd(), {}, device)},
+          {"paths/gradients", draw(gradients(), {.width = 211}, device)},
+          {"paths/clips", draw(clips(), {.width = 211}, device)}};
 }
 
 }  // namespace

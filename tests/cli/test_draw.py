@@ -37,25 +37,43 @@ def test_sizes_and_background():
     assert pixels("out.jpg")[16, 60].tolist() == [255] * 3
 
 
-def test_every_device_writes_the_same_file():
-    content = (Path(__file__).parents[1] / "paths/svg_seeds/paths.svg").read_bytes()
+@pytest.mark.parametrize("name", ["paths.svg", "effects.svg"])
+def test_every_device_writes_the_same_file(name):
+    content = (Path(__file__).parents[1] / "paths/svg_seeds" / name).read_bytes()
     files = {succeed("draw", "-", "-", "--device", device, input=content) for device in ["cpu", *devices_under_test()]}
     assert [file[:4] for file in files] == [b"\x89PNG"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16be", "latin1", "windows-1252"])
 def test_encodings_and_line_ends(encoding):
     text = f'<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>\n<!-- caf\xe9 -->\n{FLAG}\n'
     assert drawn(text.replace("\n", "\r\n").encode(encoding))[0].tolist() == [FLAG_ROW] * 2
 
 
-def test_warnings_name_what_is_not_drawn():
-    content = FLAG.replace("</svg>", "<text>a</text>\n<g filter='url(#f)' fill='&#27;[2J'/></svg>")
-    picture, warnings = drawn(content)
+def test_text_is_utf8_unless_the_file_says_otherwise():
+    Path("in.svg").write_bytes(f"\n<!-- caf\xe9 -->{FLAG}".encode("latin-1"))
+    assert "line 2 is not valid UTF-8; name the file's encoding" in refused("draw", "in.svg", "out.png")
+    Path("in.svg").write_text(FLAG.replace("</svg>", "<text>a</text></svg>"), "utf-16")
+    assert "line 3: <text>" in refused("draw", "in.svg", "out.png")
+    assert drawn(f'<?xml version="1.0" encoding="utf-16"?>{FLAG}')[0].tolist() == [FLAG_ROW] * 2
+
+
+def test_what_cannot_be_drawn_is_refused_unless_the_rest_is_asked_for():
+    content = FLAG.replace("</svg>", "<text>a</text>\n<path d='M0 0H9' fill='&#27;[2J'/></svg>")
+    Path("in.svg").write_text(content)
+    assert "in.svg: line 3: <text> cannot be drawn; to draw the rest, pass --skip-unsupported" in refused(
+        "draw", "in.svg", "out.png"
+    )
+    assert not Path("out.png").exists()
+    picture, warnings = drawn(content, "--skip-unsupported")
     assert picture.tolist() == [FLAG_ROW] * 2
-    assert warnings.splitlines()[0] == "isobit: warning: in.svg: line 3: <text> is not supported, and is not drawn"
-    assert "line 4: the attribute 'filter'" in warnings
+    assert warnings.splitlines()[0] == "isobit: warning: in.svg: line 3: <text> cannot be drawn, and is left out"
+    assert "line 4: the value" in warnings
     assert "\x1b" not in warnings
+
+
+def test_strict_allows_no_warning():
+    assert "'#absent', which is missing" in drawn(FLAG.replace("</svg>", "<use href='#absent'/></svg>"))[1]
     assert "--strict" in refused("draw", "in.svg", "strict.png", "--strict")
     assert not Path("strict.png").exists()
 
@@ -67,10 +85,11 @@ def test_nothing_outside_the_file_is_opened():
         f"""<?xml-stylesheet href="pipe"?><!DOCTYPE svg SYSTEM "pipe" [<!ENTITY outer SYSTEM "{Path("pipe").resolve()}">
         <!ENTITY inner "<rect width='2' height='2'/>">]><svg width="2" height="2">&outer;&inner;
         <style>@import "pipe";</style><use href="pipe#a"/><image href="pipe"/>
-        <rect width="2" height="2" fill="url(pipe#a)"/></svg>"""
+        <rect width="2" height="2" fill="url(pipe#a)"/></svg>""",
+        "--skip-unsupported",
     )
     assert not picture.any()
-    for name in ("xml-stylesheet", "entities are not expanded", "@import", "<use>", "<image>", "a fill refers"):
+    for name in ("xml-stylesheet", "&outer;", "@import", "<use>", "<image>", "a fill from outside"):
         assert name in warnings
 
 

@@ -101,7 +101,7 @@ def test_many_points_from_use_are_drawn_as_if_spelled_out():
     places = [f'transform="translate({3 * k} {2 * k})"' for k in range(80)]
     used = [f'<defs><g id="a">{shape}</g></defs>', *(f'<use href="#a" {place}/>' for place in places)]
     results = [
-        run("draw", svg("<text/>", *parts, "<image/>"), "-")
+        run("draw", svg("<text>a</text>", *parts, "<odd/>"), "-", "--skip-unsupported")
         for parts in (used, [f"<g {place}>{shape}</g>" for place in places])
     ]
     assert results[0].stdout.startswith(b"\x89PNG")

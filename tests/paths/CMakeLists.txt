@@ -1,4 +1,4 @@
-isobit_add_tests(paths 1 geometry_test.cpp paint_test.cpp stroke_test.cpp svg_test.cpp)
+isobit_add_tests(paths 1 geometry_test.cpp paint_test.cpp shading_test.cpp stroke_test.cpp svg_test.cpp)
 target_link_libraries(isobit_paths_tests PRIVATE isobit::media)
 
 find_library(ISOBIT_PUGIXML_LIBRARY pugixml)

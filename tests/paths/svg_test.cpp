@@ -16,8 +16,8 @@ using testing::HasSubstr;
 
 IB_SUITE_ON_EVERY_DEVICE(SvgSamples);
 
-Svg read(const std::string& content) {
-  return parse_svg("<svg xmlns='http://www.w3.org/2000/svg' width='40' height='30'>\n" + content + "</svg>");
+Svg read(const std::string& content, const SvgOptions& options = {}) {
+  return parse_svg("<svg xmlns='http://www.w3.org/2000/svg' width='40' height='30'>\n" + content + "</svg>", options);
 }
 
 /// The content draws just as the scene does, and gives no warning.
@@ -105,6 +105,9 @@ TEST(Svg, TheCascadePicksTheRightValue) {
   winner("#i{fill:lime} .a{fill:red}", "");
   winner("#i{fill:red}", "style='fill:lime'");
   winner(".a{fill:lime !important;fill:red}", "style='fill:red'");
+  winner("svg > rect.a.b[width='9']:first-child{fill:lime} .a.b{fill:red} g rect,rect:hover,#i.c{fill:red}", "");
+  winner(":root *{fill:lime} style + rect,title ~ rect{fill:red} text:nth-child(2){fill:red}", "");
+  winner("@font-face{src:url(a)} @media screen{rect{fill:lime}} @media (prefers-color-scheme: dark){#i{fill:red}}", "");
 }
 
 TEST(Svg, UseAndViewports) {
@@ -130,49 +133,237 @@ TEST(Svg, UseAndViewports) {
   EXPECT_EQ(size_of("height='1in' viewBox='0,0,80,20'"), (Shape{96, 384, 4}));
 }
 
-TEST(Svg, EachUnsupportedFeatureIsNamedOnce) {
+TEST(Svg, ClipPaths) {
+  const auto clipped = [](const std::string& definitions, const std::string& path) {
+    expect_draws(definitions + "<g clip-path='url(#c)'><rect x='4' y='2' width='32' height='24'/></g>",
+                 filled(Path::parse(path)));
+  };
+  clipped("<clipPath id='c'><rect width='9' height='9' fill='none' stroke='red' opacity='0'/></clipPath>",
+          "M4 2H9V9H4");
+  clipped(
+      "<clipPath id='c'><path d='M4 2H9V9H4'/><path d='M7 2V9H20V2'/><path d='M0 0H40V30' "
+      "visibility='hidden'/></clipPath>",
+      "M4 2H20V9H4");
+  clipped("<g clip-rule='evenodd'><clipPath id='c'><path d='M4 2H20V9H4M4 2H9V9H4'/></clipPath></g>", "M9 2H20V9H9");
+  clipped(
+      "<clipPath id='c' clipPathUnits='objectBoundingBox' transform='translate(1)'><rect width='.5' "
+      "height='.25'/></clipPath>",
+      "M5 2H21V8H5");
+  clipped(
+      "<defs><rect id='r' width='3' height='3'/></defs><clipPath id='c' transform='scale(2)'><use href='#r' x='4' "
+      "y='5'/></clipPath>",
+      "M8 10H14V16H8");
+  const std::string left = "<clipPath id='l'><rect width='10' height='30'/></clipPath>";
+  clipped(left + "<clipPath id='c' clip-path='url(#l)' transform='scale(2)'><rect width='20' height='3'/></clipPath>",
+          "M4 2H10V6H4");
+  clipped(left + "<clipPath id='c'><rect width='20' height='3' transform='scale(2)' clip-path='url(#l)'/></clipPath>",
+          "M4 2H20V6H4");
+  expect_draws(
+      left + "<defs><rect id='r' width='30' height='5'/></defs><use href='#r' x='7' style='clip-path:url(\"#l\")'/>",
+      filled(Path::rect(7, 0, 10, 5)));
+  EXPECT_EQ(Picture(read("<clipPath id='c'/><rect width='9' height='9' clip-path='url(#c)'/>").scene).area(), 0);
+}
+
+TEST(Svg, InnerViewportsClip) {
+  expect_draws("<svg x='3' y='4' width='9' height='8'><circle r='99'/></svg>", filled(Path::rect(3, 4, 9, 8)));
+  expect_draws("<symbol id='s' viewBox='0 0 1 1'><circle r='99'/></symbol><use href='#s' x='3' width='20' height='8'/>",
+               filled(Path::rect(3, 0, 20, 8)));
+}
+
+TEST(Svg, Masks) {
+  const std::string shape = "<rect x='10' width='20' height='20' mask='url(#m)'/>";
+  expect_draws("<mask id='m'><rect width='15' height='9' fill='#666'/></mask>" + shape,
+               filled(Path::rect(10, 0, 5, 9), {0, 0, 0, 0.4}));
+  expect_draws(
+      "<mask id='m' mask-type='alpha' x='0' width='50%' maskContentUnits='objectBoundingBox'><rect width='1' "
+      "height='.25'/></mask>" +
+          shape,
+      filled(Path::rect(10, 0, 10, 5)));
+}
+
+TEST(Svg, Gradients) {
+  const std::string stops =
+      "<stop offset='-1' stop-color='red'/><stop offset='50%' style='stop-color:currentColor;stop-opacity:.5'/><stop "
+      "offset='.25' stop-color='lime'/>";
+  const Stops ramp{{0, {1, 0, 0}}, {0.5, {0, 0, 1, 0.5}}, {0.5, {0, 1, 0}}};
+  const std::string base =
+      "<linearGradient id='s' cx='9' color='blue' spreadMethod='reflect'>" + stops + "</linearGradient>";
+  // The curve reaches to y = 16, short of its control point.
+  const std::string shape = "<path d='M4 0 Q20 32 36 0' fill='url(#g)'/>";
+  const Path path = Path::parse("M4 0 Q20 32 36 0");
+  expect_draws(base + "<linearGradient id='g' href='#s' x2='0' y2='50%'/>" + shape,
+               Scene(40, 30).fill(path, Gradient::linear({0, 0}, {0, 8}, ramp, Spread::reflect)));
+
+  Gradient radial = Gradient::radial({20, 6}, 8, ramp, Spread::reflect);
+  radial.start = {17, 6};
+  radial.start_radius = 1;
+  radial.transform = Transform::skew_x(20);
+  radial.opacity = 0.5;
+  expect_draws(
+      base +
+          "<radialGradient id='h' xlink:href='#s' gradientUnits='userSpaceOnUse' cy='20%' r='8' fx='17' fr='1'/>"
+          "<radialGradient id='g' href='#h' gradientTransform='skewX(20)'/>"
+          "<path d='M4 0 Q20 32 36 0' fill='none' stroke='url(#g)' stroke-width='9' opacity='.5'/>",
+      Scene(40, 30).stroke(path, radial, {.width = 9}));
+
+  expect_draws(base + "<radialGradient id='g' href='#s' r='0' fx='9'/>" + shape, filled(path, {0, 1, 0}));
+  EXPECT_EQ(read("<linearGradient id='g'/>" + shape).scene.shapes(), 0);
+  expect_draws(base + "<path d='M0 5H9' stroke='url(#s) red'/>",
+               Scene(40, 30).stroke(Path::parse("M0 5H9"), {1, 0, 0}));
+}
+
+TEST(Svg, PathLengthScalesDashesAndTheirOffset) {
+  expect_draws(
+      "<path d='M0 5H30M0 9H10' stroke='#000' stroke-width='2' pathLength='8' stroke-dasharray='2 3' "
+      "stroke-dashoffset='-1'/>",
+      filled(Path::parse("M5 4H15V6H5M5 8H10V10H5")));
+  const auto ring = [](const std::string& dashes) {
+    return Picture(read("<circle cx='20' cy='15' r='12' fill='none' stroke='#000' stroke-width='2' pathLength='100' " +
+                        dashes + "/>")
+                       .scene)
+        .area();
+  };
+  EXPECT_NEAR(ring("stroke-dasharray='25 75'"), ring("") / 4, 0.1);
+  EXPECT_EQ(ring("stroke-dasharray='100' stroke-dashoffset='100' stroke-linecap='round'"), 0);
+}
+
+TEST(Svg, MarkersStandAtTheEndsOfCommands) {
+  const std::string marker =
+      "<marker id='m' orient='auto-start-reverse' markerWidth='2' refY='1' overflow='visible'><rect width='2' "
+      "height='1' fill='context-stroke'/></marker>";
+  const std::string pen = " fill='none' stroke='red' stroke-opacity='0' stroke-width='2'/>";
+  expect_draws(marker + "<path d='M10 10H20H30V20' style='marker:url(#m)'" + pen,
+               Scene(40, 30)
+                   .fill(Path::parse("M6 10h4v2h-4M20 8h4v2h-4M30 20h2v4h-2"), {1, 0, 0})
+                   .fill(Path::rect(0, -2, 4, 2), {1, 0, 0}, {}, Transform::translate(30, 10) * Transform::rotate(45)));
+  expect_draws("<marker id='m'><circle r='99'/></marker><polyline points='1,1 9,9' marker-end='url(#m)'/>",
+               filled(Path::rect(9, 9, 3, 3)));
+  // An arc is several curves, but one command.
+  EXPECT_EQ(read(marker + "<path d='M5 5A9 9 0 1 1 9 9L1 1' marker-mid='url(#m)'" + pen).scene.shapes(), 2);
+  EXPECT_EQ(
+      read("<style>path{marker-end:url(#m)}</style><marker id='m'><path d='M0 0H1V1'/></marker><path d='M0 0H9'/>")
+          .scene.shapes(),
+      2);
+}
+
+TEST(Svg, WhatRealFilesOftenUse) {
+  const Scene square = filled(Path::rect(10, 5, 20, 20));
+  expect_draws("<g font-size='10'><rect x='1em' y='1ex' width='2em' height='2em' font-size='100%'/></g>", square);
+  expect_draws("<rect x='15' y='10' width='10' height='10' transform='scale(2)' transform-origin='center'/>", square);
+  expect_draws("<rect x='9.6' y='5.4' width='20.1' height='20' shape-rendering='crispEdges'/>", square);
+  expect_draws(
+      "<switch><text systemLanguage='fr'>a</text><foreignObject requiredExtensions='x'/><path systemLanguage='de, "
+      "en-GB' d='M10 5h20v20H10'/><text>a</text></switch>",
+      square);
+  const auto picture = [](const std::string& document) { return Picture(parse_svg(document).scene); };
+  EXPECT_EQ(picture("<!DOCTYPE svg [<!ENTITY ns 'http://www.w3.org/2000/svg'><!ENTITY s 'fill:red'>]><svg "
+                    "xmlns='&ns;'><rect style='&s;' width='500' height='1'/></svg>")
+                .at(499, 0)[0],
+            255);
+  EXPECT_EQ(
+      picture("<svg width='1em' height='1em' font-size='2rem'><rect width='1rem' height='1em' font-size='3'/></svg>")
+          .area(),
+      96);
+  EXPECT_EQ(picture("<svg viewBox='0 0 4 2' style='background-color:red'/>").area(), 8);
+  EXPECT_EQ(picture("<svg viewBox='0 0 4 2' transform='scale(-1 1)'><rect width='1' height='2'/></svg>").alpha(3, 0),
+            255);
+}
+
+TEST(Svg, WhatWouldShowButCannotBeDrawnIsRefused) {
+  const auto on_shape = [](const std::string& attributes) { return "<g " + attributes + "><path d='M0 0H9V9'/></g>"; };
   const std::vector<std::pair<std::string, std::string>> features{
       {"<text>a</text>", "<text>"},
+      {"<text fill='none'><tspan fill='red'>a</tspan></text>", "<text>"},
+      {"<clipPath id='c'><text>a</text></clipPath>" + on_shape("clip-path='url(#c)'"), "<text>"},
       {"<image href='a.png'/>", "<image>"},
-      {"<foreignObject/>", "<foreignObject>"},
-      {"<x:rect/>", "<x:rect>"},
-      {"<defs><script/></defs>", "<script>"},
+      {"<foreignObject><p/></foreignObject>", "<foreignObject>"},
       {"<rect><animate/></rect>", "<animate>"},
-      {"<linearGradient id='g'/><rect fill='url(#g)'/>", "linearGradient"},
-      {"<pattern id='g'/><rect stroke='url(\"#g\") red'/>", "pattern"},
-      {"<rect fill='url(#g)'/>", "missing"},
-      {"<rect fill='url(a.svg#g)'/>", "not followed"},
-      {"<use href='a.svg#g'/>", "not followed"},
-      {"<use href='#g'/>", "missing"},
-      {"<g clip-path='url(#c)'/>", "clip-path"},
-      {"<g mask='url(#c)'/>", "mask"},
-      {"<g style='filter:blur(1px)'/>", "filter"},
-      {"<path marker-end='url(#m)'/>", "marker-end"},
-      {"<path pathLength='1'/>", "pathLength"},
-      {"<g style='mix-blend-mode:multiply'/>", "mix-blend-mode"},
-      {"<g vector-effect='non-scaling-stroke'/>", "vector-effect"},
-      {"<g shape-rendering='crispEdges'/>", "shape-rendering"},
-      {"<g transform-origin='center'/>", "transform-origin"},
-      {"<g stroke-linejoin='arcs'/>", "arcs"},
-      {"<g fill='lab(1 2 3)'/>", "lab(1 2 3)"},
-      {"<g style='stroke-width:var(--w)'/>", "var(--w)"},
-      {"<g style='transform:translateX(50%)'/>", "translateX"},
-      {"<g stroke-dasharray='null'/>", "null"},
-      {"<rect width='1em'/>", "1em"},
-      {"<svg/>", "clipping"},
-      {"<switch><g systemLanguage='fr'/></switch>", "<switch>"},
-      {"<style>g > a {fill:red}</style>", "g > a"},
+      {"<g id='g' display='none'/><set href='#g' attributeName='display'/>", "<set>"},
+      {"<pattern id='g'/>" + on_shape("stroke='url(\"#g\")'"), "<pattern>"},
+      {on_shape("fill='url(a.svg#g)'"), "a.svg#g"},
+      {"<use href='a.svg#g'/>", "a.svg#g"},
+      {on_shape("clip-path='circle()'"), "clip-path"},
+      {on_shape("style='filter:blur(1px)'"), "filter"},
+      {"<filter id='f' filterUnits='userSpaceOnUse'><feFlood/></filter><g filter='url(#f)'/>", "filter"},
+      {on_shape("style='mix-blend-mode:multiply'"), "mix-blend-mode"},
+      {"<path d='M0 0H9' stroke='red' vector-effect='non-scaling-stroke'/>", "vector-effect"},
+      {on_shape("transform='scale(2)' style='transform-box:fill-box'"), "transform-box"},
+      {on_shape("stroke='red' stroke-linejoin='arcs'"), "arcs"},
+      {on_shape("fill='lab(1 2 3)'"), "lab(1 2 3)"},
+      {on_shape("fill='currentColor' color='var(--c)'"), "var(--c)"},
+      {on_shape("stroke='red' style='stroke-width:var(--w)'"), "var(--w)"},
+      {on_shape("style='transform:translateX(50%)'"), "translateX"},
+      {"<circle style='r:9px'/>", "of r"},
+      {"<linearGradient id='g'><stop stop-color='var(--c)'/></linearGradient>" + on_shape("fill='url(#g)'"),
+       "stop-color"},
+      {"<style>path:not(.a){fill:red}</style>" + on_shape(""), "path:not(.a)"},
+      {"<style>@media (width>9px){path{fill:red}}</style>" + on_shape(""), "(width>9px)"},
       {"<style>a{fill:red}</style><g class='" + repeated("a ", 65) + "'/>", "classes"},
       {"<style>@import url(a.css);</style>", "@import"},
   };
   for (const auto& [content, name] : features) {
-    EXPECT_THAT(read(content + "\n" + content).warnings,
-                ElementsAre(testing::AllOf(HasSubstr("line 2: "), HasSubstr(name))));
+    const auto names_it = testing::AllOf(HasSubstr("line 2: "), HasSubstr(name));
+    const std::string twice = content + "\n" + content;
+    EXPECT_THAT([&] { read(twice); },
+                testing::ThrowsMessage<ValueError>(testing::AllOf(names_it, HasSubstr("--skip-unsupported"))))
+        << content;
+    EXPECT_THAT(read(twice, {.skip_unsupported = true}).warnings, ElementsAre(names_it));
   }
-  EXPECT_THAT(read("<title/><sodipodi:namedview/><g inkscape:label='a' style='filter:none;font-size:9px'/>").warnings,
-              ElementsAre());
-  EXPECT_EQ(Picture(read("<rect width='2' height='2' fill='url(#g) red'/>").scene).at(0, 0)[0], 255);
-  EXPECT_EQ(read("<rect width='2' height='2' fill='url(#g)'/>").scene.shapes(), 0);
+}
+
+TEST(Svg, WhatCannotShowIsNoObstacle) {
+  for (const std::string content : {
+           "<title>a</title><metadata><rdf:RDF/></metadata><sodipodi:namedview/><x xmlns='urn:x'><text>a</text></x>",
+           "<g inkscape:label='a' p-id='1' onclick='f()' style='filter:none;font:9px a;-moz-x:1;--c:red;width:9px'/>",
+           "<defs><text>a</text><filter/><pattern/><image href='a'/><use id='u' href='#u'/><g><animate/></g></defs>",
+           "<text display='none'>a</text><text visibility='hidden'>a</text><text> </text><text fill='none'>a</text>",
+           "<g opacity='0'><image href='a'/><path d='M0 0H9V9' filter='url(#f)'/></g><image href='a' width='0'/>",
+           "<flowRoot><flowRegion><rect width='9' height='9'/></flowRegion><flowPara/></flowRoot>",
+           "<g fill='var(--c)' color='lab(1 2 3)'><path d='M0 0H9V9' fill='none' "
+           "vector-effect='non-scaling-stroke'/></g>",
+           "<style>@keyframes k{to{fill:red}} a:not(b){fill:red} rect:not(b){font-size:9px}</style>",
+       }) {
+    expect_draws(content + "<rect width='2' height='2'/>", filled(Path::rect(0, 0, 2, 2)));
+  }
+}
+
+TEST(Svg, FaultsThatSvgRulesOnAreFollowedWithAWarning) {
+  for (const auto& [attributes, name] : {std::pair("fill='url(#g) #000'", "missing"),
+                                         {"clip-path='url(#g)'", "missing"},
+                                         {"stroke-dasharray='null'", "null"},
+                                         {"fill-rule='odd'", "odd"},
+                                         {"fill='#12'", "#12"}}) {
+    const Svg svg = read(fmt::format("<rect width='2' height='2' {}/>", attributes));
+    EXPECT_THAT(svg.warnings, ElementsAre(HasSubstr(name)));
+    EXPECT_EQ(Picture(svg.scene).area(), 4);
+  }
+}
+
+TEST(Svg, ReferencesAreBounded) {
+  const auto chain = [](int levels, const std::string& link) {
+    std::string content;
+    for (int k = 0; k < levels; ++k) content += fmt::format(fmt::runtime(link), k, k + 1);
+    return read(content + "<path d='M0 0H9V9' clip-path='url(#c0)' fill='url(#g0)' marker-mid='url(#m0)'/>");
+  };
+  EXPECT_ERROR(chain(1, "<clipPath id='c{0}'><rect clip-path='url(#c{0})'/></clipPath>"), ValueError,
+               "contains itself through clip-path");
+  EXPECT_ERROR(read("<mask id='m' mask='url(#m)'/><g mask='url(#m)'/>"), ValueError, "contains itself through mask");
+  EXPECT_ERROR(chain(1, "<linearGradient id='g{0}' href='#g{0}'/>"), ValueError, "refers to itself");
+  EXPECT_ERROR(chain(33, "<linearGradient id='g{}' href='#g{}'/>"), ValueError, "more than 32 gradients");
+  EXPECT_ERROR(chain(1, "<linearGradient id='g{}'>" + repeated("<stop/>", max_stops + 1) + "</linearGradient>"),
+               ValueError, "at most 65536 stops");
+  EXPECT_ERROR(chain(20, "<clipPath id='c{}'><rect clip-path='url(#c{})'/></clipPath>"), ValueError, "at most 32");
+  EXPECT_ERROR(chain(5000, "<clipPath id='c{}' clip-path='url(#c{})'/>"), ValueError, "more than 256 deep");
+  EXPECT_ERROR(chain(12, "<clipPath id='c{0}'>" + repeated("<rect clip-path='url(#c{1})'/>", 9) + "</clipPath>"),
+               ValueError, "clip-path multiplies");
+  EXPECT_ERROR(chain(12, "<marker id='m{}'><path marker-mid='url(#m{})' d='M0 0" + repeated("h1", 99) + "'/></marker>"),
+               ValueError, "a marker multiplies");
+  EXPECT_ERROR(
+      read("<style>a " + repeated("g ", 30) + "{fill:red}</style>" + repeated("<g>", 99) + repeated("</g>", 99)),
+      ValueError, "2^26 steps");
+  EXPECT_ERROR(parse_svg("<!DOCTYPE svg [<!ENTITY e '" + std::string(1 << 20, ' ') + "'>]><svg id='" +
+                         repeated("&e;", 65) + "'/>"),
+               ValueError, "entities add more");
 }
 
 TEST(Svg, FaultsNameTheirLineAndElement) {

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import isobit as ib
 import numpy as np
 import pytest
-from isobit.paths import Color, Path, PreparedScene, Scene, SvgWarning, Transform, draw, load_svg, parse_svg
+from isobit.paths import Color, Gradient, Path, PreparedScene, Scene, SvgWarning, Transform, draw, load_svg, parse_svg
 from support import assert_same, device_names
 
 
@@ -76,11 +76,39 @@ def test_threads_can_share_a_scene():
         assert set(pool.map(add, range(400))) == {255}
 
 
+def test_gradients_clips_and_masks_draw_what_svg_does():
+    stops = [(0, "red"), (1, (0, 0, 1, 0.5))]
+    scene = Scene(60, 50)
+    with scene.group():
+        with scene.clip("M0 0H50V40H0M9 9H20V20", rule="evenodd", transform="translate(3 4)"):
+            scene.fill("M0 0H60V50", Gradient.linear((5, 0), (20, 9), stops, spread="reflect", transform="scale(2)"))
+            glow = Gradient.radial((30, 20), 15, stops, focus=(25, 20), focus_radius=2)
+            scene.antialias(False).stroke("M0 9L60 40", glow, 9, dashes=[1], path_length=5).antialias(True)
+        with scene.mask("luminance"):
+            scene.fill(Path.circle(30, 25, 24), "#ccc")
+    expected = svg("""<linearGradient id='l' gradientUnits='userSpaceOnUse' x1='5' x2='20' y2='9' spreadMethod='reflect'
+        gradientTransform='scale(2)'><stop stop-color='red'/><stop offset='1' stop-color='blue' stop-opacity='.5'/>
+        </linearGradient><radialGradient id='r' href='#l' cx='30' cy='20' r='15' fx='25' fr='2' spreadMethod='pad'
+        gradientTransform=''/><mask id='m' maskUnits='userSpaceOnUse'><circle cx='30' cy='25' r='24' fill='#ccc'/></mask>
+        <clipPath id='c' transform='translate(3 4)'><path d='M0 0H50V40H0M9 9H20V20' clip-rule='evenodd'/></clipPath>
+        <g clip-path='url(#c)' mask='url(#m)'><path d='M0 0H60V50' fill='url(#l)'/><path d='M0 9L60 40' stroke='url(#r)'
+        stroke-width='9' stroke-dasharray='1' pathLength='5' shape-rendering='crispEdges'/></g>""")
+    assert len(np.unique(expected.reshape(-1, 4), axis=0)) > 100
+    assert_same(draw(scene), expected)
+
+
+def test_a_str_is_text_whatever_encoding_it_declares():
+    with pytest.warns(SvgWarning, match="'#\xe9'"):
+        parse_svg("<?xml version='1.0' encoding='latin1'?><svg><use href='#\xe9'/></svg>")
+
+
 def test_svg_files_warn_and_fail(tmp_path):
     file = tmp_path / "a.svg"
-    file.write_text("<svg viewBox='0 0 4 2'><text/></svg>")
+    file.write_text("<svg viewBox='0 0 4 2'><text>a</text></svg>")
+    with pytest.raises(OSError, match=r"line 1: <text> cannot be drawn.*skip_unsupported"):
+        load_svg(file)
     with pytest.warns(SvgWarning, match="<text>") as caught:
-        scene = load_svg(file)
+        scene = load_svg(file, skip_unsupported=True)
     assert (caught[0].filename, scene.warnings, scene.width) == (__file__, (str(caught[0].message),), 4)
     file.write_text("<svg viewBox='0 0 4 2'><path d='M0'/></svg>")
     with pytest.raises(OSError, match=r"a\.svg: line 1: <path>"):

@@ -10,11 +10,16 @@ namespace isobit::test {
 namespace {
 
 /// More shapes than one word has marks for, in a picture that ends within its last tiles.
-Array draw_shapes(const Device& device) {
+Array draw_shapes(const Device& device, bool shaded) {
   paths::Scene scene(35, 32);
   scene.fill(paths::Path::rect(-5, -5, 50, 50), {0, 0, 1}).begin_group(0.5);
   scene.fill(paths::Path::parse("M-3 1 L40 9 L2 40 L30 2"), {1, 0, 0}, paths::FillRule::evenodd).end_group();
   for (int k = 0; k < 33; ++k) scene.fill(paths::Path::rect(k, k * 7 % 31, 0.5, 1.5), {0, 1, 0, 0.5});
+  if (shaded) {
+    scene.begin_clip(paths::Path::circle(20, 20, 9));
+    scene.fill(paths::Path::rect(3, 3, 40, 20), paths::Gradient::radial({20, 20}, 7, {{0, {1, 0, 0}}, {1, {0, 1, 0}}}));
+    scene.end_group();
+  }
   return paths::draw(scene, {}, device);
 }
 
@@ -57,7 +62,8 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
           scatter_add(slice(a, {2}), index % 2 - 1, 2),
           scatter_add(transpose(b), index % 20, 20),
           scatter_add(slice(a, {0}), index, length),
-          draw_shapes(device),
+          draw_shapes(device, false),
+          draw_shapes(device, true),
           histogram(a, 3, Interval{-1, 1}).counts};
 }
 

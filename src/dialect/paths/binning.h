@@ -51,5 +51,6 @@ IB_FN i32 ib_bin_shows(IbBin bin, i32 kind) {
 
 // For a bin that shows: whether nothing painted before it does.
 IB_FN i32 ib_bin_hides(IbBin bin, IB_GLOBAL const IbShape* shape) {
-  return bin.count == 0 && shape->kind < IB_OPEN_LAYER && shape->depth == 0 && shape->opacity == 1.0f;
+  return bin.count == 0 && shape->kind < IB_OPEN_LAYER && shape->depth == 0 && shape->opacity == 1.0f &&
+         shape->gradient == IB_NO_GRADIENT;
 }

@@ -74,6 +74,14 @@ IB_FN IbColor ib_blend(IbColor below, IbColor above, f32 share) {
   return blended;
 }
 
+// What a mask of either kind leaves of a pixel. The weights are SVG's, in a form that is exact for greys.
+IB_FN IbColor ib_masked(IbColor color, IbColor mask, i32 kind) {
+  const f32 luminance = mask.green + 0.2125f * (mask.red - mask.green) + 0.0721f * (mask.blue - mask.green);
+  const f32 share = kind == IB_ALPHA_MASK ? mask.alpha : luminance;
+  const IbColor kept = {color.red * share, color.green * share, color.blue * share, color.alpha * share};
+  return kept;
+}
+
 // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative.
 IB_FN u32 ib_channel_byte(f32 value) { return (u32)ib_lesser((i32)(value * 255.0f + 0.5f), 255); }
 

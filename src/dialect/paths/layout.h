@@ -14,11 +14,19 @@
 #define IB_FULL_AREA 8192
 #define IB_MOST_LAYERS 32
 
-// The kinds of shape. The last two have no edges, and enclose the shapes of a group with an opacity.
+// The kinds of shape. From IB_OPEN_LAYER on they have no edges, and enclose the shapes of a layer. A layer that is
+// closed as a mask is not blended, but scales the one around it.
 #define IB_NONZERO 0
 #define IB_EVEN_ODD 1
 #define IB_OPEN_LAYER 2
 #define IB_CLOSE_LAYER 3
+#define IB_ALPHA_MASK 4
+#define IB_LUMINANCE_MASK 5
+
+#define IB_NO_GRADIENT (-1)
+// How a gradient spreads, unless it keeps the colours of its ends.
+#define IB_REFLECT 1
+#define IB_REPEAT 2
 
 // A line of a closed outline, with top_y <= bottom_y. A horizontal one runs from its top to its bottom.
 typedef struct {
@@ -50,6 +58,32 @@ typedef struct {
 } IbColor;
 
 typedef struct {
+  f32 offset;
+  // With straight alpha.
+  IbColor color;
+} IbStop;
+
+// A pixel's column and row give (u, v). A linear gradient's place is u. A radial one has at the place t a circle around
+// (t shift, 0), of radius + t growth.
+typedef struct {
+  f32 u_per_x;
+  f32 u_per_y;
+  f32 u_at_origin;
+  f32 v_per_x;
+  f32 v_per_y;
+  f32 v_at_origin;
+  f32 shift;
+  f32 radius;
+  f32 growth;
+  // shift^2 - growth^2. Where it is negative, the circles lie within each other.
+  f32 openness;
+  i32 is_radial;
+  i32 spread;
+  i32 first_stop;
+  i32 stops;
+} IbGradient;
+
+typedef struct {
   IbTileBox box;
   IbColor color;
   f32 opacity;
@@ -59,6 +93,8 @@ typedef struct {
   // The edges, and the bands, of the shapes before it.
   i32 first_edge;
   i32 first_band;
+  // The one that takes the place of its colour.
+  i32 gradient;
 } IbShape;
 
 // What a shape has in one tile.

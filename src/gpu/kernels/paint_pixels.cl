@@ -1,4 +1,5 @@
 // Paints a strip, with a thread for each pixel. The threads of a tile read the same lists and edges together.
+// IB_SHADED is 0 for a scene with no gradient or mask, whose kernel then needs no registers for them.
 
 // The filled area of the pixel whose upper left corner is (x, y).
 IB_FN i32 ib_pixel_area(IbBin bin, i32 rule, IB_GLOBAL const IbEdge* edges, IB_GLOBAL const i32* references, i32 x,
@@ -47,6 +48,9 @@ IB_FN i32 ib_pixel_area(IbBin bin, i32 rule, IB_GLOBAL const IbEdge* edges, IB_G
 
 IB_KERNEL ib_main(IB_GLOBAL const IbShape* shapes, IB_GLOBAL const IbEdge* edges, IB_GLOBAL const i32* references,
                   IB_GLOBAL const IbBinList* lists, IB_GLOBAL const IbBin* listed, IB_GLOBAL u32* pixels,
+#if IB_SHADED
+                  IB_GLOBAL const IbGradient* gradients, IB_GLOBAL const IbStop* stops,
+#endif
                   const IbPaintArgs args) {
   IB_BEGIN();
   for (i64 item = IB_GROUP_X * IB_GROUP + IB_THREAD; item < args.items; item += IB_GROUPS_X * IB_GROUP) {
@@ -70,12 +74,20 @@ IB_KERNEL ib_main(IB_GLOBAL const IbShape* shapes, IB_GLOBAL const IbEdge* edges
           color = clear;
         } else if (kind == IB_CLOSE_LAYER) {
           color = ib_blend(below[shape->depth], color, shape->opacity);
+#if IB_SHADED
+        } else if (kind > IB_CLOSE_LAYER) {
+          color = ib_masked(below[shape->depth], color, kind);
+#endif
         } else {
           i32 area = 16 * IB_FULL_AREA;
           if (bin.count > 0) {
             area = ib_pixel_area(bin, kind, edges, references, x << IB_PIXEL_SHIFT, y << IB_PIXEL_SHIFT);
           }
-          color = ib_blend(color, shape->color, ib_paint_share(area, shape->opacity));
+          IbColor paint = shape->color;
+#if IB_SHADED
+          if (shape->gradient != IB_NO_GRADIENT) paint = ib_gradient_color(gradients + shape->gradient, stops, x, y);
+#endif
+          color = ib_blend(color, paint, ib_paint_share(area, shape->opacity));
         }
       }
     }

@@ -18,139 +18,142 @@ constexpr std::size_t npos = std::string_view::npos;
 /// A rule may apply to every element, so a long value would multiply the work.
 constexpr std::size_t longest_rule_value = 256;
 constexpr int max_classes = 64;
+constexpr int deepest_rule = 8;
+/// So that the limit on matching grows with the document.
+constexpr int steps_per_element = 256;
+constexpr int inline_specificity = 1 << 30;
 
-std::string without_comments(std::string_view text) {
-  std::string result;
-  for (std::size_t start = text.find("/*"); start != npos; start = text.find("/*")) {
-    result.append(text.substr(0, start)).append(1, ' ');
-    const std::size_t end = text.find("*/", start + 2);
-    text.remove_prefix(end == npos ? text.size() : end + 2);
-  }
-  return result.append(text);
-}
-
-/// Removes and returns the text before the first of `ends` that is outside quotes and brackets. That one stays.
-std::string_view take_until(std::string_view& text, std::string_view ends) {
-  std::size_t at = 0;
-  for (std::size_t depth = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (depth == 0 && ends.find(c) != npos) break;
-    if (c == '"' || c == '\'') at = std::min(text.find(c, at + 1), text.size() - 1);
-    if (c == '(' || c == '{' || c == '[') ++depth;
-    if ((c == ')' || c == '}' || c == ']') && depth > 0) --depth;
-  }
-  const std::string_view taken = text.substr(0, at);
-  text.remove_prefix(at);
-  return trimmed(taken);
-}
-
-/// The same, and drops the end.
-std::string_view take_through(std::string_view& text, std::string_view ends) {
-  const std::string_view taken = take_until(text, ends);
-  if (!text.empty()) text.remove_prefix(1);
-  return taken;
-}
-
-bool is_simple_selector(std::string_view selector) {
-  if (selector == "*") return true;
-  if (selector.starts_with('.') || selector.starts_with('#')) selector.remove_prefix(1);
-  return !selector.empty() && selector.find_first_of(" \t\r\n.#*>+~:[|\\") == npos;
+/// Whether a query holds for a still picture on a light screen, if that is known.
+std::optional<bool> holds(std::string_view media) {
+  std::string query = lower_case(media);
+  std::erase_if(query, paths::is_space);
+  if (query.empty() || is_one_of(query, " all screen onlyscreen screen,print (prefers-color-scheme:light) "))
+    return true;
+  const bool is_plain = query.find(',') == npos && query.find("not") == npos && query.find(")or(") == npos;
+  if (is_plain && (query.starts_with("print") || query.find("(prefers-color-scheme:dark)") != npos)) return false;
+  return std::nullopt;
 }
 
 }  // namespace
 
 Cascade::Cascade(Document& document) : document_(document) {
-  for (const Element sheet : document.style_sheets()) read_sheet(sheet);
-}
-
-void Cascade::read_sheet(Element sheet) {
-  if (!is_one_of(sheet.attribute("media").as_string("all"), " all screen ")) {
-    document_.warn(sheet, "a <style> for some media only is not supported, and has no effect");
-    return;
-  }
-  std::string joined;
-  for (const pugi::xml_node part : sheet.children()) joined += part.value();
-  const std::string text = without_comments(joined);
-  for (std::string_view rest = text; !rest.empty();) {
-    std::string_view selectors = take_until(rest, "{;");
-    const bool has_block = rest.starts_with('{');
-    if (!rest.empty()) rest.remove_prefix(1);
-    const std::string_view block = has_block ? take_through(rest, "}") : "";
-    if (selectors.starts_with('@') || (!has_block && !selectors.empty())) {
-      document_.warn(sheet, fmt::format("the CSS rule {} is not supported, and has no effect", excerpt(selectors)));
-      continue;
+  for (const Element sheet : document.style_sheets()) {
+    const std::string type = lower_case(sheet.attribute("type").value());
+    if (!type.empty() && !type.starts_with("text/css")) continue;
+    std::string text;
+    for (const pugi::xml_node part : sheet.children()) text += part.value();
+    if (const std::string_view entity = document.entity_in(text); !entity.empty()) {
+      document.leave_out(sheet, fmt::format("the entity {} in a style sheet", excerpt(entity)));
     }
-    Rule rule = read_block(sheet, block);
-    std::erase_if(rule, [&](const auto& entry) {
-      if (entry.second.value.size() <= longest_rule_value) return false;
-      document_.warn(sheet, fmt::format("a value of '{}' is too long for a CSS rule, and has no effect", entry.first));
-      return true;
-    });
-    while (!selectors.empty() && !rule.empty()) {
-      const std::string_view selector = take_through(selectors, ",");
-      if (is_simple_selector(selector)) {
-        merge(rules_[std::string(selector)], rule, 0);
-      } else {
-        document_.warn(sheet,
-                       fmt::format("the CSS selector {} is not supported, and has no effect", excerpt(selector)));
-      }
-    }
+    read_for_media(sheet, sheet.attribute("media").value(), without_comments(text), "", 0);
   }
 }
 
-Cascade::Rule Cascade::read_block(Element where, std::string_view block) {
-  Rule rule;
-  while (!block.empty()) {
-    std::string_view value = take_through(block, ";");
+void Cascade::read_for_media(Element sheet, std::string_view media, std::string_view text, std::string_view condition,
+                             int depth) {
+  const std::optional<bool> applies = holds(media);
+  if (applies.value_or(true)) read_rules(sheet, text, applies ? condition : media, depth);
+}
+
+void Cascade::read_rules(Element sheet, std::string_view text, std::string_view condition, int depth) {
+  if (depth > deepest_rule) return document_.leave_out(sheet, "CSS that is nested so deeply");
+  while (!text.empty()) {
+    const std::string_view head = take_until(text, "{;");
+    const bool has_block = text.starts_with('{');
+    if (!text.empty()) text.remove_prefix(1);
+    const std::string_view block = has_block ? take_through(text, "}") : "";
+    const std::string keyword = lower_case(head.substr(0, head.find_first_of(" \t\r\n('\"")));
+    if (keyword == "@media") {
+      read_for_media(sheet, trimmed(head.substr(keyword.size())), block, condition, depth + 1);
+    } else if (is_one_of(keyword, " @supports @layer @container @scope ")) {
+      read_rules(sheet, block, head, depth + 1);
+    } else if (keyword == "@import") {
+      document_.leave_out(sheet, "the outside style sheet of @import");
+    } else if (!keyword.starts_with('@')) {
+      add_rule(head, block, condition);
+    }
+  }
+}
+
+void Cascade::add_rule(std::string_view selectors, std::string_view text, std::string_view condition) {
+  const Block block = read_block(text);
+  const bool only_sizes_text =
+      std::ranges::all_of(block, [](const auto& entry) { return entry.first.starts_with("font"); });
+  const bool is_nested = text.find('{') != npos;
+  const bool is_long =
+      std::ranges::any_of(block, [](const auto& entry) { return entry.second.value.size() > longest_rule_value; });
+  while (!selectors.empty() && (!block.empty() || is_nested)) {
+    const std::string_view selector = take_through(selectors, ",");
+    Rule parsed(selector);
+    const std::string key = parsed.selector.key();
+    Rule& rule = rules_[key].try_emplace(std::string(selector), std::move(parsed)).first->second;
+    if (condition.empty() && !rule.selector.is_doubtful() && !is_nested && !is_long) {
+      merge(rule.block, block, 0);
+    } else if (!only_sizes_text || is_nested) {
+      const std::string what = fmt::format("the CSS rule for {}", excerpt(selector));
+      rule.block[std::string(doubt)].value =
+          condition.empty() ? what : fmt::format("{} under {}", what, excerpt(condition));
+    }
+  }
+}
+
+Cascade::Block Cascade::read_block(std::string_view text) {
+  Block block;
+  while (!text.empty()) {
+    std::string_view value = take_through(text, ";");
     const std::string name = lower_case(take_through(value, ":"));
     const std::size_t mark = value.rfind('!');
     const bool important = mark != npos && lower_case(trimmed(value.substr(mark + 1))) == "important";
     value = trimmed(important ? value.substr(0, mark) : value);
-    if (is_supported_property(name)) {
-      merge(rule, {{name, {std::string(value), {important, 0, ++declarations_read_}}}}, 0);
-    } else if (!name.empty() && !is_without_effect(name, value)) {
-      document_.warn(where, fmt::format("the property {} is not supported, and has no effect", excerpt(name)));
+    if (!is_presentation_attribute(name) && !is_property_of_css_alone(name) && name != "marker") continue;
+    const Ranked entry{std::string(value), {important, 0, ++declarations_read_}};
+    if (name == "marker") {
+      merge(block, {{"marker-start", entry}, {"marker-mid", entry}, {"marker-end", entry}}, 0);
+    } else {
+      merge(block, {{name, entry}}, 0);
     }
   }
-  return rule;
+  return block;
 }
 
-void Cascade::merge(Rule& into, const Rule& rule, int specificity) {
-  for (auto [name, entry] : rule) {
+void Cascade::merge(Block& into, const Block& block, int specificity) {
+  for (auto [name, entry] : block) {
     std::get<1>(entry.rank) = specificity;
     Ranked& known = into[name];
     if (entry.rank >= known.rank) known = std::move(entry);
   }
 }
 
+void Cascade::apply_rules(Element element, Block& all) {
+  steps_left_ += steps_per_element;
+  const auto apply = [&](std::string_view mark, std::string_view name) {
+    const auto found = rules_.find(std::string(mark).append(name));
+    if (found == rules_.end()) return;
+    for (const auto& [text, rule] : found->second) {
+      // Most selectors are their own keys.
+      const bool is_simple = text == found->first;
+      if (!is_simple && !rule.selector.matches(document_, element, steps_left_)) continue;
+      if (!is_simple) steps_left_ -= 16 * std::ssize(rule.block);
+      merge(all, rule.block, 1 + rule.selector.specificity());
+    }
+  };
+  apply("*", "");
+  apply("", document_.name_of(element));
+  std::string_view classes = trimmed(element.attribute("class").value());
+  for (int k = 0; k < max_classes && !classes.empty(); ++k, classes = trimmed(classes)) {
+    apply(".", take_through(classes, " "));
+  }
+  if (!classes.empty()) all[std::string(doubt)].value = fmt::format("more than {} classes", max_classes);
+  apply("#", element.attribute("id").value());
+}
+
 Declarations Cascade::declarations_of(Element element) {
-  const std::string_view element_name = document_.name_of(element);
-  Rule all;
+  Block all;
   for (const pugi::xml_attribute attribute : element.attributes()) {
-    const std::string_view name = attribute.name();
-    const std::string_view value = trimmed(attribute.value());
-    if (is_supported_property(name)) {
-      all[std::string(name)].value = value;
-    } else if (!is_known_attribute(element_name, name) && !is_without_effect(name, value)) {
-      document_.warn(element, fmt::format("the attribute {} is not supported, and has no effect", excerpt(name)));
-    }
+    if (is_presentation_attribute(attribute.name())) all[attribute.name()].value = trimmed(attribute.value());
   }
-  if (!rules_.empty()) {
-    const auto apply = [&](std::string_view mark, std::string_view name, int specificity) {
-      const auto found = rules_.find(std::string(mark).append(name));
-      if (found != rules_.end()) merge(all, found->second, specificity);
-    };
-    apply("*", "", 1);
-    apply("", element_name, 2);
-    std::string_view classes = trimmed(element.attribute("class").value());
-    for (int k = 0; k < max_classes && !classes.empty(); ++k, classes = trimmed(classes)) {
-      apply(".", take_through(classes, " "), 3);
-    }
-    if (!classes.empty())
-      document_.warn(element, fmt::format("classes after the first {} have no effect", max_classes));
-    apply("#", element.attribute("id").value(), 4);
-  }
-  merge(all, read_block(element, without_comments(element.attribute("style").value())), 5);
+  if (!rules_.empty()) document_.at(element, [&] { apply_rules(element, all); });
+  merge(all, read_block(without_comments(element.attribute("style").value())), inline_specificity);
 
   Declarations declarations;
   for (auto& [name, entry] : all) declarations.emplace(name, std::move(entry.value));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/ascii.hpp"
@@ -20,17 +21,14 @@ struct Unit {
   double count;
 };
 
-constexpr std::array<Unit, 11> units{{{"", 1, 1},
-                                      {"px", 1, 1},
-                                      {"in", 96, 1},
-                                      {"cm", 9600, 254},
-                                      {"mm", 960, 254},
-                                      {"q", 240, 254},
-                                      {"pt", 4, 3},
-                                      {"pc", 16, 1},
-                                      {"em", 16, 1},
-                                      {"rem", 16, 1},
-                                      {"ex", 8, 1}}};
+constexpr std::array<Unit, 8> units{{{"", 1, 1},
+                                     {"px", 1, 1},
+                                     {"in", 96, 1},
+                                     {"cm", 9600, 254},
+                                     {"mm", 960, 254},
+                                     {"q", 240, 254},
+                                     {"pt", 4, 3},
+                                     {"pc", 16, 1}}};
 
 /// A radius that is left out is the same as the other.
 Point radii_of(const ValueReader& values) {
@@ -62,7 +60,11 @@ double ValueReader::length(paths::Scanner& scanner, Axis axis) const {
     const double diagonal = paths::length(viewport) / std::sqrt(2.0);
     return finite(number * (axis == Axis::x ? viewport.x : axis == Axis::y ? viewport.y : diagonal) / 100);
   }
-  if (is_one_of(name, " em rem ex ")) document.warn(element, "fonts are not supported, so 1em is taken as 16 pixels");
+  if (name == "em" || name == "ex" || name == "rem") {
+    const FontSize size = name == "rem" ? document.root_font_size() : font_size;
+    if (!size) scanner.fail_at(unit_start, "this unit needs a font-size that is a length");
+    return finite(number * *size / (name == "ex" ? 2 : 1));
+  }
   for (const Unit& unit : units) {
     if (unit.name == name) return finite(number * unit.pixels / unit.count);
   }
@@ -99,12 +101,21 @@ std::vector<double> ValueReader::numbers_attribute(const char* name) const {
   return numbers;
 }
 
-std::optional<Path> read_shape(const ValueReader& values) {
-  const std::string_view name = values.document.name_of(values.element);
-  if (name == "path") {
-    const std::string_view data = values.element.attribute("d").value();
-    return paths::trimmed(data) == "none" ? Path() : Path::parse(data);
-  }
+double read_fraction(std::string_view name, std::string_view text) {
+  paths::Scanner scanner(name, text);
+  const double number = scanner.number();
+  const double whole = scanner.accept('%') ? 100 : 1;
+  if (!scanner.at_end()) scanner.fail("expected one number");
+  return std::clamp(number / whole, 0.0, 1.0);
+}
+
+std::string_view path_data_of(Element path) {
+  const std::string_view data = path.attribute("d").value();
+  return paths::trimmed(data) == "none" ? "" : data;
+}
+
+Path read_shape(std::string_view name, const ValueReader& values) {
+  if (name == "path") return Path::parse(path_data_of(values.element));
   if (name == "rect") {
     const Point corner = values.point_attributes("x", "y");
     const Point size{values.size_attribute("width", Axis::x).value_or(0),
@@ -124,9 +135,7 @@ std::optional<Path> read_shape(const ValueReader& values) {
   if (name == "line") {
     return Path::polyline(std::array{values.point_attributes("x1", "y1"), values.point_attributes("x2", "y2")});
   }
-  if (name == "polyline") return Path::polyline(points_of(values));
-  if (name == "polygon") return Path::polygon(points_of(values));
-  return std::nullopt;
+  return name == "polyline" ? Path::polyline(points_of(values)) : Path::polygon(points_of(values));
 }
 
 }  // namespace isobit::svg

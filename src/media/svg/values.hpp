@@ -19,6 +19,7 @@ struct ValueReader {
   Element element;
   /// The size of the nearest viewport, in user units.
   paths::Point viewport;
+  FontSize font_size = default_font_size;
 
   double length(paths::Scanner& scanner, Axis axis) const;
   [[nodiscard]] double length(std::string_view name, std::string_view text, Axis axis) const;
@@ -31,7 +32,12 @@ struct ValueReader {
   [[nodiscard]] std::vector<double> numbers_attribute(const char* name) const;
 };
 
-/// The outline of a basic shape or a path; nothing for any other element.
-std::optional<paths::Path> read_shape(const ValueReader& values);
+/// A number or a percentage, held between 0 and 1.
+double read_fraction(std::string_view name, std::string_view text);
+
+std::string_view path_data_of(Element path);
+
+/// The outline of a basic shape or a path.
+paths::Path read_shape(std::string_view name, const ValueReader& values);
 
 }  // namespace isobit::svg

@@ -37,14 +37,15 @@ Fit fit_of(const ValueReader& values) {
   const std::string_view text = values.element.attribute("preserveAspectRatio").value();
   paths::Scanner scanner("preserveAspectRatio", text);
   if (scanner.at_end()) return {};
-  const std::string_view align = scanner.word();
+  std::string_view align = scanner.word();
+  // It concerns only images.
+  if (align == "defer") align = scanner.word();
   const std::string_view mode = scanner.word();
   if (align == "none") return {.stretches = true};
   if (align.size() != 8 || !is_one_of(align.substr(0, 4), " xMin xMid xMax ") ||
       !is_one_of(align.substr(4), " YMin YMid YMax ") || !(mode.empty() || is_one_of(mode, " meet slice "))) {
-    values.document.warn(values.element, fmt::format("the value {} of preserveAspectRatio is not supported, and has no "
-                                                     "effect",
-                                                     excerpt(text)));
+    values.document.warn(values.element,
+                         fmt::format("{} is no value of preserveAspectRatio, and is ignored", excerpt(text)));
     return {};
   }
   const auto share = [](std::string_view end) { return end == "Min" ? 0 : end == "Mid" ? 0.5 : 1; };
@@ -65,8 +66,8 @@ Viewport fit_viewport(const ValueReader& values, Point size) {
           box->size};
 }
 
-Point natural_size(Document& document) {
-  ValueReader values{document, document.root(), {300, 150}};
+Point natural_size(Document& document, const std::function<Point(Point)>& reach) {
+  ValueReader values{document, document.root(), {300, 150}, document.root_font_size()};
   const std::optional<ViewBox> box = view_box_of(values);
   if (box) values.viewport = box->size;
   // A percentage is of a window, and there is none.
@@ -85,9 +86,9 @@ Point natural_size(Document& document) {
     throw ValueError(fmt::format("the picture's size must be positive and finite, not {} x {}", size.x, size.y));
   }
   if (!box && !(width && height)) {
-    document.warn(
-        values.element,
-        fmt::format("without a viewBox or both of width and height, the size is taken as {} x {}", size.x, size.y));
+    const Point far = reach(size);
+    if (!width && far.x > 0) size.x = std::ceil(far.x);
+    if (!height && far.y > 0) size.y = std::ceil(far.y);
   }
   return size;
 }

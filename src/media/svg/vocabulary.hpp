@@ -2,18 +2,20 @@
 
 #include <string_view>
 
-// Which names are acted on, and which could not show in a picture. Any other name gets a warning.
+// The names that can show in a picture of shapes. Every renderer ignores other attributes and properties, or uses them
+// only for text, images and filters, which are refused themselves.
 
 namespace isobit::svg {
 
-bool is_supported_property(std::string_view name);
+/// A property that an attribute can set too.
+bool is_presentation_attribute(std::string_view name);
+bool is_property_of_css_alone(std::string_view name);
+bool is_inherited(std::string_view property);
 
-/// An attribute that the reader uses, or that only describes.
-bool is_known_attribute(std::string_view element, std::string_view name);
-
-/// A property or attribute that asks for nothing, or concerns only what gets a warning of its own.
-bool is_without_effect(std::string_view name, std::string_view value);
-
+bool is_shape(std::string_view element);
+/// An element that draws where it stands, or holds those that do.
+bool is_graphic(std::string_view element);
+bool is_animation(std::string_view element);
 /// An element that draws nothing where it stands.
 bool is_inert_element(std::string_view name);
 
