@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <cmath>
 #include <limits>
 
 #include "isobit/creation.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
+#include "isobit/indexing.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -16,21 +17,23 @@ namespace {
   throw ValueError(fmt::format("{} must be {}, not {}", what, expected, describe(value)));
 }
 
-bool is_unsigned(DType dtype) { return dtype_name(dtype).starts_with("uint"); }
-
-void check_range(const Number& number, DType dtype) {
-  if (!number.is_integer() || is_floating(dtype) || dtype == DType::boolean) return;
-  const Integer count = Integer{1} << (8 * item_size(dtype));
-  const Integer lowest = is_unsigned(dtype) ? 0 : -count / 2;
-  if (number.whole() < lowest || number.whole() >= lowest + count) {
-    throw ValueError(fmt::format("{} is out of range for {}", number.whole_text(), dtype_name(dtype)));
+Array converted(const Array& array, std::string_view what, DType dtype, OutOfRange policy) {
+  if (policy == OutOfRange::cast || array.dtype() == dtype) return astype(array, dtype);
+  try {
+    return put_slice(zeros(array.shape(), dtype, array.device()), {}, array);
+  } catch (const ValueError& error) {
+    // The library's check is that of put_slice, which the user has not called.
+    const std::string_view message = error.what();
+    throw ValueError(fmt::format("{}: {}", what, message.substr(message.find(' ') + 1)));
   }
 }
 
 /// Gathers the numbers and arrays of nested lists in host memory.
 class ListReader {
  public:
-  ListReader(const Value& root, std::string_view what) : what_(what) { shape_ = collect(root); }
+  ListReader(const Value& root, std::string_view what, OutOfRange policy) : what_(what), policy_(policy) {
+    shape_ = collect(root);
+  }
 
   [[nodiscard]] Array to_array(std::optional<DType> requested, const Device& device) const {
     const DType dtype = requested ? *requested : common_dtype();
@@ -72,42 +75,42 @@ class ListReader {
 
   [[nodiscard]] DType common_dtype() const {
     DType common = leaves_.empty() ? DType::f64 : DType::boolean;
+    bool has_only_whole_numbers = true;
     for (const Value* leaf : leaves_) {
       const auto* number = leaf->as<Number>();
+      has_only_whole_numbers = has_only_whole_numbers && number != nullptr && !number->is_real();
       common = promote_types(common,
                              number != nullptr ? number->to_scalar().dtype() : std::get<Array>(leaf->content).dtype());
     }
-    return common;
+    // Integers on both sides of 2^63 would lose digits as floats.
+    return common == DType::f64 && has_only_whole_numbers && !leaves_.empty() ? DType::u64 : common;
   }
 
-  static void append_array(std::vector<std::byte>& bytes, const Array& array, DType dtype) {
-    astype(array, dtype).read_chunks([&](std::span<const std::byte> chunk) {
+  void append_array(std::vector<std::byte>& bytes, const Array& array, DType dtype) const {
+    converted(array, what_, dtype, policy_).read_chunks([&](std::span<const std::byte> chunk) {
       bytes.insert(bytes.end(), chunk.begin(), chunk.end());
     });
   }
 
-  static void append_number(std::vector<std::byte>& bytes, const Number& number, DType dtype) {
-    // The first bytes of a little-endian integer are its narrower forms.
+  void append_number(std::vector<std::byte>& bytes, const Number& number, DType dtype) const {
     const auto append = [&](auto value) {
-      const auto kept = std::as_bytes(std::span(&value, 1)).first(item_size(dtype));
-      bytes.insert(bytes.end(), kept.begin(), kept.end());
+      const auto raw = std::as_bytes(std::span(&value, 1));
+      bytes.insert(bytes.end(), raw.begin(), raw.end());
     };
-    check_range(number, dtype);
     if (dtype == DType::f64) {
       append(number.to_double());
-    } else if (dtype == DType::f32) {
+    } else if (dtype == DType::f32 && std::isfinite(number.to_float())) {
       append(number.to_float());
-    } else if (is_floating(dtype) && number.is_integer() && number.fits_scalar()) {
-      // Through f64, an integer of over 53 bits would round twice.
-      append_array(bytes, full({}, number.to_scalar(), dtype, Device::cpu()), dtype);
-    } else if (number.is_real() || is_floating(dtype) || dtype == DType::boolean) {
-      append_array(bytes, from_host(std::array{number.to_double()}, Device::cpu()), dtype);
     } else {
-      append(number.whole());
+      // An integer stays one if it can: through f64, over 53 bits would round twice.
+      const bool is_long_float = !number.fits_scalar() && (is_floating(dtype) || dtype == DType::boolean);
+      const Scalar scalar = is_long_float ? Scalar(number.to_double()) : number.to_scalar();
+      append_array(bytes, full({}, scalar, std::nullopt, Device::cpu()), dtype);
     }
   }
 
   std::string_view what_;
+  OutOfRange policy_;
   std::vector<const Value*> leaves_;
   std::int64_t count_ = 0;
   Shape shape_;
@@ -137,9 +140,14 @@ T to_bounded_integer(const Value& value, std::string_view what) {
 }  // namespace
 
 Array to_array(const Value& value, std::string_view what, const Device& device, std::optional<DType> dtype) {
-  if (const auto* array = value.as<Array>()) return dtype ? astype(*array, *dtype) : *array;
+  return to_array(value, what, device, dtype, value.is<Array>() ? OutOfRange::cast : OutOfRange::refuse);
+}
+
+Array to_array(const Value& value, std::string_view what, const Device& device, std::optional<DType> dtype,
+               OutOfRange policy) {
+  if (const auto* array = value.as<Array>()) return dtype ? converted(*array, what, *dtype, policy) : *array;
   if (!value.is<Number>() && !value.is<Sequence>()) throw_wrong_kind(value, what, "an array, a number or a list");
-  return ListReader(value, what).to_array(dtype, device);
+  return ListReader(value, what, policy).to_array(dtype, device);
 }
 
 Number to_number(const Value& value, std::string_view what) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -11,9 +12,16 @@
 namespace isobit::cli {
 
 /// An array as it is; a number, or nested lists and tuples of numbers and arrays, as NumPy's `array` reads them. With
-/// an integer `dtype`, an integer that the type cannot hold is an error.
+/// a `dtype`, an array is cast, but a number or an item that the type cannot hold is an error.
 Array to_array(const Value& value, std::string_view what, const Device& device,
                std::optional<DType> dtype = std::nullopt);
+
+/// What becomes of a value that a type cannot hold.
+enum class OutOfRange : std::uint8_t { cast, refuse };
+
+/// The same, with one rule for arrays, numbers and lists.
+Array to_array(const Value& value, std::string_view what, const Device& device, std::optional<DType> dtype,
+               OutOfRange policy);
 
 /// A number, or a 0-d array, which is fetched from its device.
 Number to_number(const Value& value, std::string_view what);

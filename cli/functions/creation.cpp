@@ -12,7 +12,9 @@ namespace {
 DType dtype_or_f64(const Arguments& args) { return args.optional_dtype("dtype").value_or(DType::f64); }
 
 Array call_full(const Arguments& args) {
-  return broadcast_to(args.array("fill_value", args.optional_dtype("dtype")), args.shape("shape"));
+  const Array fill = to_array(args.value("fill_value"), "'fill_value' of full", args.device(),
+                              args.optional_dtype("dtype"), OutOfRange::refuse);
+  return broadcast_to(fill, args.shape("shape"));
 }
 
 /// As in NumPy, a lone bound is the stop, by position or by name.

@@ -48,10 +48,9 @@ Array call_by_name(std::string_view name, const Arguments& args) {
   return call_elementwise(name, operands);
 }
 
-/// Literals go straight to a float type, so as to round once; to an integer type they wrap like any array.
+/// Literals go straight to the type, so as to round once, and wrap or saturate like any array.
 Array call_astype(const Arguments& args) {
-  const DType dtype = args.dtype("dtype");
-  return is_floating(dtype) ? args.array("x", dtype) : astype(args.array("x"), dtype);
+  return to_array(args.value("x"), "'x' of astype", args.device(), args.dtype("dtype"), OutOfRange::cast);
 }
 
 Array call_clip(const Arguments& args) {

@@ -37,14 +37,18 @@ std::vector<Array> arrays_of(const Arguments& args) {
   return arrays;
 }
 
+Array values_for(const Array& array, const Arguments& args) {
+  return to_array(args.value("values"), "'values'", args.device(), array.dtype(), OutOfRange::refuse);
+}
+
 Array call_put(const Arguments& args) {
   const Array array = args.array("a");
-  return put(array, indices_of(args), args.array("values", array.dtype()), optional_axis(args));
+  return put(array, indices_of(args), values_for(array, args), optional_axis(args));
 }
 
 Array call_put_slice(const Arguments& args) {
   const Array array = args.array("a");
-  return put_slice(array, to_indices(args.value("index")), args.array("values", array.dtype()));
+  return put_slice(array, to_indices(args.value("index")), values_for(array, args));
 }
 
 /// Python's `slice`, in which a lone bound is the upper one.

@@ -8,6 +8,7 @@
 
 // These copy, and keep every bit. Index arrays have any integer type, and negative indices count from the end. An index
 // out of range throws `IndexError` for the lowest such position in row-major order, so the call waits for the device.
+// A value that the array's type cannot hold throws `ValueError`; `astype` wraps or saturates it.
 
 namespace isobit {
 

@@ -27,8 +27,8 @@ Array clip(const Array& x, const std::optional<Operand>& low, const std::optiona
   const DType dtype = common_type(operands);
 
   Array result = x;
-  if (has_low) result = maximum(result, as_array("clip", *low, dtype, x.device()));
-  if (has_high) result = minimum(result, as_array("clip", *high, dtype, x.device()));
+  if (has_low) result = maximum(result, as_bound("clip", *low, dtype, x.device()));
+  if (has_high) result = minimum(result, as_bound("clip", *high, dtype, x.device()));
   return result;
 }
 

@@ -42,7 +42,7 @@ Shape selection_shape(std::string_view caller, const AlongAxis& input, const Arr
 }
 
 Array values_for(std::string_view caller, const Array& array, const Operand& values, const Shape& shape) {
-  Array cast = as_array(caller, values, array.dtype(), array.device());
+  Array cast = as_held(caller, values, array.dtype(), array.device());
   check_same_device(caller, array, cast);
   // As in NumPy's assignments, leading axes of length 1 do not count.
   while (cast.shape().size() > shape.size() && cast.shape()[0] == 1) cast = slice(cast, {0});

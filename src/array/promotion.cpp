@@ -9,6 +9,7 @@
 #include "array/fusion.hpp"
 #include "array/scalar_cast.hpp"
 #include "isobit/error.hpp"
+#include "isobit/reductions.hpp"
 
 namespace isobit {
 namespace {
@@ -40,6 +41,13 @@ Array apply_through_f32(std::string_view caller, Op op, std::span<const Array> o
   return astype(result, result_type(op, operands.back().dtype()));
 }
 
+Scalar number_in(const Array& single) {
+  const Array value = single.to(Device::cpu());
+  if (is_float(value.dtype())) return astype(value, DType::f64).item<double>();
+  if (value.dtype() == DType::u64) return value.item<std::uint64_t>();
+  return astype(value, DType::i64).item<std::int64_t>();
+}
+
 }  // namespace
 
 DType common_type(std::span<const Operand> operands) {
@@ -58,6 +66,22 @@ DType common_type(std::span<const Operand> operands) {
 Array as_array(std::string_view caller, const Operand& operand, DType dtype, const Device& device) {
   if (const Array* array = operand.array()) return astype(*array, dtype);
   return make_constant(device, dtype, {}, checked_cast_bits(caller, *operand.scalar(), dtype));
+}
+
+Array as_bound(std::string_view caller, const Operand& operand, DType dtype, const Device& device) {
+  if (operand.array() != nullptr || !is_float(dtype)) return as_array(caller, operand, dtype, device);
+  return make_constant(device, dtype, {}, cast_bits(*operand.scalar(), dtype));
+}
+
+Array as_held(std::string_view caller, const Operand& operand, DType dtype, const Device& device) {
+  const Array* array = operand.array();
+  if (array != nullptr && array->size() > 0 && dtype != DType::boolean &&
+      promote_types(array->dtype(), dtype) != dtype) {
+    // Only a float type holds NaN and infinity, which would hide the other extremes.
+    const Array values = is_float(dtype) ? where(isfinite(*array), *array, 0) : *array;
+    for (const Array& extreme : {min(values), max(values)}) checked_cast_bits(caller, number_in(extreme), dtype);
+  }
+  return as_array(caller, operand, dtype, device);
 }
 
 Device common_device(std::string_view caller, std::span<const Operand> operands) {
@@ -84,7 +108,8 @@ Array apply_promoted(Op op, std::span<const Operand> operands) {
   const std::string_view name = op_info(op).name;
   const Device device = common_device(name, operands);
   const DType dtype = working_type(op, common_type(operands));
-  const auto typed = [&](std::size_t k) { return as_array(name, operands[k], dtype, device); };
+  const bool compares = op_info(op).result == ResultRule::boolean || op == Op::minimum || op == Op::maximum;
+  const auto typed = [&](std::size_t k) { return (compares ? as_bound : as_array)(name, operands[k], dtype, device); };
   if (operands.size() == 1) return apply_typed(name, op, std::array{typed(0)});
   if (operands.size() == 2) return apply_typed(name, op, std::array{typed(0), typed(1)});
   return apply_typed(name, op, std::array{typed(0), typed(1), typed(2)});

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "base/dtype_traits.hpp"
 #include "base/float_mode.hpp"
@@ -76,13 +78,27 @@ bool is_in_range(Scalar scalar, DType dtype) {
   return static_cast<std::size_t>(std::bit_width(negative ? ~scalar.bits() : scalar.bits())) <= value_bits;
 }
 
-std::uint64_t checked_cast_bits(std::string_view caller, Scalar scalar, DType dtype) {
-  if (!is_in_range(scalar, dtype)) {
-    const std::string text = scalar.dtype() == DType::i64 ? std::to_string(static_cast<std::int64_t>(scalar.bits()))
-                                                          : std::to_string(scalar.bits());
-    throw ValueError(fmt::format("{}: the integer {} is out of range for {}", caller, text, dtype_name(dtype)));
+bool can_hold(DType dtype, Scalar scalar) {
+  if (dtype == DType::boolean || dtype == DType::f64) return true;
+  if (is_integer(dtype) && !is_float(scalar.dtype())) return is_in_range(scalar, dtype);
+  const double value = to_double(scalar);
+  if (is_float(dtype)) {
+    constexpr double largest_f16 = 65504;
+    if (std::abs(value) <= largest_f16 || !std::isfinite(value)) return true;
+    return cast_bits(scalar, dtype) != cast_bits(std::copysign(std::numeric_limits<double>::infinity(), value), dtype);
   }
-  return cast_bits(scalar, dtype);
+  const double end = std::ldexp(1.0, static_cast<int>(8 * item_size(dtype)) - int{is_signed_integer(dtype)});
+  return std::trunc(value) >= (is_signed_integer(dtype) ? -end : 0) && value < end;
+}
+
+std::uint64_t checked_cast_bits(std::string_view caller, Scalar scalar, DType dtype) {
+  if (can_hold(dtype, scalar)) return cast_bits(scalar, dtype);
+  const std::string number = is_float(scalar.dtype()) ? fmt::format("number {}", to_double(scalar))
+                             : scalar.dtype() == DType::i64
+                                 ? fmt::format("integer {}", static_cast<std::int64_t>(scalar.bits()))
+                                 : fmt::format("integer {}", scalar.bits());
+  throw ValueError(
+      fmt::format("{}: the {} is out of range for {}; use a type that holds it", caller, number, dtype_name(dtype)));
 }
 
 double to_double(Scalar scalar) { return std::bit_cast<double>(cast_bits(scalar, DType::f64)); }

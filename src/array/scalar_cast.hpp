@@ -14,7 +14,10 @@ std::uint64_t cast_bits(Scalar scalar, DType dtype);
 /// False only for an integer outside the range of an integer type.
 bool is_in_range(Scalar scalar, DType dtype);
 
-/// `cast_bits`, but throws `ValueError` where an integer would wrap.
+/// Whether the cast only rounds or drops a fraction: it does not wrap, saturate, lose a NaN or overflow to infinity.
+bool can_hold(DType dtype, Scalar scalar);
+
+/// `cast_bits`, but throws `ValueError` unless the type can hold the number.
 std::uint64_t checked_cast_bits(std::string_view caller, Scalar scalar, DType dtype);
 
 double to_double(Scalar scalar);

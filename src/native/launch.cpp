@@ -210,7 +210,7 @@ class Binding {
       reject(fmt::format("was given a {}", dtype_name(number.dtype)));
     }
     const Scalar scalar = scalar_of(number);
-    if (!is_in_range(scalar, *wanted)) reject(fmt::format("cannot hold {}", to_double(scalar)));
+    if (!can_hold(*wanted, scalar)) reject(fmt::format("cannot hold {}", to_double(scalar)));
     set_word(cast_bits(scalar, *wanted), item_size(*wanted));
   }
 

@@ -40,6 +40,10 @@ TEST(BadInput, AxesAndIndices) {
 TEST(BadInput, TypesAndValues) {
   EXPECT_ERROR(of_shape({1}, DType::u8) + 256, ValueError, "256 is out of range for uint8");
   EXPECT_ERROR(of_shape({1}, DType::u64) + -1, ValueError, "-1 is out of range for uint64");
+  EXPECT_ERROR(of_shape({1}, DType::f16) / 100000, ValueError, "100000 is out of range for float16");
+  EXPECT_ERROR(full({1}, 256.0, DType::u8, Device::cpu()), ValueError, "256 is out of range for uint8");
+  EXPECT_ERROR(put_slice(of_shape({1}, DType::u8), {}, of_shape({1}, DType::i32) * 0 - 1), ValueError,
+               "-1 is out of range for uint8");
   EXPECT_ERROR(of_shape({1}) & 1, ValueError, "takes integers");
   EXPECT_ERROR(-of_shape({1}, DType::boolean), ValueError, "logical_not");
   EXPECT_ERROR(of_shape({1}).to_vector<double>(), ValueError, "astype");
