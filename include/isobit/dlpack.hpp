@@ -30,7 +30,8 @@ Device open_dlpack_device(DlpackDevice device);
 Array from_dlpack(DLManagedTensorVersioned* tensor, std::optional<CudaStream> producer = std::nullopt);
 Array from_dlpack(DLManagedTensor* tensor, std::optional<CudaStream> producer = std::nullopt);
 
-/// A tensor that shares the array's memory and is marked read-only. The receiver calls its deleter.
+/// A tensor that is marked read-only. The receiver calls its deleter. PyTorch and CuPy ignore the mark, so the tensor
+/// shares the array's memory only if `is_sole_reader(array)`. It is a copy otherwise, and if a stride is negative.
 DLManagedTensorVersioned* to_dlpack(const Array& array, std::optional<CudaStream> consumer = std::nullopt);
 
 /// A tensor over a copy on `device`, which the receiver may change.
@@ -41,7 +42,7 @@ DLManagedTensorVersioned* copy_to_dlpack(const Array& array, const Device& devic
 /// if the array is reversed or broadcast.
 DLManagedTensorVersioned* move_to_dlpack(Array&& given, std::optional<CudaStream> consumer = std::nullopt);
 
-/// For consumers older than DLPack 1.0. The struct has no read-only mark, but the memory must not be changed.
+/// `to_dlpack` for consumers older than DLPack 1.0. The struct has no read-only mark.
 DLManagedTensor* to_legacy_dlpack(const Array& array, std::optional<CudaStream> consumer = std::nullopt);
 
 /// Calls the deleter of a tensor that found no consumer.

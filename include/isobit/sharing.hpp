@@ -54,7 +54,7 @@ MemoryView pitched_view(const void* data, DType dtype, const Shape& shape, std::
                         std::shared_ptr<const void> owner = nullptr);
 
 /// An array over the caller's memory, which must not change while it or a lazy result of it is in use. Elements that
-/// are not aligned to their own size are copied. Booleans must be 0 or 1.
+/// are not aligned to their own size are copied. In booleans, any byte but 0 is true.
 ///
 /// On CUDA, our work follows what is now queued on `producer`, or else on `current_stream`. The owner is released once
 /// the last array lets go and the GPU has read the memory. That takes a wait, unless our last work went to `producer`.
@@ -64,6 +64,13 @@ Array borrow(const MemoryView& view, std::optional<CudaStream> producer = std::n
 /// until work that was queued by then, on any stream, has ended. On CUDA, work queued on `consumer` from now on sees
 /// the values; without one, work on `current_stream` does. Throws `ValueError` for an OpenCL device.
 MemoryView lend(const Array& array, std::optional<CudaStream> consumer = std::nullopt);
+
+/// Whether nothing but this handle reads the array or its memory: no other handle, view, lazy result or loan.
+bool is_sole_reader(const Array& array);
+
+/// The array over its own memory, evaluated if need be, but counted as borrowed, so that `detach` frees results of it.
+/// It is for memory that another library has been given, and may write to.
+Array as_borrowed(const Array& array);
 
 /// The same values in new memory, in row-major order.
 Array copy(const Array& array);

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, NoReturn
 
-from . import _core, _dtypes, _elementwise, _indexing, _manipulation, _reductions, linalg
+from . import _consumers, _core, _dtypes, _elementwise, _indexing, _manipulation, _reductions, linalg
 from ._conversion import SEQUENCES, NotAnArrayError, convert_argument
 from ._devices import Device, DeviceError, device_named
 from ._errors import named
@@ -57,7 +57,10 @@ class Array(_core.ArrayBase):
 
     __slots__ = ()
     __module__ = "isobit"
-    # Makes `ndarray + array` ours to compute.
+    __array_ufunc__ = _consumers.numpy_call
+    __torch_function__ = classmethod(_consumers.torch_call)  # type: ignore[var-annotated]
+    __cupy_override_elementwise_kernel__ = _consumers.cupy_call
+    # NumPy's masked arrays and matrices go by this instead.
     __array_priority__ = 1000
     __hash__ = None  # type: ignore[assignment]
 
@@ -251,12 +254,12 @@ class Array(_core.ArrayBase):
         return sys.modules["isobit"]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        """A read-only NumPy array: a view of an array on the CPU, or else a copy."""
+        """A read-only NumPy array: a view of an array on the CPU that has its memory to itself, or else a copy."""
         import numpy
 
         if copy is False and self._device_name != "cpu":
             raise ValueError(f"an array on {self.device} must be copied for NumPy")
-        host = _core.to_device(self, "cpu")
+        host = self if self._device_name == "cpu" else _core.to_device(self, "cpu")
         if host.dtype is _dtypes.bfloat16:
             view = numpy.asarray(_core.bfloat16_bits(host)).view(host.dtype.dtype)
         else:
@@ -264,7 +267,7 @@ class Array(_core.ArrayBase):
         return view.astype(dtype or view.dtype) if copy else numpy.asarray(view, dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _core.dlpack_device(self)
+        return _core.dlpack_device(self._device_name)
 
     def __dlpack__(
         self,
@@ -275,7 +278,10 @@ class Array(_core.ArrayBase):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """A capsule that shares the array's memory, read-only, and is ready for work on the consumer's `stream`."""
+        """A read-only capsule that is ready for work on the consumer's `stream`.
+
+        It shares the array's memory, unless other arrays read that too, or the array is reversed or of booleans.
+        """
         here = self.__dlpack_device__()
         there = here if dl_device is None else (int(dl_device[0]), int(dl_device[1]))
         if there != _CPU and there[0] != _CUDA:
@@ -289,7 +295,7 @@ class Array(_core.ArrayBase):
         elif stream is None or stream == -1:
             stream = 1 if stream is None else None
         target = ("cpu" if there == _CPU else f"cuda:{there[1]}") if copy or there != here else None
-        return _core.to_dlpack(self, stream, max_version is not None and max_version[0] >= 1, target)
+        return _core.to_dlpack(self, stream, max_version is not None and max_version[0] >= 1, target, copy is None)
 
 
 _core.set_hooks(Array, convert_argument, lambda kind: _dtypes.dtype(kind).name, DeviceError, named)

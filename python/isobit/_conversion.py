@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import array as standard_array
 import itertools
+import math
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import _core, _dtypes
+from ._devices import DeviceError
 from ._errors import named
 from ._typing import ArrayLike, DeviceLike, DTypeLike, SupportsDLPack
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 MAX_AXES = 8
 SEQUENCES = (list, tuple, range)
 _CPU_MEMORY = (1, 3)
+_CUDA_MEMORY = (2, 13)
+_PLAIN = {bool, int, float}
 
 
 class NotAnArrayError(TypeError):
@@ -37,9 +41,26 @@ def _device_among(objects: Iterable[Any], depth: int = 0) -> str | None:
     return None
 
 
+def narrowed(array: Array, dtype: _dtypes.DType | None) -> Array:
+    """`astype`, but a value that the type cannot hold is an error, as it is in `put_slice`."""
+    if dtype is None or dtype.name == array._dtype_name:
+        return array
+    return _core.put_slice(_core.full(array.shape, 0, dtype, array._device_name), (), array)
+
+
+def _rounded_to_odd(number: int) -> int:
+    """To the bits of a float64, in such a way that a narrower float is still the nearest one."""
+    spare = max(number.bit_length() - 53, 0)
+    return (number >> spare | (number % (1 << spare) != 0)) << spare
+
+
 def _from_numbers(numbers: list[Any], shape: list[int], dtype: _dtypes.DType | None) -> Array:
     """On the CPU. Each number is rounded once on its way to `dtype`."""
     kinds = set(map(type, numbers))
+    if dtype is not None and dtype.kind in "iu" and kinds >= {int, float}:
+        # As floats, long integers would lose digits.
+        numbers = [int(number) if type(number) is float and math.isfinite(number) else number for number in numbers]
+        kinds = set(map(type, numbers))
     if kinds == {bool}:
         code, own = "B", _dtypes.bool
     elif not kinds or float in kinds:
@@ -57,18 +78,33 @@ def _from_numbers(numbers: list[Any], shape: list[int], dtype: _dtypes.DType | N
             code, own = "d", _dtypes.float64
         else:
             raise ValueError(named(f"no integer type holds {low} to {high}; pass a float dtype"))
+    if code == "d" and int in kinds and dtype is not None and dtype is not own:
+        numbers = [_rounded_to_odd(number) if type(number) is int else number for number in numbers]
     try:
         packed = standard_array.array(code, numbers)
     except OverflowError:
         raise ValueError(named("an integer is too large for a float")) from None
-    return _core.astype(_core.from_bytes(packed, shape, own, "cpu"), dtype or own)
+    return narrowed(_core.from_bytes(packed, shape, own, "cpu"), dtype)
 
 
 def _check_range(number: int, dtype: _dtypes.DType) -> None:
     bits = 8 * dtype.itemsize
     lowest = -(2 ** (bits - 1)) if dtype.kind == "i" else 0
     if not lowest <= number < lowest + 2**bits:
-        raise ValueError(named(f"the integer {number} is out of range for {dtype}"))
+        raise ValueError(named(f"the integer {number} is out of range for {dtype}; use a type that holds it"))
+
+
+def _from_numpy_scalars(scalars: list[Any], shape: list[int], dtype: _dtypes.DType | None) -> Array:
+    """On the CPU. NumPy chooses the type, unless it would put integers into floats on the way to an integer type."""
+    import numpy
+
+    host = numpy.array(scalars)
+    if host.dtype.kind in "fO":
+        numbers = [scalar.item() if isinstance(scalar, numpy.generic) else scalar for scalar in scalars]
+        kinds = set(map(type, numbers))
+        if kinds <= _PLAIN and (dtype is not None or float not in kinds):
+            return _from_numbers(numbers, shape, dtype)
+    return narrowed(_from_numpy(host.reshape(shape)), dtype)
 
 
 def _from_nested(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) -> Array:
@@ -86,16 +122,16 @@ def _from_nested(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) ->
         level = list(itertools.chain.from_iterable(level))
 
     kinds = set(map(type, level))
-    if kinds <= {bool, int, float}:
+    if kinds <= _PLAIN:
         return _core.to_device(_from_numbers(level, shape, dtype), device)
     numpy = sys.modules.get("numpy")
     if numpy and all(issubclass(kind, (int, float, numpy.generic)) for kind in kinds):
-        return asarray(numpy.array(level).reshape(shape), dtype, device=_core.device_info(device)[0])
+        return _core.to_device(_from_numpy_scalars(level, shape, dtype), device)
     device = _core.device_info(device or _device_among(level))[0]
     if any(isinstance(item, SEQUENCES) for item in level):
         # Checks the depth of what remains, so that a list that holds itself does not recurse for ever.
         _check_depth(level, MAX_AXES - len(shape))
-    stacked = _core.stack([asarray(item, dtype, device=device) for item in level], 0)
+    stacked = _core.stack([held(item, dtype, device) for item in level], 0)
     return _core.reshape(stacked, (*shape, *stacked.shape[1:]))
 
 
@@ -135,7 +171,7 @@ def _copy_in(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) -> Arr
     if hasattr(type(value), "__array_interface__") or hasattr(type(value), "__array__"):
         array = _from_numpy(value)
         numpy = sys.modules["numpy"]
-        return _core.to_device(array, device) if isinstance(value, numpy.generic) else array
+        return _core.to_device(narrowed(array, dtype), device) if isinstance(value, numpy.generic) else array
     if isinstance(value, (int, float)):
         plain = value if type(value) is bool else float(value) if isinstance(value, float) else int(value)
         return _from_nested(plain, dtype, device)
@@ -148,6 +184,33 @@ def convert_argument(value: Any, arguments: tuple[Any, ...]) -> Array:
     return _copy_in(value, None, _device_among(arguments))
 
 
+def held(value: Any, dtype: DTypeLike, device: DeviceLike) -> Array:
+    """`asarray`, but what the type cannot hold is an error in an array too."""
+    if dtype is None or isinstance(value, (int, float, *SEQUENCES)):
+        return asarray(value, dtype, device=device)
+    return narrowed(asarray(value, device=device), _dtypes.dtype(dtype))
+
+
+def values_for(array: Any, values: Any) -> Any:
+    """Lists go straight to the type of the array that is to take them, since their own type might lose digits."""
+    dtype = _dtypes.find(getattr(array, "dtype", None)) if isinstance(values, SEQUENCES) else None
+    return values if dtype is None else _from_nested(values, dtype, _device_among((array,)))
+
+
+def _is_out_of_reach(producer: Any) -> bool:
+    """Whether the memory is on a device that we lack."""
+    if not hasattr(type(producer), "__dlpack_device__"):
+        return False
+    kind, index = producer.__dlpack_device__()
+    if kind not in _CUDA_MEMORY:
+        return kind not in _CPU_MEMORY
+    try:
+        _core.device_info(f"cuda:{index}")
+    except DeviceError:
+        return True
+    return False
+
+
 def asarray(
     obj: ArrayLike, /, dtype: DTypeLike = None, *, device: DeviceLike = None, copy: bool | None = None
 ) -> Array:
@@ -155,14 +218,17 @@ def asarray(
 
     Takes numbers, nested lists, buffers, and arrays of NumPy, PyTorch, CuPy or JAX, which are copied and by default
     stay on their device. `from_dlpack` shares their memory instead. One of our own arrays is returned as it is, unless
-    `copy` is true. With `copy=False`, a conversion is an error.
+    `copy` is true. With `copy=False`, a conversion is an error. So is a number that `dtype` cannot hold; an array is
+    converted as by `astype`.
     """
     wanted = None if dtype is None else _dtypes.dtype(dtype)
     is_ours = isinstance(obj, _core.ArrayBase)
     if copy is False and not is_ours:
         raise ValueError("asarray: this object must be copied; from_dlpack borrows memory without a copy")
     given: Array = obj  # type: ignore[assignment]
-    if not is_ours:
+    if not is_ours and device is not None and _is_out_of_reach(obj):
+        given = _core.from_dlpack_on_host(obj, True)
+    elif not is_ours:
         given = _core.asarray(obj) if hasattr(type(obj), "__dlpack__") else _copy_in(obj, wanted, device)
     result = given if wanted is None or wanted is given.dtype else _core.astype(given, wanted)
     if device is not None and _core.device_info(device)[0] != result._device_name:
@@ -181,9 +247,16 @@ def from_dlpack(x: SupportsDLPack, /, *, device: DeviceLike = None, copy: bool |
     """An array over another library's memory, on the CPU or CUDA. It keeps the owner alive.
 
     The memory must not change while the array, or a lazy result of it, is in use. Another `device` needs a copy, which
-    `copy=False` forbids and `copy=True` makes in any case.
+    `copy=False` forbids and `copy=True` makes in any case. With `device`, the memory may be on any device from which its
+    library can bring it to the host.
     """
-    borrowed: Array = x if isinstance(x, _core.ArrayBase) else _core.from_dlpack(x)  # type: ignore[assignment]
+    borrowed: Array
+    if isinstance(x, _core.ArrayBase):
+        borrowed = x  # type: ignore[assignment]
+    elif device is not None and _is_out_of_reach(x):
+        borrowed = _core.from_dlpack_on_host(x, copy is not False)
+    else:
+        borrowed = _core.from_dlpack(x)
     if device is None or _core.device_info(device)[0] == borrowed._device_name:
         return _core.copy(borrowed) if copy else borrowed
     if copy is False:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from . import _core
-from ._conversion import asarray
+from ._conversion import asarray, held
 from ._typing import ArrayLike, DeviceLike, DTypeLike, Number, ShapeLike
 
 if TYPE_CHECKING:
@@ -28,10 +28,10 @@ def ones(shape: ShapeLike, dtype: DTypeLike = None, *, device: DeviceLike = None
 
 
 def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Array:
-    """An array of `fill_value`, by default of its type. An integer that `dtype` cannot hold is an error."""
+    """An array of `fill_value`, by default of its type. A value that `dtype` cannot hold is an error."""
     if type(fill_value) in (bool, int, float):
         return _core.full(shape, fill_value, dtype, device)
-    return _core.broadcast_to(asarray(fill_value, dtype, device=device), shape)
+    return _core.broadcast_to(held(fill_value, dtype, device), shape)
 
 
 def full_like(x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Array:

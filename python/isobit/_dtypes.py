@@ -37,7 +37,7 @@ class DType:
         return numpy.dtype(ml_dtypes.bfloat16)
 
     def __eq__(self, other: object) -> builtins.bool:
-        return self is other or _find(other) is self
+        return self is other or find(other) is self
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -67,10 +67,11 @@ float32 = DType("float32", "f", 4)
 float64 = DType("float64", "f", 8)
 
 BY_NAME = {value.name: value for value in list(globals().values()) if isinstance(value, DType)}
+RANKS = {"b": 0, "i": 1, "u": 1, "f": 2}
 _BUILT_IN = {builtins.bool: bool, int: int64, float: float64}
 
 
-def _find(kind: object) -> DType | None:
+def find(kind: object) -> DType | None:
     if isinstance(kind, DType):
         return kind
     if isinstance(kind, str) and kind in BY_NAME:
@@ -90,7 +91,7 @@ def _find(kind: object) -> DType | None:
 
 def dtype(kind: DTypeLike, /) -> DType:
     """The type that a name, Python's bool, int or float, or a type of NumPy, PyTorch or JAX stands for."""
-    found = _find(kind)
+    found = find(kind)
     if found is None:
         raise ValueError(named(f"{kind!r} is not a type that arrays can hold; those are {', '.join(BY_NAME)}"))
     return found
@@ -109,9 +110,8 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
         if type(item) in _BUILT_IN:
             weak = promote_types(weak or bool, type(item))
         else:
-            strong = promote_types(strong or bool, _find(item) or getattr(item, "dtype", item))
-    ranks = {"b": 0, "i": 1, "u": 1, "f": 2}
-    if strong is not None and (weak is None or ranks[strong.kind] >= ranks[weak.kind]):
+            strong = promote_types(strong or bool, find(item) or getattr(item, "dtype", item))
+    if strong is not None and (weak is None or RANKS[strong.kind] >= RANKS[weak.kind]):
         return strong
     if weak is None:
         raise ValueError("result_type: at least one array or type is needed")

@@ -7,7 +7,7 @@ import operator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from . import _core
-from ._conversion import SEQUENCES, NotAnArrayError, asarray
+from ._conversion import SEQUENCES, NotAnArrayError, asarray, values_for
 from ._creation import arange
 from ._typing import ArrayLike
 
@@ -24,13 +24,17 @@ def take(a: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = None)
 
 
 def put(a: ArrayLike, indices: ArrayLike, values: ArrayLike, /, *, axis: SupportsIndex | None = None) -> Array:
-    """A copy in which what `take` would select is `values`. Of equal indices the last wins. `a` does not change."""
-    return _core.put(a, indices, values, axis)
+    """A copy in which what `take` would select is `values`. Of equal indices the last wins. `a` does not change.
+
+    A value that the type of `a` cannot hold is an error.
+    """
+    return _core.put(a, indices, values_for(a, values), axis)
 
 
 def put_slice(a: ArrayLike, index: Any, values: ArrayLike, /) -> Array:
-    """A copy in which `a[index]` is `values`, cast and broadcast. `s_[1:, ::2]` writes an index."""
+    """A copy in which `a[index]` is `values`, taken as by `put`. `s_[1:, ::2]` writes an index."""
     items = index if isinstance(index, tuple) else (index,)
+    values = values_for(a, values)
     if _BASIC.issuperset(map(type, items)):
         return _core.put_slice(a, items, values)
     array = asarray(a)

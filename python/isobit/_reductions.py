@@ -1,7 +1,7 @@
 """Reductions, scans and bins. Each absorbs the elementwise operations that feed it.
 
-`axis` is None for all axes, one axis, or a tuple. `out` must be None, since arrays are immutable; it is there so that
-NumPy's functions can call the methods of these names.
+`axis` is None for all axes, one axis, or a tuple. `out` is an array of NumPy, PyTorch or CuPy with the result's
+shape, which is then written and returned.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from . import _core
+from ._consumers import written
 from ._errors import named
 from ._typing import ArrayLike, Axes, DTypeLike
 
@@ -18,15 +19,12 @@ if TYPE_CHECKING:
     from ._array import Array
 
 
-def _refuse(out: object) -> None:
-    if out is not None:
-        raise TypeError(named("Isobit's arrays are immutable, so out= is not supported; use the result"))
-
-
-def _typed(function: Callable[..., Array], a: ArrayLike, dtype: DTypeLike, out: object, *options: Any) -> Array:
+def _typed(function: Callable[..., Array], a: ArrayLike, dtype: DTypeLike, out: Any, *options: Any) -> Array:
     """As in NumPy, `dtype` is the type of the terms and of the result."""
-    _refuse(out)
-    return _core.compose(lambda terms: _core.astype(function(_core.astype(terms, dtype), *options), dtype), a)
+    if dtype is None:
+        return written(function(a, *options), out)
+    result = _core.compose(lambda terms: _core.astype(function(_core.astype(terms, dtype), *options), dtype), a)
+    return written(result, out)
 
 
 def _freedom(ddof: float, correction: float | None) -> int:
@@ -40,37 +38,35 @@ def _freedom(ddof: float, correction: float | None) -> int:
     return int(value)
 
 
-def sum(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: None = None, keepdims: bool = False) -> Array:
+def sum(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False) -> Array:
     """The true sum, rounded once. Integers and booleans sum in 64 bits, and wrap."""
     if dtype is None and out is None:
         return _core.sum(a, axis, keepdims)
     return _typed(_core.sum, a, dtype, out, axis, keepdims)
 
 
-def prod(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: None = None, keepdims: bool = False) -> Array:
+def prod(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False) -> Array:
     """The product, by neighbouring pairs in row-major order. Integers and booleans multiply in 64 bits, and wrap."""
     if dtype is None and out is None:
         return _core.prod(a, axis, keepdims)
     return _typed(_core.prod, a, dtype, out, axis, keepdims)
 
 
-def mean(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: None = None, keepdims: bool = False) -> Array:
+def mean(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False) -> Array:
     """The true mean, rounded once; float64 for integers and booleans. NaN over no elements."""
     if dtype is None and out is None:
         return _core.mean(a, axis, keepdims)
     return _typed(_core.mean, a, dtype, out, axis, keepdims)
 
 
-def nansum(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: None = None, keepdims: bool = False) -> Array:
+def nansum(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False) -> Array:
     """`sum` without the NaN elements."""
     if dtype is None and out is None:
         return _core.nansum(a, axis, keepdims)
     return _typed(_core.nansum, a, dtype, out, axis, keepdims)
 
 
-def nanmean(
-    a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: None = None, keepdims: bool = False
-) -> Array:
+def nanmean(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: Any = None, keepdims: bool = False) -> Array:
     """`mean` without the NaN elements."""
     if dtype is None and out is None:
         return _core.nanmean(a, axis, keepdims)
@@ -81,7 +77,7 @@ def var(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: None = None,
+    out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
@@ -97,7 +93,7 @@ def std(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: None = None,
+    out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
@@ -113,7 +109,7 @@ def nanvar(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: None = None,
+    out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
@@ -129,7 +125,7 @@ def nanstd(
     a: ArrayLike,
     axis: Axes = None,
     dtype: DTypeLike = None,
-    out: None = None,
+    out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
@@ -141,52 +137,44 @@ def nanstd(
     return _typed(_core.nanstd, a, dtype, out, axis, _freedom(ddof, correction), keepdims)
 
 
-def min(a: ArrayLike, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+def min(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """The least element. NaN if any is NaN; -0 is below +0. An error over no elements."""
-    _refuse(out)
-    return _core.min(a, axis, keepdims)
+    return written(_core.min(a, axis, keepdims), out)
 
 
-def max(a: ArrayLike, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+def max(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """The greatest element. NaN if any is NaN; -0 is below +0. An error over no elements."""
-    _refuse(out)
-    return _core.max(a, axis, keepdims)
+    return written(_core.max(a, axis, keepdims), out)
 
 
-def nanmin(a: ArrayLike, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+def nanmin(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """`min` without the NaN elements. NaN if there are no others."""
-    _refuse(out)
-    return _core.nanmin(a, axis, keepdims)
+    return written(_core.nanmin(a, axis, keepdims), out)
 
 
-def nanmax(a: ArrayLike, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+def nanmax(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """`max` without the NaN elements. NaN if there are no others."""
-    _refuse(out)
-    return _core.nanmax(a, axis, keepdims)
+    return written(_core.nanmax(a, axis, keepdims), out)
 
 
-def argmin(a: ArrayLike, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+def argmin(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """The first position of `min`, counted in row-major order over the reduced axes."""
-    _refuse(out)
-    return _core.argmin(a, axis, keepdims)
+    return written(_core.argmin(a, axis, keepdims), out)
 
 
-def argmax(a: ArrayLike, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+def argmax(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """The first position of `max`, counted in row-major order over the reduced axes."""
-    _refuse(out)
-    return _core.argmax(a, axis, keepdims)
+    return written(_core.argmax(a, axis, keepdims), out)
 
 
-def any(a: ArrayLike, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+def any(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """Whether any element is non-zero."""
-    _refuse(out)
-    return _core.any(a, axis, keepdims)
+    return written(_core.any(a, axis, keepdims), out)
 
 
-def all(a: ArrayLike, axis: Axes = None, out: None = None, keepdims: bool = False) -> Array:
+def all(a: ArrayLike, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """Whether every element is non-zero."""
-    _refuse(out)
-    return _core.all(a, axis, keepdims)
+    return written(_core.all(a, axis, keepdims), out)
 
 
 def median(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -219,7 +207,7 @@ def logsumexp(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Arr
     return _core.logsumexp(a, axis, keepdims)
 
 
-def cumsum(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: None = None) -> Array:
+def cumsum(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
     """The running sums along `axis`, or of the flattened array. Each is the true sum, rounded once."""
     if dtype is None and out is None:
         return _core.cumsum(a, axis)

@@ -46,7 +46,7 @@ void add_creation(nb::module_& m) {
   });
   define(m, "bfloat16_bits", [](const Array& array) {
     if (array.dtype() != DType::bf16) throw ValueError("bfloat16_bits: the array is of another type");
-    MemoryView view = lend(array);
+    MemoryView view = lend(copy(array));
     view.dtype = DType::u16;
     return borrow(view);
   });

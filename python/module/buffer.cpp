@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 
 #include "exchange.hpp"
 #include "gil.hpp"
@@ -38,19 +39,35 @@ void describe(const Array& array, Lent& lent, Py_buffer& buffer) {
             .internal = &lent};
 }
 
+/// `torch.asarray` takes any buffer for a vector, by default of float32. It asks for bytes as files and hashes do, but
+/// only after it has asked in vain to write to them, with the same struct.
+void refuse_guessed_type(const Array& array, const Py_buffer& buffer, bool wants_to_write) {
+  using Request = std::pair<const Array*, const Py_buffer*>;
+  static Request last_to_write;
+  const Request request(&array, &buffer);
+  if (std::exchange(last_to_write, wants_to_write ? request : Request()) != request || wants_to_write) return;
+  const char* message =
+      "torch.asarray and torch.frombuffer would lose the array's type and shape; use torch.from_dlpack or torch.tensor";
+  // PyTorch puts a vague error in place of ours.
+  PyErr_Clear();
+  PyErr_WarnEx(PyExc_RuntimeWarning, message, 1);
+  throw nb::buffer_error(message);
+}
+
 }  // namespace
 
-void fill_buffer(const Array& array, Py_buffer& buffer, int flags) {
+void fill_buffer(ArrayObject& object, Py_buffer& buffer, int flags) {
+  const Array& array = object.array();
   const auto asks = [&](int request) { return (flags & request) == request; };
+  if (!asks(PyBUF_FORMAT)) refuse_guessed_type(array, buffer, asks(PyBUF_WRITABLE));
   if (asks(PyBUF_WRITABLE)) throw nb::buffer_error("Isobit's arrays are read-only");
   if (array.device().name() != "cpu") throw nb::buffer_error("the array is not in host memory; use to_device('cpu')");
   if (array.dtype() == DType::bf16) throw nb::buffer_error("the buffer protocol has no bfloat16; use DLPack");
 
-  auto lent = std::make_unique<Lent>(Lent{unlocked([&] { return lend(array); })});
+  auto lent = std::make_unique<Lent>(Lent{lend(exported(object))});
   describe(array, *lent, buffer);
   const bool needs_rows = !asks(PyBUF_STRIDES) || asks(PyBUF_C_CONTIGUOUS) || asks(PyBUF_ANY_CONTIGUOUS);
   if (needs_rows && PyBuffer_IsContiguous(&buffer, 'C') == 0) {
-    // A copy is as good as the original, since neither can change.
     lent->view = unlocked([&] { return lend(copy(array)); });
     describe(array, *lent, buffer);
   }

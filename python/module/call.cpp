@@ -95,8 +95,8 @@ nb::tuple Call::items_of(nb::handle object) const {
 
 Array Call::read(nb::handle object, As<Array>) {
   std::optional<Array> array;
-  if (const Array* ours = unwrap(object)) {
-    array = *ours;
+  if (ArrayObject* ours = ArrayObject::in(object)) {
+    array = ours->is_shared() ? loans_.borrow_back(ours->array()) : ours->array();
   } else {
     array = loans_.borrow(object);
   }

@@ -1,15 +1,14 @@
 #include "exchange.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <unordered_map>
+#include <variant>
 
 #include "call.hpp"
 #include "gil.hpp"
 
 namespace isobit::python {
-namespace {
-
-using namespace nb::literals;
 
 /// DLPack's table of C functions, which spare a call the Python protocol and tell us the producer's stream.
 struct ExchangeApi {
@@ -22,6 +21,10 @@ struct ExchangeApi {
   void* view;
   int (*current_stream)(std::int32_t type, std::int32_t index, void** stream);
 };
+
+namespace {
+
+using namespace nb::literals;
 
 /// What a Python type offers.
 struct Protocol {
@@ -53,11 +56,49 @@ Protocol protocol_of(nb::handle type) {
 
 nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
 
-/// DLPack shows stored values. Those are not the true ones of a view that PyTorch negates lazily, or under a mask.
-nb::object with_true_values(nb::handle object, const Protocol& protocol) {
+nb::object package_function(const char* name) { return nb::module_::import_("isobit._producers").attr(name); }
+
+/// What tells at little cost that PyTorch may be tracing or transforming. A call into Python would cost too much.
+struct TorchSigns {
+  nb::object torch = nb::module_::import_("torch");
+  nb::object plain = torch.attr("Tensor");
+  nb::object parameter = torch.attr("nn").attr("Parameter");
+  nb::object is_tracing = torch.attr("_C").attr("_is_tracing");
+  nb::object has_function_mode = torch.attr("_C").attr("_is_torch_function_mode_enabled");
+  nb::object forward_ad = torch.attr("autograd").attr("forward_ad").attr("__dict__");
+  nb::handle level = interned("_current_level");
+  nb::object no_level = nb::int_(-1);
+};
+
+/// PyTorch's tracers and forward-mode derivatives do not see what we do with a tensor's memory. The flag spares
+/// a call's further tensors the signs.
+void refuse_if_transformed(nb::handle tensor, bool& is_without_modes) {
+  // Not made by its initialiser, whose guard could deadlock with the GIL.
+  static const TorchSigns* signs = nullptr;
+  if (signs == nullptr) signs = new TorchSigns;
+  const auto is_false = [](const nb::object& sign) { return nb::steal(PyObject_CallNoArgs(sign.ptr())).is(Py_False); };
+  is_without_modes =
+      is_without_modes || (is_false(signs->is_tracing) && is_false(signs->has_function_mode) &&
+                           signs->no_level.is(PyDict_GetItemWithError(signs->forward_ad.ptr(), signs->level.ptr())));
+  const bool is_plain = tensor.type().is(signs->plain) || tensor.type().is(signs->parameter);
+  if (!is_plain || !is_without_modes) package_function("refuse_if_transformed")(tensor);
+}
+
+/// Calls `take` with an object whose stored values, which DLPack shows, are the true ones. They are not those of a view
+/// that PyTorch negates lazily, or under a mask.
+template <class Take>
+auto with_true_values(nb::handle object, const Protocol& protocol, bool& is_without_modes, const Take& take) {
   if (protocol.is_masked) throw nb::value_error("a masked array would lose its mask; use its filled() or compressed()");
+  if (!protocol.is_torch) return take(object);
+  refuse_if_transformed(object, is_without_modes);
   static const nb::handle is_neg = interned("is_neg");
-  return protocol.is_torch && object.attr(is_neg)().is(Py_True) ? object.attr("resolve_neg")() : nb::borrow(object);
+  try {
+    return object.attr(is_neg)().is(Py_True) ? take(object.attr("resolve_neg")()) : take(object);
+  } catch (const std::exception&) {
+    // Tensors of torch.func and of the meta device show no sign, but have no memory.
+    package_function("refuse_if_transformed")(object);
+    throw;
+  }
 }
 
 void refuse_if_tracked(nb::handle tensor) {
@@ -120,51 +161,84 @@ nb::object capsule_of(Tensor* tensor) {
   throw nb::python_error();
 }
 
-/// The Python protocol: the producer makes our stream wait for its own.
-Array borrow_by_handshake(nb::handle object) {
-  static const nb::handle dlpack = interned("__dlpack__");
-  static const nb::handle locate = interned("__dlpack_device__");
-  static const nb::handle stream = interned("stream");
+Array take_capsule(nb::handle export_method, const nb::dict& keywords) {
   static const nb::handle max_version = interned("max_version");
   static const nb::handle version = nb::make_tuple(1, 0).release();
-  const nb::object place = call_python(object.attr(locate), nb::tuple());
-  const Device device = open_device({nb::cast<int>(nb::int_(place[0])), nb::cast<int>(nb::int_(place[1]))});
-  const nb::dict keywords;
-  keywords[stream] = Value(current_stream(device)).to_python();
   keywords[max_version] = version;
   nb::object capsule;
   try {
-    capsule = call_python(object.attr(dlpack), nb::tuple(), keywords);
+    capsule = call_python(export_method, nb::tuple(), keywords);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
     nb::del(keywords[max_version]);
-    capsule = call_python(object.attr(dlpack), nb::tuple(), keywords);
+    capsule = call_python(export_method, nb::tuple(), keywords);
   }
   if (std::optional<Array> array = consume<DLManagedTensorVersioned>(capsule)) return std::move(*array);
   if (std::optional<Array> array = consume<DLManagedTensor>(capsule)) return std::move(*array);
   throw nb::type_error("__dlpack__ returned something other than an unused DLPack capsule");
 }
 
-nb::object import_array(nb::handle object) {
+/// The Python protocol: the producer makes our stream wait for its own.
+Array borrow_by_handshake(nb::handle object) {
+  static const nb::handle dlpack = interned("__dlpack__");
+  static const nb::handle locate = interned("__dlpack_device__");
+  static const nb::handle stream = interned("stream");
+  const nb::object place = call_python(object.attr(locate), nb::tuple());
+  const Device device = open_device({nb::cast<int>(nb::int_(place[0])), nb::cast<int>(nb::int_(place[1]))});
+  const std::optional<CudaStream> ours = current_stream(device);
+  const nb::dict keywords;
+  keywords[stream] = Value(ours).to_python();
+  return take_capsule(ours ? package_function("exporter_on_its_gpu")(object) : nb::getattr(object, dlpack), keywords);
+}
+
+nb::object import_with(nb::handle object, const std::function<Array(nb::handle)>& take) {
   const Protocol protocol = protocol_of(object.type());
   if (!protocol.has_dlpack) {
     nb::raise_type_error("from_dlpack: %s has no __dlpack__ method; use asarray", nb::inst_name(object).c_str());
   }
-  return wrap(borrow_by_handshake(with_true_values(object, protocol)));
+  bool is_without_modes = false;
+  return wrap(with_true_values(object, protocol, is_without_modes, take));
 }
 
-/// Arguments: the array, the consumer's stream, whether it knows DLPack 1, and a device for a copy.
+nb::object import_array(nb::handle object) { return import_with(object, borrow_by_handshake); }
+
+/// For memory of a device that we lack: the producer brings it to the host.
+nb::object import_on_host(nb::handle object, bool copy) {
+  const DlpackDevice host = dlpack_device(Device::cpu());
+  const nb::dict keywords;
+  keywords["dl_device"] = nb::make_tuple(host.type, host.index);
+  keywords["copy"] = copy;
+  return import_with(object, [&](nb::handle source) {
+    return take_capsule(package_function("exporter_on_its_gpu")(source), keywords);
+  });
+}
+
+Array shared_or_refused(ArrayObject& object) {
+  std::optional<Array> shared = object.share();
+  if (!shared) throw nb::buffer_error("other arrays read this memory, so it must be copied; leave out copy=False");
+  if (std::ranges::any_of(lend(*shared).strides, [](std::int64_t stride) { return stride < 0; })) {
+    throw nb::buffer_error("a reversed view must be copied; leave out copy=False");
+  }
+  return std::move(*shared);
+}
+
+/// Arguments: the array, the consumer's stream, whether it knows DLPack 1, a device for a copy, and whether a copy is
+/// allowed without one.
 nb::object export_array(const nb::args& arguments) {
-  Call call("__dlpack__", arguments, 4);
-  const auto array = call.next<Array>();
+  Call call("__dlpack__", arguments, 5);
+  ArrayObject* object = ArrayObject::in(call.next<nb::handle>());
+  if (object == nullptr) throw nb::type_error("__dlpack__: takes one of our arrays");
   const auto stream = call.next<std::optional<CudaStream>>();
   const bool versioned = call.next<bool>();
   const auto target = call.next<std::optional<Device>>();
+  const bool may_copy = call.next<bool>();
+  const Array array = target ? object->array() : may_copy ? exported(*object) : shared_or_refused(*object);
   if (versioned) {
     return capsule_of(
         unlocked([&] { return target ? copy_to_dlpack(array, *target, stream) : to_dlpack(array, stream); }));
   }
-  return capsule_of(unlocked([&] { return to_legacy_dlpack(target ? copy(array.to(*target)) : array, stream); }));
+  if (target) return capsule_of(unlocked([&] { return to_legacy_dlpack(copy(array.to(*target)), stream); }));
+  return capsule_of(unlocked([&] { return to_legacy_dlpack(array, stream); }));
 }
 
 nb::object hand_over(Array&& array, const ExchangeApi& api, Loans& loans) {
@@ -176,46 +250,45 @@ nb::object hand_over(Array&& array, const ExchangeApi& api, Loans& loans) {
   return nb::steal(static_cast<PyObject*>(object));
 }
 
-/// Calls `function` with foreign arrays replaced by ours. Returns the arrays in its result, which is one array or a
-/// sequence of them; then `is_sequence` is set.
-std::vector<Array> call_with_loans(nb::handle function, const nb::args& arguments, Loans& loans, bool tracks_gradients,
-                                   bool& is_sequence) {
-  const nb::object ours = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(arguments.size())));
+const Array& returned_array(nb::handle object) {
+  const Array* array = unwrap(object);
+  if (array != nullptr) return *array;
+  nb::raise_type_error("the function must return Isobit arrays, not %s", nb::inst_name(object).c_str());
+}
+
+/// Calls the first argument with the others, foreign arrays replaced by ours. It must return an array, or a sequence
+/// of them. They outlive the objects that held them, so that each can be its memory's sole reader.
+std::variant<Array, std::vector<Array>> call_with_loans(Arguments arguments, Loans& loans, bool tracks_gradients) {
+  if (arguments.empty()) throw nb::type_error("a function is needed");
+  const nb::object ours = nb::steal(PyTuple_New(std::ssize(arguments) - 1));
   if (!ours) throw nb::python_error();
-  for (Py_ssize_t at = 0; const nb::handle argument : arguments) {
-    std::optional<Array> array = unwrap(argument) != nullptr ? std::nullopt : loans.borrow(argument, tracks_gradients);
+  for (Py_ssize_t at = 0; const nb::handle argument : arguments.subspan(1)) {
+    const bool is_plain = argument.is_none() || PyLong_Check(argument.ptr()) != 0 || unwrap(argument) != nullptr;
+    std::optional<Array> array = is_plain ? std::nullopt : loans.borrow(argument, tracks_gradients);
     PyTuple_SET_ITEM(ours.ptr(), at++, (array ? wrap(std::move(*array)) : nb::borrow(argument)).release().ptr());
   }
-  const nb::object result = call_python(function, ours);
-  is_sequence = nb::isinstance<nb::tuple>(result) || nb::isinstance<nb::list>(result);
+  const nb::object result = call_python(arguments[0], ours);
+  if (!nb::isinstance<nb::tuple>(result) && !nb::isinstance<nb::list>(result)) return returned_array(result);
   std::vector<Array> arrays;
-  for (const nb::handle item : is_sequence ? nb::tuple(result) : nb::make_tuple(result)) {
-    const Array* array = unwrap(item);
-    if (array == nullptr) {
-      nb::raise_type_error("the function must return Isobit arrays, not %s", nb::inst_name(item).c_str());
-    }
-    arrays.push_back(*array);
-  }
+  for (const nb::handle item : result) arrays.push_back(returned_array(item));
   return arrays;
 }
 
-nb::object compose(nb::handle function, const nb::args& arguments) {
+nb::object compose(Arguments arguments) {
   Loans loans;
-  bool is_sequence = false;
-  const std::vector<Array> arrays = call_with_loans(function, arguments, loans, false, is_sequence);
-  Value result = is_sequence ? Value(arrays) : Value(arrays[0]);
+  Value result = std::visit([](const auto& arrays) { return Value(arrays); }, call_with_loans(arguments, loans, false));
   unlocked([&] { loans.settle(result); });
   return result.to_python();
 }
 
-/// The same, with results of another library's `type`, on that library's stream.
-nb::object compose_for(nb::handle type, nb::handle function, const nb::args& arguments) {
-  const ExchangeApi* api = protocol_of(type).api;
+/// The same, after another library's type, which the results then have. They are on that library's stream.
+nb::object compose_for(Arguments arguments) {
+  const ExchangeApi* api = arguments.empty() ? nullptr : protocol_of(arguments[0]).api;
   if (api == nullptr) throw nb::type_error("the type lacks DLPack's C exchange API");
   Loans loans;
-  bool is_sequence = false;
-  std::vector<Array> arrays = call_with_loans(function, arguments, loans, true, is_sequence);
-  if (!is_sequence) return hand_over(std::move(arrays[0]), *api, loans);
+  auto result = call_with_loans(arguments.subspan(1), loans, true);
+  if (Array* array = std::get_if<Array>(&result)) return hand_over(std::move(*array), *api, loans);
+  auto& arrays = std::get<std::vector<Array>>(result);
   unlocked([&] { eval(arrays); });
   nb::list objects;
   for (Array& array : arrays) objects.append(hand_over(std::move(array), *api, loans));
@@ -233,6 +306,12 @@ nb::object enter_stream(const nb::args& arguments) {
 
 }  // namespace
 
+Array exported(ArrayObject& object) {
+  // Through a view as bytes, a consumer could leave other values than 0 and 1 in our booleans.
+  std::optional<Array> shared = object.array().dtype() == DType::boolean ? std::nullopt : object.share();
+  return shared ? std::move(*shared) : unlocked([&] { return copy(object.array()); });
+}
+
 bool Loans::adopt(const Device& device, CudaStream stream) {
   if (!adopted_) {
     scope_.emplace(device, stream);
@@ -248,29 +327,41 @@ std::optional<Array> Loans::borrow(nb::handle object, bool tracks_gradients) {
   return array;
 }
 
+Array Loans::borrow_back(const Array& shared) {
+  any_ = true;
+  if (current_stream(shared.device())) awaited_.push_back(shared.device());
+  return as_borrowed(shared);
+}
+
 std::optional<Array> Loans::borrow_anew(nb::handle object, bool tracks_gradients) {
   const Protocol protocol = protocol_of(object.type());
   if (!protocol.has_dlpack) return std::nullopt;
   if (protocol.is_torch && !tracks_gradients) refuse_if_tracked(object);
-  const nb::object source = with_true_values(object, protocol);
   any_ = true;
-  if (protocol.api == nullptr) {
-    try {
-      Array array = borrow_by_handshake(source);
-      if (current_stream(array.device())) awaited_.push_back(array.device());
-      return array;
-    } catch (const nb::python_error& error) {
-      // NumPy refuses swapped bytes, odd strides and bfloat16, all of which can be copied.
-      if (!error.matches(PyExc_BufferError) || !nb::hasattr(object, "__array_interface__")) throw;
-      return std::nullopt;
-    }
+  return with_true_values(object, protocol, is_without_torch_modes_, [&](nb::handle source) {
+    return protocol.api == nullptr ? borrow_through_python(source) : borrow_through(*protocol.api, source);
+  });
+}
+
+std::optional<Array> Loans::borrow_through_python(nb::handle object) {
+  try {
+    Array array = borrow_by_handshake(object);
+    if (current_stream(array.device())) awaited_.push_back(array.device());
+    return array;
+  } catch (const nb::python_error& error) {
+    // NumPy refuses swapped bytes, odd strides and bfloat16, all of which can be copied.
+    if (!error.matches(PyExc_BufferError) || !nb::hasattr(object, "__array_interface__")) throw;
+    return std::nullopt;
   }
+}
+
+std::optional<Array> Loans::borrow_through(const ExchangeApi& api, nb::handle object) {
   DLManagedTensorVersioned* tensor = nullptr;
-  if (protocol.api->to_tensor(source.ptr(), &tensor) != 0) throw nb::python_error();
+  if (api.to_tensor(object.ptr(), &tensor) != 0) throw nb::python_error();
   std::optional<CudaStream> stream;
   try {
     const Device device = open_device(dlpack_device(tensor));
-    stream = stream_of(*protocol.api, device);
+    stream = stream_of(api, device);
     if (stream && !adopt(device, *stream)) awaited_.push_back(device);
   } catch (...) {
     release_dlpack(tensor);
@@ -287,9 +378,10 @@ void Loans::settle(Value& result) const {
 
 void add_exchange(nb::module_& module) {
   module.def("from_dlpack", import_array, "object"_a.none());
+  module.def("from_dlpack_on_host", import_on_host);
   module.def("to_dlpack", export_array);
-  module.def("compose", compose);
-  module.def("compose_for", compose_for);
+  define_direct(module, "compose", compose);
+  define_direct(module, "compose_for", compose_for);
   module.def("enter_stream", enter_stream);
 }
 

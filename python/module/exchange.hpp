@@ -9,12 +9,17 @@
 
 namespace isobit::python {
 
+struct ExchangeApi;
+
 /// The foreign arrays that one call reads.
 class Loans {
  public:
   /// An array over the object's memory. Nothing if DLPack cannot describe the object. Unless `tracks_gradients`, a
   /// tensor that needs a gradient is an error, since the result would silently lack one.
   std::optional<Array> borrow(nb::handle object, bool tracks_gradients = false);
+
+  /// One of our arrays whose memory another library holds too.
+  Array borrow_back(const Array& shared);
 
   /// Queues the rest of the call on `stream`, unless it has one. Returns whether it is now there.
   bool adopt(const Device& device, CudaStream stream);
@@ -24,8 +29,11 @@ class Loans {
 
  private:
   std::optional<Array> borrow_anew(nb::handle object, bool tracks_gradients);
+  std::optional<Array> borrow_through_python(nb::handle object);
+  std::optional<Array> borrow_through(const ExchangeApi& api, nb::handle object);
 
   bool any_ = false;
+  bool is_without_torch_modes_ = false;
   std::optional<StreamScope> scope_;
   std::optional<std::pair<Device, CudaStream>> adopted_;
   std::vector<Device> awaited_;
@@ -33,8 +41,11 @@ class Loans {
   std::optional<std::pair<nb::object, Array>> last_;
 };
 
+/// What an export gives out: the array's own memory if a write to it can reach nothing else, and otherwise a copy.
+Array exported(ArrayObject& object);
+
 /// Throws with the reason where the protocol cannot describe the array.
-void fill_buffer(const Array& array, Py_buffer& buffer, int flags);
+void fill_buffer(ArrayObject& object, Py_buffer& buffer, int flags);
 void release_buffer(Py_buffer& buffer);
 
 }  // namespace isobit::python

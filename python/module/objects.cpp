@@ -12,24 +12,6 @@
 namespace isobit::python {
 namespace {
 
-class ArrayObject {
- public:
-  explicit ArrayObject(Array array) : array_(std::move(array)) {}
-  ArrayObject(const ArrayObject&) = delete;
-  ArrayObject& operator=(const ArrayObject&) = delete;
-  ~ArrayObject() {
-    if (!array_.device().info().is_gpu || array_.node().use_count() > 1) return;
-    // Letting go of a GPU's memory can mean waiting for it.
-    const Unlocked scope;
-    const Array last = std::move(array_);
-  }
-
-  [[nodiscard]] const Array& array() const { return array_; }
-
- private:
-  Array array_;
-};
-
 /// Files and drivers can give text that is not UTF-8.
 nb::object text_object(std::string_view text) {
   PyObject* object = PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
@@ -76,7 +58,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 int get_buffer(PyObject* object, Py_buffer* buffer, int flags) {
   buffer->obj = nullptr;
   try {
-    const Array* array = unwrap(object);
+    ArrayObject* array = ArrayObject::in(object);
     if (array == nullptr) throw nb::type_error("the array was never initialised");
     fill_buffer(*array, *buffer, flags);
     buffer->obj = Py_NewRef(object);
@@ -101,6 +83,34 @@ void raise_named(PyObject* type, std::string_view message) {
   throw nb::python_error();
 }
 
+ArrayObject::~ArrayObject() {
+  if (!array_.device().info().is_gpu || array_.node().use_count() > 1) return;
+  // Letting go of a GPU's memory can mean waiting for it.
+  const Unlocked scope;
+  const Array last = std::move(array_);
+}
+
+ArrayObject* ArrayObject::in(nb::handle object) {
+  if (!object.type().is(hooks().array_type) || !nb::inst_ready(object)) return nullptr;
+  return nb::inst_ptr<ArrayObject>(object);
+}
+
+std::optional<Array> ArrayObject::share() {
+  const auto can_share = [&] { return is_shared() || is_sole_reader(array_); };
+  if (!can_share()) return std::nullopt;
+  unlocked([&] { eval(array_); });
+  // Another thread may have used the array meanwhile.
+  if (!can_share()) return std::nullopt;
+  is_shared_ = true;
+  return as_borrowed(array_);
+}
+
+bool ArrayObject::check_still_shared() {
+  // No result keeps hold of memory that is shared, so every further reader is an export.
+  is_shared_ = !is_sole_reader(array_);
+  return is_shared_;
+}
+
 nb::object wrap(Array array) {
   nb::object object = nb::inst_alloc(hooks().array_type);
   if (!object) throw nb::python_error();
@@ -110,8 +120,8 @@ nb::object wrap(Array array) {
 }
 
 const Array* unwrap(nb::handle object) {
-  if (!object.type().is(hooks().array_type) || !nb::inst_ready(object)) return nullptr;
-  return &nb::inst_ptr<ArrayObject>(object)->array();
+  const ArrayObject* ours = ArrayObject::in(object);
+  return ours == nullptr ? nullptr : &ours->array();
 }
 
 nb::object call_python(nb::handle function, nb::handle arguments, nb::handle keywords) {

@@ -35,6 +35,32 @@ void add_objects(nb::module_& module);
 /// Raises an error about an argument, in place of any that is pending.
 [[noreturn]] void raise_named(PyObject* type, std::string_view message);
 
+/// What one of Python's arrays holds. Its methods need the GIL.
+class ArrayObject {
+ public:
+  explicit ArrayObject(Array array) : array_(std::move(array)) {}
+  ArrayObject(const ArrayObject&) = delete;
+  ArrayObject& operator=(const ArrayObject&) = delete;
+  ~ArrayObject();
+
+  /// Null for anything but one of our arrays.
+  static ArrayObject* in(nb::handle object);
+
+  [[nodiscard]] const Array& array() const { return array_; }
+
+  /// The memory for another library, which may write to it. Nothing if other arrays would see such a write.
+  std::optional<Array> share();
+
+  /// Whether another library still holds what `share` gave. Calls must then treat the array as they do that library's.
+  bool is_shared() { return is_shared_ && check_still_shared(); }
+
+ private:
+  bool check_still_shared();
+
+  Array array_;
+  bool is_shared_ = false;
+};
+
 nb::object wrap(Array array);
 /// Null for anything but one of our arrays.
 const Array* unwrap(nb::handle object);

@@ -41,8 +41,8 @@ void add_devices(nb::module_& m) {
     return Value();
   });
   define(m, "current_stream", current_stream);
-  define(m, "dlpack_device", [](const Array& array) {
-    const DlpackDevice place = dlpack_device(array.device());
+  define(m, "dlpack_device", [](const Device& device) {
+    const DlpackDevice place = dlpack_device(device);
     return tuple({place.type, place.index});
   });
   define(m, "add_nvrtc_folder", [](const std::filesystem::path& folder) {

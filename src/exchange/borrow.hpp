@@ -7,6 +7,9 @@ namespace isobit {
 /// `borrow`, for a caller that can give up the view: copying it would be a good part of a small call.
 Array borrow_view(MemoryView view, std::optional<CudaStream> producer);
 
+/// Whether the array is stored, in memory that is not from a pool.
+bool is_borrowed(const Array& array);
+
 /// Throws `ValueError` unless the device's memory has addresses.
 void check_addressable(const Device& device);
 

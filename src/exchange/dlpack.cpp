@@ -29,7 +29,7 @@ std::uint8_t code_of(DType dtype) {
 DType dtype_in(const DlTensor& tensor) {
   for (int number = 0; number <= static_cast<int>(DType::bf16) && tensor.lanes == 1; ++number) {
     const auto dtype = static_cast<DType>(number);
-    if (code_of(dtype) == tensor.code && 8 * item_size(dtype) == tensor.bits) return dtype;
+    if (8 * item_size(dtype) == tensor.bits && code_of(dtype) == tensor.code) return dtype;
   }
   if (tensor.code == dl_complex) throw ValueError("from_dlpack: arrays cannot hold complex numbers");
   throw ValueError(fmt::format("from_dlpack: arrays cannot hold DLPack's type {} with {} bits and {} lanes",
@@ -110,14 +110,25 @@ Managed* export_tensor(const Array& array, std::optional<CudaStream> consumer) {
   return &block->managed;
 }
 
-/// Whether nothing else sees the memory of a stored array, and each element has a place of its own, in rising order.
-bool is_sole_forward_view(const Array& array) {
+/// Evaluates the array. Whether it has no stride below `least` along an axis on which that matters.
+bool has_strides_from(const Array& array, std::int64_t least) {
+  eval(array);
   const auto lock = lock_graph();
-  const Recipe& recipe = array.node()->recipe;
   for (int axis = 0; axis < array.ndim(); ++axis) {
-    if (array.shape()[axis] > 1 && recipe.strides[axis] <= 0) return false;
+    if (array.shape()[axis] > 1 && array.node()->recipe.strides[axis] < least) return false;
   }
-  return array.node().use_count() == 1 && recipe.buffer.use_count() == 1 && recipe.buffer->sharing != Sharing::borrowed;
+  return true;
+}
+
+/// Consumers write whatever we mark, and PyTorch aborts at a negative stride.
+bool can_share(const Array& array) {
+  check_addressable(array.device());
+  return is_sole_reader(array) && has_strides_from(array, 0);
+}
+
+/// Whether the memory is ours to give away, and each element has a place of its own, in rising order.
+bool can_give_away(const Array& array) {
+  return is_sole_reader(array) && has_strides_from(array, 1) && !is_borrowed(array);
 }
 
 DLManagedTensorVersioned* export_versioned(const Array& array, std::optional<CudaStream> consumer, int flags) {
@@ -147,7 +158,9 @@ Device open_dlpack_device(DlpackDevice device) {
   if (device.type == dl_cpu || device.type == dl_cuda_host) return Device::cpu();
   if (device.type != dl_cuda && device.type != dl_cuda_managed) {
     throw ValueError(
-        fmt::format("memory of DLPack's device type {} cannot be shared; only the CPU's and CUDA's can", device.type));
+        fmt::format("memory of DLPack's device type {} cannot be shared; only the CPU's and CUDA's can. Copy it to the "
+                    "host, as device=\"cpu\" does in Python's from_dlpack and asarray",
+                    device.type));
   }
   if (device.index != 0) return Device::open(fmt::format("cuda:{}", device.index));
   // Spares the usual case a search by name on each call.
@@ -164,7 +177,8 @@ Array from_dlpack(DLManagedTensor* tensor, std::optional<CudaStream> producer) {
 }
 
 DLManagedTensorVersioned* to_dlpack(const Array& array, std::optional<CudaStream> consumer) {
-  return export_versioned(array, consumer, dl_read_only);
+  if (can_share(array)) return export_versioned(array, consumer, dl_read_only);
+  return export_versioned(copy(array), consumer, dl_read_only | dl_is_copied);
 }
 
 DLManagedTensorVersioned* copy_to_dlpack(const Array& array, const Device& device, std::optional<CudaStream> consumer) {
@@ -173,13 +187,13 @@ DLManagedTensorVersioned* copy_to_dlpack(const Array& array, const Device& devic
 
 DLManagedTensorVersioned* move_to_dlpack(Array&& given, std::optional<CudaStream> consumer) {
   const Array array = std::move(given);
-  eval(array);
-  const bool may_change = is_sole_forward_view(array);
-  return export_versioned(may_change ? array : copy(array), consumer, 0);
+  if (can_give_away(array)) return export_versioned(array, consumer, 0);
+  return export_versioned(copy(array), consumer, 0);
 }
 
 DLManagedTensor* to_legacy_dlpack(const Array& array, std::optional<CudaStream> consumer) {
-  return reinterpret_cast<DLManagedTensor*>(export_tensor<DlLegacyTensor>(array, consumer));
+  return reinterpret_cast<DLManagedTensor*>(
+      export_tensor<DlLegacyTensor>(can_share(array) ? array : copy(array), consumer));
 }
 
 void release_dlpack(DLManagedTensorVersioned* tensor) noexcept {

@@ -9,9 +9,11 @@
 #include "array/evaluate.hpp"
 #include "array/fusion.hpp"
 #include "array/kept_inputs.hpp"
+#include "array/moving.hpp"
 #include "backend/native_queue.hpp"
 #include "backend/stream_queue.hpp"
 #include "exchange/borrow.hpp"
+#include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "vendor/nvrtc_search.hpp"
 
@@ -82,6 +84,8 @@ std::optional<Sharing> sharing_of(const Array& array) {
 
 }  // namespace
 
+bool is_borrowed(const Array& array) { return sharing_of(array) == Sharing::borrowed; }
+
 void check_addressable(const Device& device) {
   if (device.backend().stream_queue() != nullptr || device.name() == "cpu") return;
   throw ValueError(fmt::format("the memory of {} cannot be shared; move the array to the cpu", device.name()));
@@ -143,6 +147,11 @@ Array borrow_view(MemoryView view, std::optional<CudaStream> producer) {
   if (view.data == nullptr) {
     throw ValueError(fmt::format("borrow: an array of shape {} has no memory", shape_text(view.shape)));
   }
+  // Kernels count on 0 and 1, where Pillow, for one, stores 255. The cast fuses with whatever reads the array.
+  if (view.dtype == DType::boolean) {
+    view.dtype = DType::u8;
+    return astype(borrow_view(std::move(view), producer), DType::boolean);
+  }
   const std::size_t size = item_size(view.dtype);
   const auto first = std::bit_cast<std::uintptr_t>(view.data);
   const auto [below, span] = reach_of(view);
@@ -180,6 +189,28 @@ MemoryView lend(const Array& array, std::optional<CudaStream> consumer) {
           .strides = std::move(recipe.strides),
           .device = device,
           .owner = std::move(recipe.buffer)};
+}
+
+bool is_sole_reader(const Array& array) {
+  const auto lock = lock_graph();
+  const BufferPtr& buffer = array.node()->recipe.buffer;
+  // The queue that a buffer came from keeps a count of its own.
+  return array.node().use_count() == 1 && (!buffer || (buffer.use_count() == 1 && !is_from_another_queue(buffer)));
+}
+
+Array as_borrowed(const Array& array) {
+  struct Alias {
+    explicit Alias(BufferPtr its_original)
+        : buffer{.handle = its_original->handle, .capacity = its_original->capacity, .sharing = Sharing::borrowed},
+          original(std::move(its_original)) {}
+    Buffer buffer;
+    BufferPtr original;
+  };
+  Recipe recipe = recipe_of(*eval(array).node());
+  if (array.device().backend().stream_queue() != nullptr) MemoryPool::mark_lent(*recipe.buffer);
+  const auto alias = std::make_shared<Alias>(std::move(recipe.buffer));
+  recipe.buffer = BufferPtr(alias, &alias->buffer);
+  return make_array(array.device(), array.dtype(), array.shape(), std::move(recipe));
 }
 
 Array copy(const Array& array) { return make_dense(array.device(), array.dtype(), array.shape(), fresh_buffer(array)); }

@@ -91,16 +91,38 @@ TEST(Dlpack, RefusesWhatItCannotHoldAndStillReleases) {
 
 TEST(Dlpack, MarksSharedMemoryReadOnlyAndCopiesAsCopies) {
   const Array array = eval(arange(6, DType::bf16, Device::cpu()));
-  DLManagedTensorVersioned* shared = to_dlpack(slice(array, {Slice{.step = -2}}));
+  DLManagedTensorVersioned* shared = to_dlpack(array);
   DLManagedTensorVersioned* copied = copy_to_dlpack(array, Device::cpu());
   EXPECT_EQ(inside(shared).flags, dl_read_only);
   EXPECT_EQ(inside(shared).tensor.code, dl_bfloat);
-  EXPECT_EQ(inside(shared).tensor.strides[0], -2);
-  EXPECT_EQ(inside(shared).tensor.data, static_cast<const std::byte*>(lend(array).data) + 10);
+  EXPECT_EQ(inside(shared).tensor.data, lend(array).data);
   EXPECT_EQ(inside(copied).flags, dl_is_copied);
   EXPECT_NE(inside(copied).tensor.data, lend(array).data);
   release_dlpack(shared);
   release_dlpack(copied);
+}
+
+TEST(Dlpack, AReversedViewGoesOutAsAForwardCopy) {
+  const Array reversed = slice(eval(arange(6, DType::i32, Device::cpu())), {Slice{.step = -2}});
+  DLManagedTensorVersioned* tensor = to_dlpack(reversed);
+  EXPECT_EQ(inside(tensor).flags, dl_read_only | dl_is_copied);
+  EXPECT_EQ(inside(tensor).tensor.strides[0], 1);
+  EXPECT_BITS(from_dlpack(tensor), std::int32_t, 5, 3, 1);
+}
+
+TEST(Dlpack, AWriteThroughAnExportReachesNoOtherArray) {
+  const auto overwrite = [](const Array& array) {
+    DLManagedTensorVersioned* tensor = to_dlpack(array);
+    *static_cast<double*>(inside(tensor).tensor.data) = -7;
+    release_dlpack(tensor);
+  };
+  const Array array = eval(arange(3, DType::f64, Device::cpu()));
+  const Array doubled = array * 2;
+  overwrite(array);
+  overwrite(slice(array, {Slice{1, 3}}));
+  EXPECT_BITS(doubled, double, 0, 2, 4);
+  overwrite(gauss_legendre(1, DType::f64, Device::cpu()).weights);
+  EXPECT_BITS(gauss_legendre(1, DType::f64, Device::cpu()).weights, double, 2);
 }
 
 TEST(Dlpack, MovesOnlyMemoryThatNothingElseSees) {
@@ -179,13 +201,16 @@ TEST_P(SharedMemory, RoundTripSharesEveryLayout) {
   const Array flat = reshape(whole, {-1});
   // Some start between the 16-byte boundaries from which kernels load four values at once.
   for (const Array& view : {whole, transpose(whole), slice(flat, {Slice{1, 401}}), slice(flat, {Slice{4, 404}}),
-                            slice(whole, {Slice{.step = -1}, Slice{2, 62}}), slice(whole, {3, 5})}) {
-    for (const Array& back : {from_dlpack(to_dlpack(view)), from_dlpack(to_legacy_dlpack(view))}) {
+                            slice(whole, {Slice{.step = 2}, Slice{2, 62}}), slice(whole, {3, 5})}) {
+    for (const Array& back :
+         {from_dlpack(to_dlpack(as_borrowed(view))), from_dlpack(to_legacy_dlpack(as_borrowed(view)))}) {
       EXPECT_EQ(lend(back).data, lend(view).data);
       EXPECT_EQ(digest(back + 1), digest(view + 1));
       EXPECT_EQ(digest(sum(back)), digest(sum(view)));
     }
   }
+  const Array reversed = slice(whole, {Slice{.step = -1}, Slice{2, 62}});
+  EXPECT_EQ(digest(borrow(lend(reversed)) + 1), digest(reversed + 1));
   EXPECT_EQ(from_dlpack(to_dlpack(zeros({3, 0}, DType::i8, device))).shape(), (Shape{3, 0}));
 }
 
@@ -197,6 +222,16 @@ TEST_P(SharedMemory, MisalignedElementsAreCopied) {
   view.shape = {2};
   view.strides = {-1};
   EXPECT_BITS(borrow(view), std::uint32_t, 0x08070605, 0x04030201);
+}
+
+TEST_P(SharedMemory, AnyByteButZeroIsTrue) {
+  if (GetParam().starts_with("opencl")) GTEST_SKIP() << "OpenCL's memory has no addresses";
+  MemoryView view = lend(from_host(std::vector<std::uint8_t>{255, 0, 2, 1}, shared_device(GetParam())));
+  view.dtype = DType::boolean;
+  EXPECT_BITS(sum(borrow(view)), std::int64_t, 3);
+  EXPECT_BITS(argsort(borrow(view)), std::int64_t, 1, 0, 2, 3);
+  EXPECT_BITS(astype(~borrow(view), DType::u8), std::uint8_t, 0, 1, 0, 0);
+  EXPECT_EQ(digest(borrow(view)), digest(from_host(std::vector{true, false, true, true}, Device::cpu())));
 }
 
 TEST_P(SharedMemory, AnExportKeepsItsBufferOutOfThePool) {

@@ -4,6 +4,8 @@ import array
 import gc
 import hashlib
 import io
+import sys
+import types
 import weakref
 
 import isobit as ib
@@ -12,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from support import TYPE_NAMES, assert_same, need
+from support import TYPE_NAMES, assert_same, device_names, need
 
 
 def bytes_in_use():
@@ -26,9 +28,10 @@ def test_any_view_goes_in_and_out_without_a_copy(data, dtype, writable):
     view.flags.writeable = writable
     ours = ib.from_dlpack(view)
     assert_same(ours, view)
-    for back in (np.from_dlpack(ours), np.asarray(ours), ours.__array__(copy=False)):
+    is_reversed = any(stride < 0 and length > 1 for stride, length in zip(view.strides, view.shape, strict=True))
+    for back, is_copy in ((np.from_dlpack(ours), is_reversed), (np.asarray(ours), False), (ours.__array__(), False)):
         assert not back.flags.writeable
-        assert view.size == 0 or back.ctypes.data == view.ctypes.data
+        assert view.size == 0 or (back.ctypes.data != view.ctypes.data) == (is_copy or dtype == "bool")
         np.testing.assert_array_equal(back, view, strict=True)
 
 
@@ -68,8 +71,9 @@ def test_a_call_sees_the_values_of_its_own_time(call):
     assert_same(result, expected)
 
 
-def test_a_foreign_argument_is_not_copied():
-    x = np.ones(1 << 24)
+@pytest.mark.parametrize("dtype", [float, bool])
+def test_a_foreign_argument_is_not_copied(dtype):
+    x = np.ones(1 << 24, dtype)
     peak = ib.Device("cpu").counters().peak_bytes_in_use
     assert ib.sum(x).item() == x.size
     assert ib.Device("cpu").counters().peak_bytes_in_use < max(peak + 1, x.nbytes // 8)
@@ -138,6 +142,61 @@ def test_old_capsules_are_taken_once():
     assert_same(ib.sum(producer), 3)
     with pytest.raises(TypeError, match="unused DLPack capsule"):
         ib.sum(producer)
+
+
+class FarProducer:
+    """Memory on a device that we lack, which its library can bring to the host."""
+
+    def __init__(self, place):
+        self.place = place
+
+    def __dlpack_device__(self):
+        return self.place
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        assert (stream, dl_device) == (None, (1, 0))
+        if copy is False:
+            raise BufferError("the host needs a copy")
+        return np.arange(3).__dlpack__(max_version=max_version)
+
+
+@pytest.mark.parametrize("place", [(10, 0), (8, 0), (4, 0), (2, 99)], ids=["ROCm", "Metal", "OpenCL", "CUDA"])
+def test_memory_of_a_device_that_we_lack_is_asked_for_on_the_host(place):
+    far = FarProducer(place)
+    for device in device_names():
+        for ours in (ib.from_dlpack(far, device=device), ib.asarray(far, device=device)):
+            assert (ours.device, ours.tolist()) == (ib.Device(device), [0, 1, 2])
+    with pytest.raises(BufferError, match="needs a copy"):
+        ib.from_dlpack(far, device="cpu", copy=False)
+    with pytest.raises((ValueError, ib.DeviceError), match=r'device="cpu"|cuda:99'):
+        ib.sum(far)
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_an_arrays_gpu_is_current_while_it_is_exported(library, monkeypatch):
+    current = [0]
+
+    class Gpu:
+        def __enter__(self):
+            current.append(99)
+
+        def __exit__(self, *error):
+            current.pop()
+
+    class OnAnotherGpu(FarProducer):
+        is_cuda = True
+        device = Gpu()
+
+        def __dlpack__(self, **keywords):
+            if current[-1] != self.place[1]:
+                raise BufferError("another GPU is current")
+            return super().__dlpack__(**keywords)
+
+    cuda = types.SimpleNamespace(device=lambda device: device)
+    names = {"Tensor": OnAnotherGpu, "cuda": cuda} if library == "torch" else {"ndarray": OnAnotherGpu}
+    monkeypatch.setitem(sys.modules, library, types.SimpleNamespace(**names))
+    assert ib.from_dlpack(OnAnotherGpu((2, 99)), device="cpu").tolist() == [0, 1, 2]
+    assert current == [0]
 
 
 def test_arrays_that_dlpack_cannot_describe_are_copied():
