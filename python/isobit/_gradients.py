@@ -25,6 +25,22 @@ class Operation(NamedTuple):
     function: Callable[..., Array]
     saves: str
     gradients: tuple[Callable[..., Array], ...]
+    #: The type to which the inputs and `g` are cast first, if any.
+    working: object = None
+
+    def cast(self, value: Any) -> Any:
+        return _core.astype(value, self.working) if self.working and isinstance(value, Array) else value
+
+    def typed(self, working: object, result: object = None) -> Operation:
+        """The same in the type `working`, or None for the inputs' own. The result has that type too, or `result`."""
+        casting = self._replace(working=working)
+        inputs = len(self.gradients)
+
+        def function(*arguments: Any) -> Array:
+            values = self.function(*map(casting.cast, arguments[:inputs]), *arguments[inputs:])
+            return _core.astype(values, result or working)
+
+        return casting._replace(function=function)
 
 
 def fit(gradient: Array, shape: tuple[int, ...], dtype: object) -> Array:
@@ -59,14 +75,28 @@ def mean(g: Array, shape: tuple[int, ...], dim: Dims, _keepdim: bool) -> Array:
     return spread(_wide(g) / _count(shape, dim), shape, dim)
 
 
-def var(g: Array, x: Array, dim: Dims, correction: int, _keepdim: bool = False) -> Array:
+def _rescaled_var(x: Array, dim: Dims, correction: float, keepdim: bool) -> Array:
+    count = _count(x.shape, dim)
+    return _core.var(x.astype(float), dim, 0, keepdim) * count / max(count - correction, 0)
+
+
+def rescaled_std(x: Array, dim: Dims, correction: float, keepdim: bool) -> Array:
+    return ib.sqrt(_rescaled_var(x, dim, correction, keepdim)).astype(ib.result_type(x, 1.0))
+
+
+def rescaled_var(x: Array, dim: Dims, correction: float, keepdim: bool) -> Array:
+    return _rescaled_var(x, dim, correction, keepdim).astype(ib.result_type(x, 1.0))
+
+
+def var(g: Array, x: Array, dim: Dims, correction: float, _keepdim: bool = False) -> Array:
     x = _wide(x)
     scale = 2 * _wide(g) / max(_count(x.shape, dim) - correction, 0)
     return spread(scale, x.shape, dim) * (x - ib.mean(x, dim, keepdims=True))
 
 
-def std(g: Array, x: Array, dim: Dims, correction: int, _keepdim: bool = False) -> Array:
-    deviation = ib.std(_wide(x), dim, ddof=correction).reshape(g.shape)
+def std(g: Array, x: Array, dim: Dims, correction: float, _keepdim: bool = False) -> Array:
+    deviation_of = _core.std if type(correction) is int and correction >= 0 else rescaled_std
+    deviation = deviation_of(_wide(x), dim, correction, False).reshape(g.shape)
     return var(ib.where(deviation == 0, 0, g / (2 * deviation)), x, dim, correction)
 
 
@@ -125,6 +155,23 @@ def _pow_exponent(g: Array, a: Array, b: Array) -> Array:
     return ib.where((a == 0) & (b >= 0), 0, g * (ib.pow(a, b) * ib.log(a)))
 
 
+def _scaled_sum(a: Any, b: Any, alpha: float) -> Array:
+    return ib.fma(b, alpha, a)
+
+
+def _scaled_difference(a: Any, b: Any, alpha: float) -> Array:
+    # An unsigned type cannot hold -alpha, and integers do not round.
+    return ib.fma(b, -alpha, a) if ib.result_type(a, b).kind == "f" else ib.subtract(a, b * alpha)
+
+
+def _truncated_quotient(a: Any, b: Any) -> Array:
+    if ib.result_type(a, b).kind != "f":
+        floor = ib.floor_divide(a, b)
+        return floor + ((floor < 0) & (ib.remainder(a, b) != 0))
+    quotient = ib.divide(a, b)
+    return ib.where(quotient < 0, ib.ceil(quotient), ib.floor(quotient))
+
+
 def _same(g: Any) -> Any:
     return g
 
@@ -175,6 +222,12 @@ OPERATIONS = {
         name: Operation(functools.partial(_core.unary if len(rules) == 1 else _core.binary, name), saves, tuple(rules))
         for name, (saves, *rules) in _ELEMENTWISE.items()
     },
+    "add with alpha": Operation(_scaled_sum, "nothing", (lambda g, _alpha: g, lambda g, alpha: g * alpha)),
+    "subtract with alpha": Operation(_scaled_difference, "nothing", (lambda g, _alpha: g, lambda g, alpha: g * -alpha)),
+    "divide floor": Operation(ib.floor_divide, "nothing", (ib.zeros_like, ib.zeros_like)),
+    "divide trunc": Operation(_truncated_quotient, "nothing", (ib.zeros_like, ib.zeros_like)),
+    "rescaled var": Operation(rescaled_var, "inputs", (var,)),
+    "rescaled std": Operation(rescaled_std, "inputs", (std,)),
     "sum": Operation(_core.sum, "shape", (spread,)),
     "mean": Operation(_core.mean, "shape", (mean,)),
     "var": Operation(_core.var, "inputs", (var,)),

@@ -1,7 +1,7 @@
 """Isobit for PyTorch: tensors in and tensors out, without a copy, on the current stream, with autograd.
 
 Results and gradients have the same bits on the CPU and on CUDA. Sums in the backward pass are exact too, those over
-broadcast axes included. Types promote as in NumPy. There are no second derivatives.
+broadcast axes included. Arguments and types are PyTorch's. There are no second derivatives.
 """
 
 from __future__ import annotations
@@ -14,98 +14,181 @@ from torch import Tensor
 
 from . import _core
 from ._array import Array
-from ._gradients import OPERATIONS, Dims, Operation, fit
-
-if not hasattr(Tensor, "__dlpack_c_exchange_api__"):
-    raise ImportError(f"isobit.torch needs PyTorch 2.11 or newer, not {torch.__version__}")
+from ._errors import choice, named
+from ._gradients import OPERATIONS, Dims, Operation
+from ._torch_calls import FLOATS, call, elementwise, floating, run
 
 Operand: TypeAlias = "Tensor | bool | int | float"
-_run = _core.compose_for
 
 
-class _Isobit(torch.autograd.Function):  # type: ignore[misc]
-    @staticmethod
-    def forward(ctx: Any, operation: Operation, options: tuple[Any, ...], *inputs: Any) -> Tensor:
-        result = _run(Tensor, operation.function, *inputs, *options)
-        saved = {"inputs": inputs, "result": (result,), "shape": inputs[1:], "nothing": ()}[operation.saves]
-        ctx.save_for_backward(*(value if isinstance(value, Tensor) else None for value in saved))
-        ctx.numbers = [None if isinstance(value, Tensor) else value for value in saved]
-        ctx.forms = [(tuple(value.shape), value.dtype) if isinstance(value, Tensor) else None for value in inputs]
-        ctx.operation, ctx.options = operation, options
-        return result
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        # Grad mode is on here only under create_graph, whose second derivatives would silently lack our terms.
-        if torch.is_grad_enabled():
-            raise NotImplementedError("isobit.torch has no second derivatives, so create_graph=True is not supported")
-        wanted = [at for at, is_needed in enumerate(ctx.needs_input_grad[2:]) if is_needed]
-
-        def differentiate(g: Array, *saved: Array | None) -> list[Array]:
-            known: list[object] = [ctx.forms[0][0]] if ctx.operation.saves == "shape" else []
-            for array, number in zip(saved, ctx.numbers, strict=True):
-                known.append(_core.full((), number, g.dtype, g.device) if array is None else array)
-            return [fit(ctx.operation.gradients[at](g, *known, *ctx.options), *ctx.forms[at]) for at in wanted]
-
-        found = dict(zip(wanted, _run(Tensor, differentiate, gradient, *ctx.saved_tensors), strict=True))
-        return (None, None, *map(found.get, range(len(ctx.forms))))
+def _reduced(input: Tensor, dim: Dims, keepdim: bool, aliases: dict[str, Any]) -> tuple[Dims, bool]:
+    """PyTorch takes NumPy's names too. To it an empty list means all, and a single number has an axis 0."""
+    if aliases:
+        dim, keepdim = aliases.pop("axis", dim), aliases.pop("keepdims", keepdim)
+        if aliases:
+            raise TypeError(named(f"there is no argument {next(iter(aliases))!r}"))
+    if dim is None or dim == () or dim == []:
+        return None, keepdim
+    return None if input.ndim == 0 and dim in (0, -1, (0,), (-1,), [0], [-1]) else dim, keepdim
 
 
-def _call(name: str, inputs: tuple[Any, ...], *options: Any) -> Tensor:
-    for value in inputs:
-        if getattr(value, "requires_grad", False) and torch.is_grad_enabled():
-            return _Isobit.apply(OPERATIONS[name], options, *inputs)
-    return _run(Tensor, OPERATIONS[name].function, *inputs, *options)
+def _along(operation: Operation, input: Tensor, dim: int | None, out: Tensor | None) -> Tensor:
+    if dim is None:
+        raise TypeError(named("dim is needed"))
+    if input.ndim > 0:
+        return call(operation, (input,), (dim,), out)
+    result = call(operation, (input.reshape(1),), (dim,), out)
+    return result.reshape(()) if out is None else out.resize_(())
 
 
-def _dims(dim: Dims) -> Dims:
-    """To PyTorch, an empty list means all."""
-    return None if dim is None or dim == () or dim == [] else dim
+def _summing(name: str, input: Tensor, dtype: torch.dtype | None, out: Tensor | None) -> Operation:
+    if dtype is None and out is None:
+        return OPERATIONS[name] if input.dtype in FLOATS else OPERATIONS[name].typed(None, torch.int64)
+    return OPERATIONS[name].typed(out.dtype if dtype is None else dtype)  # type: ignore[union-attr]
+
+
+def _in_floats(name: str, dtype: torch.dtype | None) -> Operation:
+    if dtype is not None and dtype not in FLOATS:
+        raise ValueError(named(f"the result must be of a float type, not {dtype}"))
+    return OPERATIONS[name] if dtype is None else OPERATIONS[name].typed(dtype)
+
+
+def _spread(name: str, input: Tensor, reduced: tuple[Dims, bool], correction: float, out: Tensor | None) -> Tensor:
+    if type(correction) is not int and float(correction).is_integer():
+        correction = int(correction)
+    dim, keepdim = reduced
+    if type(correction) is not int or correction < 0:
+        name = f"rescaled {name}"
+    elif out is None and not input.requires_grad:
+        return run(Tensor, OPERATIONS[name].function, input, dim, correction, keepdim)
+    return call(OPERATIONS[name], (input,), (dim, correction, keepdim), out)
+
+
+def _product(name: str, input: Tensor, other: Tensor, out: Tensor | None) -> Tensor:
+    operation, dtype = OPERATIONS[name], input.dtype
+    if dtype is not other.dtype or dtype not in FLOATS:
+        operation = operation.typed(torch.promote_types(dtype, other.dtype))
+    elif out is None and not input.requires_grad and not other.requires_grad:
+        return run(Tensor, operation.function, input, other)
+    return call(operation, (input, other), (), out)
+
+
+def _scaled(name: str, input: Operand, other: Operand, alpha: float, out: Tensor | None) -> Tensor:
+    alpha = alpha.item() if hasattr(alpha, "item") else alpha
+    if isinstance(alpha, float) and not torch.result_type(input, other).is_floating_point:
+        raise ValueError(named(f"for integers, alpha must be an integer too, not {alpha}"))
+    return elementwise(f"{name} with alpha", input, other, out, False, (alpha,))
 
 
 def apply(function: Callable[..., Array | Sequence[Array]], *arguments: Any) -> Any:
     """Calls any Isobit code with arrays in place of the tensors, and gives a tensor or a tuple of them.
 
-    Elementwise operations in it fuse. It has no gradient, so a tensor that needs one is an error.
+    Elementwise operations in it fuse, and promote as in NumPy. It has no gradient, so a tensor that needs one is an
+    error.
     """
     if torch.is_grad_enabled() and any(getattr(value, "requires_grad", False) for value in arguments):
         raise ValueError("apply has no gradient; detach() the tensors, or use torch.no_grad()")
-    return _run(Tensor, function, *arguments)
+    return run(Tensor, function, *arguments)
 
 
-def sum(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+def sum(
+    input: Tensor,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+    **aliases: Any,
+) -> Tensor:
     """The true sum, rounded once."""
-    return _call("sum", (input,), _dims(dim), keepdim)
+    if dtype is None and out is None and input.dtype in FLOATS and not input.requires_grad:
+        dim, keepdim = _reduced(input, dim, keepdim, aliases)
+        return run(Tensor, _core.sum, input, dim, keepdim)
+    return call(_summing("sum", input, dtype, out), (input,), _reduced(input, dim, keepdim, aliases), out)
 
 
-def mean(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+def mean(
+    input: Tensor,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+    **aliases: Any,
+) -> Tensor:
     """The true mean, rounded once."""
-    return _call("mean", (input,), _dims(dim), keepdim)
+    operation = _in_floats("mean", out.dtype if dtype is None and out is not None else dtype)
+    return call(operation, (input,), _reduced(input, dim, keepdim, aliases), out)
 
 
-def var(input: Tensor, dim: Dims = None, *, correction: int = 1, keepdim: bool = False) -> Tensor:
-    """The true variance, rounded once. As in PyTorch, the divisor is by default the count less 1."""
-    return _call("var", (input,), _dims(dim), correction, keepdim)
+def var(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    out: Tensor | None = None,
+    **aliases: Any,
+) -> Tensor:
+    """The true variance, rounded once. As in PyTorch, the divisor is by default the count less 1.
+
+    For a `correction` that is negative or not whole, the uncorrected variance is rescaled in float64.
+    """
+    if type(dim) is bool:
+        dim, unbiased = None, dim
+    reduced = _reduced(input, dim, keepdim, aliases)
+    return _spread("var", input, reduced, int(unbiased) if correction is None else correction, out)
 
 
-def std(input: Tensor, dim: Dims = None, *, correction: int = 1, keepdim: bool = False) -> Tensor:
-    """The root of the unrounded variance, rounded once."""
-    return _call("std", (input,), _dims(dim), correction, keepdim)
+def std(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    out: Tensor | None = None,
+    **aliases: Any,
+) -> Tensor:
+    """The root of the unrounded variance, rounded once. The arguments are those of `var`."""
+    if type(dim) is bool:
+        dim, unbiased = None, dim
+    reduced = _reduced(input, dim, keepdim, aliases)
+    return _spread("std", input, reduced, int(unbiased) if correction is None else correction, out)
 
 
-def cumsum(input: Tensor, dim: int) -> Tensor:
+def cumsum(
+    input: Tensor,
+    dim: int | None = None,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+    axis: int | None = None,
+) -> Tensor:
     """The running sums along `dim`. Each is the true sum, rounded once."""
-    return _call("cumsum", (input,), dim)
+    if dtype is None and out is None and dim is not None and input.ndim > 0 and input.dtype in FLOATS:
+        return call(OPERATIONS["cumsum"], (input,), (dim,), None)
+    return _along(_summing("cumsum", input, dtype, out), input, axis if dim is None else dim, out)
 
 
-def softmax(input: Tensor, dim: int) -> Tensor:
+def softmax(
+    input: Tensor,
+    dim: int | None = None,
+    dtype: torch.dtype | None = None,
+    *,
+    out: Tensor | None = None,
+    axis: int | None = None,
+) -> Tensor:
     """`exp(x) / sum(exp(x))` along `dim`, with no overflow."""
-    return _call("softmax", (input,), dim)
+    return _along(_in_floats("softmax", dtype), input, axis if dim is None else dim, out)
 
 
-def logsumexp(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+def logsumexp(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, out: Tensor | None = None, **aliases: Any
+) -> Tensor:
     """`log(sum(exp(x)))`, with no overflow."""
-    return _call("logsumexp", (input,), _dims(dim), keepdim)
+    return floating("logsumexp", input, _reduced(input, dim, keepdim, aliases), out)
 
 
 def scatter_add(values: Tensor, index: Tensor, size: int) -> Tensor:
@@ -113,167 +196,173 @@ def scatter_add(values: Tensor, index: Tensor, size: int) -> Tensor:
 
     It replaces `zeros(size, ...).index_add(0, index, values)`, and waits for the device to check the indices.
     """
-    return _call("scatter_add", (values, index), size)
+    operation = OPERATIONS["scatter_add"]
+    return call(
+        operation if values.dtype in FLOATS else operation.typed(None, values.dtype), (values, index), (size,), None
+    )
 
 
-def take(input: Tensor, index: Tensor, dim: int | None = None) -> Tensor:
+def take(input: Tensor, index: Tensor, dim: int | None = None, *, out: Tensor | None = None) -> Tensor:
     """The elements at `index` of the flattened tensor, or along `dim`: `take(table, tokens, 0)` is an embedding.
 
     It waits for the device to check the indices.
     """
-    return _call("take", (input, index), dim)
+    return call(OPERATIONS["take"], (input, index), (dim,), out)
 
 
-def matmul(input: Tensor, other: Tensor) -> Tensor:
+def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`input @ other`. Each element is a chain of `fma` in rising order, on every device."""
-    return _call("matmul", (input, other))
+    return _product("matmul", input, other, out)
 
 
-def dot(input: Tensor, other: Tensor) -> Tensor:
+def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The true sum of the unrounded products of two vectors, rounded once."""
-    return _call("dot", (input, other))
+    return _product("dot", input, tensor, out)
 
 
-def add(input: Operand, other: Operand) -> Tensor:
-    """`input + other`, whose gradients are summed exactly over broadcast axes."""
-    return _call("add", (input, other))
+def add(input: Operand, other: Operand, *, alpha: float = 1, out: Tensor | None = None) -> Tensor:
+    """`input + alpha * other`, rounded once. Its gradients are summed exactly over broadcast axes."""
+    return elementwise("add", input, other, out) if alpha == 1 else _scaled("add", input, other, alpha, out)
 
 
-def subtract(input: Operand, other: Operand) -> Tensor:
-    """`input - other`, whose gradients are summed exactly over broadcast axes."""
-    return _call("subtract", (input, other))
+def subtract(input: Operand, other: Operand, *, alpha: float = 1, out: Tensor | None = None) -> Tensor:
+    """`input - alpha * other`, rounded once. Its gradients are summed exactly over broadcast axes."""
+    return elementwise("subtract", input, other, out) if alpha == 1 else _scaled("subtract", input, other, alpha, out)
 
 
-def multiply(input: Operand, other: Operand) -> Tensor:
+def multiply(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input * other`, whose gradients are summed exactly over broadcast axes."""
-    return _call("multiply", (input, other))
+    return elementwise("multiply", input, other, out)
 
 
-def divide(input: Operand, other: Operand) -> Tensor:
-    """`input / other`: a true division on every device, even by a plain number."""
-    return _call("divide", (input, other))
+def divide(input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:
+    """`input / other`: a true division on every device, even by a plain number. Rounding is "floor" or "trunc"."""
+    if rounding_mode is None:
+        return elementwise("divide", input, other, out, True)
+    choice("a rounding mode", rounding_mode, ("floor", "trunc"))
+    return elementwise(f"divide {rounding_mode}", input, other, out)
 
 
-def minimum(input: Operand, other: Operand) -> Tensor:
+def minimum(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """The lesser of each pair. NaN if either is NaN; -0 is below +0."""
-    return _call("minimum", (input, other))
+    return elementwise("minimum", input, other, out)
 
 
-def maximum(input: Operand, other: Operand) -> Tensor:
+def maximum(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """The greater of each pair. NaN if either is NaN; -0 is below +0."""
-    return _call("maximum", (input, other))
+    return elementwise("maximum", input, other, out)
 
 
-def pow(input: Operand, other: Operand) -> Tensor:
-    """`input` to the power `other`, within 1 ULP. Integers stay integers, and wrap."""
-    return _call("pow", (input, other))
+def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input` to the power `exponent`, within 1 ULP. Integers stay integers, and wrap."""
+    return elementwise("pow", input, exponent, out)
 
 
-def atan2(input: Operand, other: Operand) -> Tensor:
+def atan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """The angle of the point with ordinate `input` and abscissa `other`, in [-pi, pi], within 1 ULP."""
-    return _call("atan2", (input, other))
+    return elementwise("atan2", input, other, out, True)
 
 
-def hypot(input: Operand, other: Operand) -> Tensor:
+def hypot(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`sqrt(input * input + other * other)` within 1 ULP, with no overflow or underflow on the way."""
-    return _call("hypot", (input, other))
+    return elementwise("hypot", input, other, out, True)
 
 
-def abs(input: Tensor) -> Tensor:
+def abs(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The magnitude."""
-    return _call("abs", (input,))
+    return call(OPERATIONS["abs"], (input,), (), out)
 
 
-def sqrt(input: Tensor) -> Tensor:
+def sqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The square root, correctly rounded."""
-    return _call("sqrt", (input,))
+    return floating("sqrt", input, (), out)
 
 
-def cbrt(input: Tensor) -> Tensor:
+def cbrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The cube root, within 1 ULP."""
-    return _call("cbrt", (input,))
+    return floating("cbrt", input, (), out)
 
 
-def exp(input: Tensor) -> Tensor:
+def exp(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """e to the power `input`, within 1 ULP."""
-    return _call("exp", (input,))
+    return floating("exp", input, (), out)
 
 
-def exp2(input: Tensor) -> Tensor:
+def exp2(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """2 to the power `input`, within 1 ULP."""
-    return _call("exp2", (input,))
+    return floating("exp2", input, (), out)
 
 
-def expm1(input: Tensor) -> Tensor:
+def expm1(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`exp(input) - 1`, within 1 ULP even near 0."""
-    return _call("expm1", (input,))
+    return floating("expm1", input, (), out)
 
 
-def log(input: Tensor) -> Tensor:
+def log(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The natural logarithm, within 1 ULP."""
-    return _call("log", (input,))
+    return floating("log", input, (), out)
 
 
-def log2(input: Tensor) -> Tensor:
+def log2(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The logarithm to base 2, within 1 ULP."""
-    return _call("log2", (input,))
+    return floating("log2", input, (), out)
 
 
-def log10(input: Tensor) -> Tensor:
+def log10(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The logarithm to base 10, within 1 ULP."""
-    return _call("log10", (input,))
+    return floating("log10", input, (), out)
 
 
-def log1p(input: Tensor) -> Tensor:
+def log1p(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`log(1 + input)`, within 1 ULP even near 0."""
-    return _call("log1p", (input,))
+    return floating("log1p", input, (), out)
 
 
-def sin(input: Tensor) -> Tensor:
+def sin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The sine of an angle in radians, of any size, within 1 ULP."""
-    return _call("sin", (input,))
+    return floating("sin", input, (), out)
 
 
-def cos(input: Tensor) -> Tensor:
+def cos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The cosine of an angle in radians, of any size, within 1 ULP."""
-    return _call("cos", (input,))
+    return floating("cos", input, (), out)
 
 
-def tan(input: Tensor) -> Tensor:
+def tan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The tangent of an angle in radians, of any size, within 1 ULP."""
-    return _call("tan", (input,))
+    return floating("tan", input, (), out)
 
 
-def asin(input: Tensor) -> Tensor:
+def asin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The inverse sine in radians, within 1 ULP."""
-    return _call("asin", (input,))
+    return floating("asin", input, (), out)
 
 
-def acos(input: Tensor) -> Tensor:
+def acos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The inverse cosine in radians, within 1 ULP."""
-    return _call("acos", (input,))
+    return floating("acos", input, (), out)
 
 
-def atan(input: Tensor) -> Tensor:
+def atan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The inverse tangent in radians, within 1 ULP."""
-    return _call("atan", (input,))
+    return floating("atan", input, (), out)
 
 
-def sinh(input: Tensor) -> Tensor:
+def sinh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic sine, within 1 ULP."""
-    return _call("sinh", (input,))
+    return floating("sinh", input, (), out)
 
 
-def cosh(input: Tensor) -> Tensor:
+def cosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic cosine, within 1 ULP."""
-    return _call("cosh", (input,))
+    return floating("cosh", input, (), out)
 
 
-def tanh(input: Tensor) -> Tensor:
+def tanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic tangent, within 1 ULP."""
-    return _call("tanh", (input,))
+    return floating("tanh", input, (), out)
 
 
-def erf(input: Tensor) -> Tensor:
+def erf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The error function, within 1 ULP."""
-    return _call("erf", (input,))
+    return floating("erf", input, (), out)
