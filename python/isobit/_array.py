@@ -60,7 +60,7 @@ class Array(_core.ArrayBase):
     __array_ufunc__ = _consumers.numpy_call
     __torch_function__ = classmethod(_consumers.torch_call)  # type: ignore[var-annotated]
     __cupy_override_elementwise_kernel__ = _consumers.cupy_call
-    # NumPy's masked arrays and matrices go by this instead.
+    # Libraries that do not know the above go by this.
     __array_priority__ = 1000
     __hash__ = None  # type: ignore[assignment]
 

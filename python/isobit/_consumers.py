@@ -82,7 +82,8 @@ def numpy_call(self: Array, ufunc: Any, method: str, *inputs: Any, **keywords: A
 
     left = inputs[0]
     is_operator = method == "__call__" and not keywords and ufunc.__name__ in _REFLECTED and left is not self
-    if is_operator and not isinstance(left, _core.ArrayBase) and _dtypes.find(getattr(left, "dtype", None)):
+    is_plain = not isinstance(left, _core.ArrayBase) and not hasattr(left, "mask")
+    if is_operator and is_plain and _dtypes.find(getattr(left, "dtype", None)):
         # For a comparison NumPy makes an array of its scalar, which would then not follow ours to its device.
         is_scalar = type(left) is numpy.ndarray and left.ndim == 0
         return getattr(self, _REFLECTED[ufunc.__name__])(left[()] if is_scalar else left)

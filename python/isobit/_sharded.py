@@ -184,6 +184,14 @@ class Sharded:
     def __invert__(self) -> Sharded:
         return self._each(Array.__invert__)
 
+    @classmethod
+    def __torch_function__(cls, function: Any, *_arguments: object, **_keywords: object) -> Any:
+        # After a TypeError, `tensor += sharded` would rebind its name and leave the tensor as it was.
+        name = function.__name__
+        if name.startswith("__i") or (name.endswith("_") and not name.endswith("__")):
+            raise ValueError("a Sharded cannot be written into a tensor; use its gather()")
+        return NotImplemented
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
         raise NotAnArrayError("a Sharded is not one array: use map_shards(function, x), its own methods, or x.gather()")
 

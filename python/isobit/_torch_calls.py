@@ -103,10 +103,15 @@ def elementwise(
     if type(other) in _NUMBERS:
         if dtype in _WIDE_FLOATS:
             return call(OPERATIONS[name], (input, other), options, out)
-    elif dtype in FLOATS and dtype is getattr(other, "dtype", None) and input.is_cpu is other.is_cpu:
-        if out is None and not input.requires_grad and not other.requires_grad:
-            return run(Tensor, OPERATIONS[name].function, input, other, *options)
-        return call(OPERATIONS[name], (input, other), options, out)
+    elif dtype in FLOATS and dtype is getattr(other, "dtype", None):
+        try:
+            if out is None and not input.requires_grad and not other.requires_grad:
+                return run(Tensor, OPERATIONS[name].function, input, other, *options)
+            return call(OPERATIONS[name], (input, other), options, out)
+        except ValueError:
+            if input.device == other.device:
+                raise
+        return call(OPERATIONS[name], (_beside(input, other), _beside(other, input)), options, out)
     input, other = _beside(input, other), _beside(other, input)
     dtype = torch.result_type(input, other)
     if is_floating and not dtype.is_floating_point:

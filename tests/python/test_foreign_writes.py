@@ -85,6 +85,10 @@ def test_torch_with_our_arrays_as_indices_and_values():
     assert tensor[ib.asarray([True, False, True])].tolist() == [7, 8]
     with pytest.raises(TypeError, match="immutable"):
         torch.relu_(ib.ones(2))
+    sharded = ib.shard(ib.ones(3), ["cpu", "cpu"])
+    assert (tensor + sharded).gather().tolist() == [8, 3, 9]
+    with pytest.raises(ValueError, match="gather"):
+        tensor += sharded
 
 
 @pytest.fixture(params=["dlpack", "old dlpack", "as_tensor", "numpy", "buffer", "apply", "cuda", "cupy"])
