@@ -25,7 +25,8 @@ int64_t whole(double count) { return static_cast<int64_t>(std::min(count, 0x1p50
 int microseconds(const Traits& traits, const Tuning& tuning, bool is_paced) {
   if (tuning.launch_budget > 0) return tuning.launch_budget;
   if (traits.has_watchdog) return usual_microseconds;
-  return !is_paced ? 0 : traits.info.is_gpu ? 5 * usual_microseconds : usual_microseconds;
+  // Each launch ends on a half-empty GPU, and one with no display is seldom as slow as these times assume.
+  return !is_paced ? 0 : traits.info.is_gpu ? 20 * usual_microseconds : usual_microseconds;
 }
 
 }  // namespace
