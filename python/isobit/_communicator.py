@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 import weakref
 from collections.abc import Callable
@@ -38,6 +39,21 @@ def _leave(handle: object, transport: MpiTransport | TorchTransport, reason: obj
         transport.is_closed = True
 
 
+@functools.cache
+def _lobby_key() -> int:
+    return int(sys.modules["mpi4py.MPI"].Comm.Create_keyval())
+
+
+def _await_ranks(comm: Any) -> None:
+    """Meets in a communicator that lasts as long as `comm`, to hear of a rank that ended while it had no other."""
+    lobby = comm.Get_attr(_lobby_key())
+    if lobby is None:
+        lobby = Communicator.__new__(Communicator)
+        lobby._open(MpiTransport(comm))
+        comm.Set_attr(_lobby_key(), lobby)
+    _core.ranks_all_reduce(lobby._handle, _core.full((0,), 0, "int8", "cpu"))
+
+
 class Communicator:
     """The ranks of an mpi4py intracommunicator or a torch.distributed group, such as `torch.distributed.group.WORLD`.
 
@@ -51,22 +67,26 @@ class Communicator:
 
     __slots__ = ("__weakref__", "_handle", "_leave", "_transport")
     __module__ = "isobit"
-    _transport: MpiTransport | TorchTransport
 
     def __init__(self, group: object, /) -> None:
         if _is_a(group, "mpi4py.MPI", "Intracomm"):
-            self._transport = MpiTransport(group)
+            if group == sys.modules["mpi4py.MPI"].COMM_NULL:
+                raise ValueError("Communicator: the communicator is COMM_NULL")
+            _await_ranks(group)
+            self._open(MpiTransport(group))
         elif _is_a(group, "torch.distributed", "ProcessGroup"):
-            self._transport = TorchTransport(group)
+            self._open(TorchTransport(group))
         else:
             raise TypeError(
                 "Communicator: expected an mpi4py intracommunicator or an initialised torch.distributed group, "
                 f"not {type(group).__name__}"
             )
-        self._handle = _core.ranks_open(self._transport)
-        self._leave = weakref.finalize(self, _leave, self._handle, self._transport)
-        if isinstance(self._transport, MpiTransport):
-            mpi_transports[self._transport] = self._leave
+
+    def _open(self, transport: MpiTransport | TorchTransport) -> None:
+        self._transport, self._handle = transport, _core.ranks_open(transport)
+        self._leave = weakref.finalize(self, _leave, self._handle, transport)
+        if isinstance(transport, MpiTransport):
+            mpi_transports[transport] = self._leave
 
     def close(self, reason: object = "") -> None:
         """Leaves now. Ranks that make a further call are given the reason. With PyTorch, all ranks must call it."""

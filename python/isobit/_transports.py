@@ -17,8 +17,6 @@ class MpiTransport:
 
     def __init__(self, comm: Any) -> None:
         self.mpi = sys.modules["mpi4py.MPI"]
-        if comm == self.mpi.COMM_NULL:
-            raise ValueError("Communicator: the communicator is COMM_NULL")
         self.rank, self.size = comm.Get_rank(), comm.Get_size()
         self.reductions = 0
         self.comm = comm.Dup()

@@ -5,8 +5,10 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <vector>
 
+#include "isobit/creation.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit::mpi {
@@ -146,10 +148,32 @@ class Transports {
   std::vector<std::shared_ptr<MpiTransport>> transports_;
 };
 
+/// Meets in a communicator that lasts as long as `ranks`, to hear of a rank that ended while it had no other.
+void await_ranks(MPI_Comm ranks) {
+  static const int key = [] {
+    const auto on_free = [](MPI_Comm /*ranks*/, int /*key*/, void* lobby, void* /*extra*/) {
+      delete static_cast<Communicator*>(lobby);
+      return MPI_SUCCESS;
+    };
+    int made = MPI_KEYVAL_INVALID;
+    check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &made, nullptr), "MPI_Comm_create_keyval");
+    return made;
+  }();
+  void* lobby = nullptr;
+  int is_set = 0;
+  check(MPI_Comm_get_attr(ranks, key, static_cast<void*>(&lobby), &is_set), "MPI_Comm_get_attr");
+  if (is_set == 0) {
+    lobby = new Communicator(Transports::all().open(ranks));
+    check(MPI_Comm_set_attr(ranks, key, lobby), "MPI_Comm_set_attr");
+  }
+  std::ignore = static_cast<Communicator*>(lobby)->all_reduce(zeros({0}, DType::i8, Device::cpu()));
+}
+
 }  // namespace
 
 Communicator communicator(MPI_Comm ranks) {
   check_usable("mpi::communicator", ranks);
+  await_ranks(ranks);
   return Communicator(Transports::all().open(ranks));
 }
 

@@ -141,6 +141,7 @@ int main(int argc, char** argv) {
   const isobit::Communicator world = isobit::mpi::communicator();
   if (world.rank() + 1 < world.size()) {
     EXPECT_ERROR(world.sum(isobit::ones({1})), isobit::ValueError, "it has called MPI_Finalize");
+    EXPECT_ERROR(isobit::mpi::communicator(), isobit::ValueError, "it has called MPI_Finalize");
   }
   MPI_Finalize();
   return testing::UnitTest::GetInstance()->Failed() ? 1 : status;

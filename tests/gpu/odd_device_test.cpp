@@ -94,6 +94,13 @@ TEST_F(OddDevice, RangesNeedNoF64) {
   EXPECT_BITS(linspace(-1, 1, 4, false, DType::i8, device), std::int8_t, -1, -1, 0, 0);
 }
 
+TEST_F(OddDevice, WithoutF64OverlappingBlocksStillJoin) {
+  const auto driver = std::make_shared<AlteredDriver>(open_driver());
+  driver->claimed.info.has_f64 = false;
+  const Array blocks = from_host(std::vector<float>{1, 2, 4, 8}, {1, 2, 1, 2, 1}, device_of(driver));
+  EXPECT_BITS(from_blocks(blocks, {1, 3}, Extent{1, 1}), float, 1, 3, 8);
+}
+
 TEST_F(OddDevice, ScatterNamesTheAtomicsThatItLacks) {
   const auto driver = std::make_shared<AlteredDriver>(open_driver());
   driver->claimed.has_int64_atomics = false;

@@ -43,6 +43,15 @@ def uncaught(group):
     report(lambda: world.sum(rows))
 
 
+def between_two(group):
+    part = group.Split(0)
+    assert ib.Communicator(part).sum([1]).item() == group.size
+    part.Free()
+    ib.Communicator(group).sum([1.0])
+    load(group)
+    report(lambda: ib.Communicator(group))
+
+
 def after_the_last_call(group):
     world = ib.Communicator(group)
     world.sum([1.0])

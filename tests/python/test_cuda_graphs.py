@@ -1,4 +1,4 @@
-"""Calls while PyTorch captures a CUDA graph. Each case has a process of its own, which a ruined capture cannot outlive."""
+"""Calls while PyTorch captures a CUDA graph. Each has a process of its own, in case it ruins the capture."""
 
 import pytest
 from support import has_cuda, need, run_python

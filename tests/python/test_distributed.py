@@ -162,6 +162,7 @@ def test_torch_distributed(tmp_path):
         ("in_a_block", 0, ["part-1.npy", WITH_ITS_ERROR, WITH_ITS_ERROR]),
         ("in_a_function", 0, ["part-1.npy", WITHOUT_A_WORD, WITHOUT_A_WORD]),
         ("uncaught", 1, [WITH_ITS_ERROR, WITH_ITS_ERROR]),
+        ("between_two", 1, [WITH_ITS_ERROR.replace("sum:", "Communicator:")] * 2),
         ("by_finalizing", 0, [WITHOUT_A_WORD, WITHOUT_A_WORD]),
         ("after_the_last_call", 1, ["saved", "saved"]),
     ],
