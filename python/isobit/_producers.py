@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ._devices import DeviceError
+
 UNDER_TORCH_FUNC = (
     "vmap and the other transforms of torch.func hide a tensor's memory; pass the whole batch, and use backward"
 )
@@ -37,13 +39,23 @@ def exporter_on_its_gpu(array: Any) -> Callable[..., object]:
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and isinstance(array, torch.Tensor) and array.is_cuda:
         as_current = torch.cuda.device(array.device)
+        is_capturing = torch.cuda.is_current_stream_capturing
     elif cupy and isinstance(array, cupy.ndarray):
         as_current = array.device
+
+        def is_capturing() -> bool:
+            return bool(cupy.cuda.get_current_stream().is_capturing())
     else:
         return array.__dlpack__  # type: ignore[no-any-return]
 
     def export(**keywords: object) -> object:
         with as_current:
+            # The export would draw our stream into the capture, which could then not end.
+            if is_capturing():
+                raise DeviceError(
+                    "a CUDA graph is being captured, and Isobit's work cannot be part of one; "
+                    "make this call before or after the capture"
+                )
             return array.__dlpack__(**keywords)
 
     return export

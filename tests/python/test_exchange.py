@@ -192,9 +192,17 @@ def test_an_arrays_gpu_is_current_while_it_is_exported(library, monkeypatch):
                 raise BufferError("another GPU is current")
             return super().__dlpack__(**keywords)
 
-    cuda = types.SimpleNamespace(device=lambda device: device)
-    names = {"Tensor": OnAnotherGpu, "cuda": cuda} if library == "torch" else {"ndarray": OnAnotherGpu}
-    monkeypatch.setitem(sys.modules, library, types.SimpleNamespace(**names))
+    stream = types.SimpleNamespace(is_capturing=lambda: True)
+    cuda = types.SimpleNamespace(
+        device=lambda device: device,
+        get_current_stream=lambda: stream,
+        is_current_stream_capturing=lambda: stream.is_capturing(),
+    )
+    names = {"Tensor" if library == "torch" else "ndarray": OnAnotherGpu}
+    monkeypatch.setitem(sys.modules, library, types.SimpleNamespace(cuda=cuda, **names))
+    with pytest.raises(ib.DeviceError, match="a CUDA graph is being captured"):
+        ib.from_dlpack(OnAnotherGpu((2, 99)), device="cpu")
+    stream.is_capturing = lambda: False
     assert ib.from_dlpack(OnAnotherGpu((2, 99)), device="cpu").tolist() == [0, 1, 2]
     assert current == [0]
 
