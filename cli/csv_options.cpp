@@ -56,12 +56,15 @@ std::vector<Option> with_csv_options(std::vector<Option> options) {
                   {value, "--skip-lines", "CSV: how many lines stand above the table", "N"},
                   {value, "--skip-footer", "CSV: how many lines stand below it, such as a row of totals", "N"},
                   {flag, "--units-row", "CSV: skip the row after the header"},
-                  {value, "--encoding", "CSV: such as utf-8, utf-16le or windows-1250", "NAME"},
+                  {value, "--encoding", "CSV: if not UTF-8, such as windows-1252 or utf-16le", "NAME"},
                   {value, "--date-order", "CSV: how to read dates such as 01/02/2024", "dmy|mdy"},
                   {value, "--types", "CSV: make columns integer, float, date or text", "NAME=TYPE,..."},
                   {value, "--missing", "CSV: more spellings of a missing value", "TEXT,..."},
                   {flag, "--no-quotes", "CSV: '\"' is an ordinary character"},
                   {flag, "--keep-blank-rows", "CSV: read a blank row as missing values, instead of skipping it"},
+                  {flag, "--keep-totals", "CSV: read rows that look like totals or footnotes as data"},
+                  {flag, "--row-names", "CSV: each row starts with a field that the header does not name"},
+                  {flag, "--backslash-escapes", R"(CSV: inside quotes, \" is a quote and \\ a backslash)"},
                   {flag, "--quiet", "CSV: print no notes on how the file was read"}});
   return options;
 }
@@ -85,6 +88,9 @@ CsvOptions chosen_csv_options(const Invocation& invocation) {
   }
   options.quotes = !invocation.has("--no-quotes");
   options.keep_blank_rows = invocation.has("--keep-blank-rows");
+  options.keep_totals = invocation.has("--keep-totals");
+  options.row_names = invocation.has("--row-names");
+  options.backslash_escapes = invocation.has("--backslash-escapes");
   if (invocation.has("--quiet")) options.on_note = nullptr;
   return options;
 }

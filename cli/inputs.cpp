@@ -7,7 +7,6 @@
 #include "isobit/error.hpp"
 #include "isobit/image_files.hpp"
 #include "isobit/members.hpp"
-#include "isobit/table.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -51,7 +50,7 @@ InputLocation locate_input(const std::string& text) {
     if (std::filesystem::exists(status) && !std::filesystem::is_directory(status)) return split_at(colon);
   }
   // Nothing exists, so this only decides which name the error shows.
-  for (const std::string_view ending : {".npz:", ".csv:", ".tsv:", ".gz:"}) {
+  for (const std::string_view ending : {".npz:", ".csv:", ".tsv:", ".ibt:", ".gz:"}) {
     if (const std::size_t end = text.rfind(ending); end != std::string::npos) return split_at(end + ending.size() - 1);
   }
   return {text, std::nullopt};
@@ -68,16 +67,13 @@ bool is_npy_file(const InputLocation& location) {
   return !location.member && location.file != "-" && start_of(location.file).starts_with("\x93NUMPY");
 }
 
-bool is_table(const std::string& input) {
-  return input == "-" ? start_of(input).starts_with("\x89IBT") : is_table_file(input);
-}
-
 bool is_csv(const InputLocation& location) {
   if (is_numpy(location) || is_picture(location)) return false;
   if (location.file == "-") return true;
   const std::string extension = extension_of(location.file);
   std::error_code ignored;
-  return std::filesystem::is_regular_file(location.file, ignored) || extension == ".csv" || extension == ".tsv";
+  return std::filesystem::is_regular_file(location.file, ignored) || extension == ".csv" || extension == ".tsv" ||
+         extension == ".ibt";
 }
 
 Array load_input(const InputLocation& location, const Device& device, const Progress& progress,

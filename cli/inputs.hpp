@@ -26,10 +26,7 @@ bool is_numpy(const InputLocation& location);
 /// Whether the input's shape can be had without reading its data, and the data read later.
 bool is_npy_file(const InputLocation& location);
 
-/// Whether the content is that of a .ibt file.
-bool is_table(const std::string& input);
-
-/// Whether the file is to be read as CSV, rather than as .npy, .npz, PNG or JPEG.
+/// Whether the file is to be read as CSV or a .ibt table, rather than as .npy, .npz, PNG or JPEG.
 bool is_csv(const InputLocation& location);
 
 /// `csv_options` and `csv_dtype` apply to a CSV file alone.

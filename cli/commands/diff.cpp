@@ -89,11 +89,10 @@ Command diff_command() {
   return {
       .name = "diff",
       .summary = "Compare the bits of two arrays",
-      .options =
-          with_csv_options({{Option::Kind::positional, "A",
-                             "A .npy, PNG, JPEG or CSV file, or FILE:MEMBER of a .npz or CSV; - is standard input"},
-                            {Option::Kind::positional, "B", "The array to compare it with"},
-                            json_option()}),
+      .options = with_csv_options(
+          {{Option::Kind::positional, "A", "A .npy, PNG, JPEG, CSV or .ibt file, or FILE:MEMBER; - is standard input"},
+           {Option::Kind::positional, "B", "The array to compare it with"},
+           json_option()}),
       .examples = {"isobit diff cpu.npy gpu.npy", "isobit diff run1.npz:state run2.npz:state --json"},
       .notes = "The exit status is 0 if type, shape and every bit agree, and 1 otherwise.",
       .run = run_diff,

@@ -128,6 +128,14 @@ bool is_standard_output(const std::string& path) {
          file.st_dev == output.st_dev && file.st_ino == output.st_ino;
 }
 
+/// One array may take the place of another. Any other input holds more than the result would keep.
+void refuse_to_replace_inputs(const std::vector<Binding>& bindings, const std::string& output) {
+  for (const Binding& binding : bindings) {
+    const InputLocation location = locate_input(binding.location);
+    if (!is_npy_file(location)) refuse_to_replace(input_path(location.file), output_path(output));
+  }
+}
+
 ExitCode run_eval(const Invocation& invocation) {
   const bool saves = invocation.has("--output");
   const bool digests = invocation.has("--digest");
@@ -140,6 +148,7 @@ ExitCode run_eval(const Invocation& invocation) {
   std::set<std::string_view> names;
   for (const Binding& binding : bindings) names.insert(binding.name);
   check_names(expression, names);
+  if (saves) refuse_to_replace_inputs(bindings, invocation.value("--output"));
 
   Notes notes;
   const std::vector<Value> items = split_result(compute(expression, bindings, invocation, notes));
@@ -182,9 +191,11 @@ Command eval_command() {
       .options = with_csv_options(
           {{positional, "EXPR", "Spelled as in NumPy, without 'np.'"},
            {positional_list, inputs_name,
-            "A name for a .npy file, a member of a .npz, a picture, a CSV file or its column; - is standard input",
+            "A name for a .npy file, a member of a .npz, a picture, a CSV file or table, or its column; - is standard "
+            "input",
             "NAME=FILE[:MEMBER]"},
-           {value, "--output", "Write the result to a .npy, .png or .jpg file; - is .npy on standard output", "OUT.npy",
+           {value, "--output",
+            "Write the result to a .npy, .csv, .tsv, .txt, .png or .jpg file; - is .npy on standard output", "OUT.npy",
             "-o"},
            device_option(),
            eval_memory_option(),

@@ -1,10 +1,7 @@
-
 #include "command.hpp"
 #include "conversion.hpp"
 #include "csv_options.hpp"
 #include "file_arguments.hpp"
-#include "inputs.hpp"
-#include "isobit/error.hpp"
 #include "isobit/table.hpp"
 
 namespace isobit::cli {
@@ -15,7 +12,6 @@ ExitCode run_pack(const Invocation& invocation) {
   const std::string& output = invocation.value("OUT");
   const CsvOptions options = chosen_csv_options(invocation);
   refuse_terminal(output, "a .ibt table");
-  if (is_table(input)) throw IoError(input + ": this is a .ibt table already; `isobit unpack` makes CSV of it");
   convert_file(input, output, [&](const std::filesystem::path& path, const Progress& progress) {
     pack(input, path, options, progress);
   });

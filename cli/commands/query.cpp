@@ -6,8 +6,6 @@
 
 #include "command.hpp"
 #include "csv_options.hpp"
-#include "file_arguments.hpp"
-#include "inputs.hpp"
 #include "isobit/table.hpp"
 #include "option_values.hpp"
 #include "progress_line.hpp"
@@ -21,23 +19,20 @@ JobSize size_of_query(const std::string& file, std::string_view sql) {
   std::error_code unknown;
   const std::uintmax_t size = std::filesystem::file_size(file, unknown);
   // A table is several times smaller than its text.
-  const double bytes = unknown ? 1 : 1 + static_cast<double>(size) / (is_table(file) ? 1 : 4);
+  const double bytes = unknown ? 1 : 1 + static_cast<double>(size) / (is_table_file(file) ? 1 : 4);
   return {.bytes_in = bytes,
           .operations = bytes * static_cast<double>(std::ranges::count(sql, ' ') + 1),
           .bytes_held = bytes};
 }
 
-QueryResult answer(const Invocation& invocation) {
+QueryResult answer(const Invocation& invocation, const CsvOptions& csv_options) {
   const std::string& file = invocation.value("FILE");
-  const CsvOptions csv_options = chosen_csv_options(invocation);
   const std::uint64_t memory = size_option(invocation, "--memory").value_or(0);
   check_sql(invocation.value("SQL"));
   const Device device = chosen_device(invocation, size_of_query(file, invocation.value("SQL")));
   ProgressLine progress("reading " + file);
   const TableOptions options{.memory_bytes = memory, .progress = progress.callback()};
-  // By the name too, so that a table whose start is damaged is not read as CSV.
-  const Table table = file.ends_with(".ibt") || is_table(file) ? Table::open(input_path(file), device, options)
-                                                               : Table::from_csv(file, csv_options, device, options);
+  const Table table = Table::from_csv(file, csv_options, device, options);
   progress.set_activity("querying");
   return table.query(invocation.value("SQL"));
 }
@@ -80,13 +75,14 @@ void print_table(const QueryResult& result) {
 
 ExitCode run_query(const Invocation& invocation) {
   refuse_together(invocation, "--json", "--csv");
-  const QueryResult result = answer(invocation);
+  const CsvOptions csv_options = chosen_csv_options(invocation);
+  const QueryResult result = answer(invocation, csv_options);
   if (invocation.has("--json")) {
     print_json(result);
   } else if (!invocation.has("--csv") && ::isatty(STDOUT_FILENO) != 0) {
     print_table(result);
   } else {
-    std::cout << to_csv(result, !invocation.has("--no-formula-guard"));
+    std::cout << to_csv(result, !invocation.has("--no-formula-guard"), csv_options.on_note);
   }
   return ExitCode::success;
 }

@@ -101,9 +101,10 @@ ExitCode run_stats(const Invocation& invocation) {
 Command stats_command() {
   return {
       .name = "stats",
-      .summary = "Exact statistics of each numeric column of a CSV file",
+      .summary = "Exact statistics of each numeric column of a CSV file or a table",
       .options = with_csv_options(
-          {{Option::Kind::positional, "FILE", "CSV or TSV, perhaps gzipped; - is standard input"}, json_option()}),
+          {{Option::Kind::positional, "FILE", "CSV or TSV, perhaps gzipped, or a .ibt table; - is standard input"},
+           json_option()}),
       .examples = {"isobit stats weather.csv", "isobit stats export.tsv.gz --json",
                    "isobit stats - --decimal , --missing -999 < readings.txt"},
       .notes =

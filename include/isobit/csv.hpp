@@ -15,7 +15,7 @@
 
 // Reads CSV and TSV files as people save them, on all cores and in bounded memory. The path "-" is standard input, and
 // gzip is recognised by content. A file that is unreadable, malformed or ambiguous gives an `IoError` that names the
-// line and the option that settles it.
+// line and the option that settles it. Each function takes a .ibt table in place of CSV.
 
 namespace isobit {
 
@@ -49,7 +49,8 @@ struct CsvOptions {
   std::int64_t skip_footer = 0;
   /// Skips the row after the header.
   bool units_row = false;
-  /// A name that iconv knows, such as "utf-8", "utf-16le" or "windows-1250".
+  /// A name that iconv knows, such as "utf-16le" or "windows-1250". A byte-order mark overrules it. With neither, the
+  /// file must be UTF-8.
   std::optional<std::string> encoding = {};
   std::optional<DateOrder> date_order = {};
   /// Types by column name. A value that does not fit is an error.
@@ -60,6 +61,12 @@ struct CsvOptions {
   bool quotes = true;
   /// Reads a blank row as a row of missing values, instead of skipping it.
   bool keep_blank_rows = false;
+  /// Reads rows that look like totals or footnotes as data, instead of refusing the file.
+  bool keep_totals = false;
+  /// Each row starts with a field that the header does not name, as R writes it.
+  bool row_names = false;
+  /// Inside quotes, `\"` is a quote and `\\` a backslash.
+  bool backslash_escapes = false;
   /// Told, on the calling thread, of each decision that might surprise: a title that was skipped, or a column of
   /// numbers that one value turned into text.
   std::function<void(std::string_view)> on_note = print_note;
@@ -116,7 +123,7 @@ CsvStats csv_stats(const std::filesystem::path& path, const CsvOptions& options 
 
 /// A file of numbers as a matrix of rows by columns. `dtype` may be `i64`, `f32` or `f64`, and each number is rounded
 /// once from its text. By default it is `i64` if every value is an integer and none is missing, and otherwise `f64`.
-/// A missing value becomes NaN.
+/// A missing value becomes NaN. An integer that `f64` would round is an error, unless a float type was asked for.
 Array load_csv(const std::filesystem::path& path, const CsvOptions& options = {}, std::optional<DType> dtype = {},
                const Device& device = Device::preferred(), const Progress& progress = {});
 

@@ -28,8 +28,10 @@ Array load_member(const std::filesystem::path& path, std::string_view member,
 /// The names of the arrays in a .npz archive, in stored order and without ".npy".
 std::vector<std::string> list_members(const std::filesystem::path& path);
 
-/// Writes a row-major, little-endian .npy file, which appears whole or not at all. Symbolic links are followed, and a
-/// file that is replaced keeps its permissions. Pipes and devices are written directly.
+/// Writes a row-major, little-endian .npy file; or, for a name that ends in .csv, .tsv or .txt, perhaps with .gz, a
+/// line of text for each row. The name of any other known format is refused. The file appears whole or not at all.
+/// Symbolic links are followed, and a file that is replaced keeps its permissions. Pipes and devices are written
+/// directly.
 void save(const std::filesystem::path& path, const Array& array, const Progress& progress = {});
 
 /// Throws `IoError` if both name one regular file, by whatever links. Converters call it before they write.

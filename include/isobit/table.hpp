@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -73,7 +74,7 @@ class Table {
   static Table open(const std::filesystem::path& path, const Device& device = Device::preferred(),
                     const TableOptions& options = {});
 
-  /// Packs a CSV file into host memory.
+  /// Packs a CSV file into host memory. A .ibt file is opened instead.
   static Table from_csv(const std::filesystem::path& path, const CsvOptions& csv_options = {},
                         const Device& device = Device::preferred(), const TableOptions& options = {});
 
@@ -111,16 +112,17 @@ class Table {
   /// The bits per row that an ideal code for each block of the column would take, without its dictionary.
   [[nodiscard]] double entropy(std::string_view name) const;
 
-  /// Writes a .ibt file, which appears whole or not at all.
+  /// Writes a .ibt file, which appears whole or not at all. It refuses the file that the table came from, and a name
+  /// that promises another format.
   void save(const std::filesystem::path& path, const Progress& progress = {}) const;
-  /// Writes every row as CSV, in the same way and in bounded memory.
+  /// Writes every row as CSV, in the same way and in bounded memory. The name may ask for .tsv, and for .gz.
   void save_csv(const std::filesystem::path& path, const Progress& progress = {}) const;
 
  private:
   std::shared_ptr<table::Store> store_;
 };
 
-/// Converts a CSV file to a .ibt file in bounded memory. The output appears whole or not at all.
+/// Converts a CSV file to a .ibt file in bounded memory. The output is written as by `Table::save`.
 void pack(const std::filesystem::path& csv, const std::filesystem::path& output, const CsvOptions& options = {},
           const Progress& progress = {});
 
@@ -133,7 +135,9 @@ bool is_table_file(const std::filesystem::path& path);
 /// A value as CSV spells it, without quotes: "-3", "1.0", "2024-02-29". A null gives empty text.
 std::string cell_text(const Column& column, std::int64_t row);
 
-/// The result as CSV with a header. `guard_formulas` puts an apostrophe before text that a spreadsheet would run.
-std::string to_csv(const QueryResult& result, bool guard_formulas = true);
+/// The result as CSV with a header. `guard_formulas` puts an apostrophe before text that a spreadsheet would run, and
+/// `on_note` is told if it did.
+std::string to_csv(const QueryResult& result, bool guard_formulas = true,
+                   const std::function<void(std::string_view)>& on_note = print_note);
 
 }  // namespace isobit

@@ -1,4 +1,4 @@
-"""CSV and TSV files as people save them. The path "-" is standard input, and gzip is recognised by content."""
+"""CSV and TSV files as people save them. The path "-" is standard input; gzip and .ibt are recognised by content."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class CsvOptions(TypedDict, total=False):
     skip_footer: int
     #: Skips the row after the header.
     units_row: bool
-    #: A name that iconv knows, such as "utf-16le".
+    #: A name that iconv knows, such as "windows-1250". A byte-order mark overrules it. The default is UTF-8.
     encoding: str | None
     #: "day_first" or "month_first"; or, as the command has them, "dmy" or "mdy".
     date_order: str | None
@@ -45,6 +45,12 @@ class CsvOptions(TypedDict, total=False):
     quotes: bool
     #: Reads a blank row as a row of missing values, instead of skipping it.
     keep_blank_rows: bool
+    #: Reads rows that look like totals or footnotes as data, instead of refusing the file.
+    keep_totals: bool
+    #: Each row starts with a field that the header does not name, as R writes it.
+    row_names: bool
+    #: Inside quotes, a backslash stands before a quote or another backslash.
+    backslash_escapes: bool
     #: Told of each decision that might surprise. By default each is a warning.
     on_note: Callable[[str], object] | None
 
@@ -119,7 +125,8 @@ def load_csv(
     """A file of numbers as a matrix, or one column as a vector. Each number is rounded once from its text.
 
     `dtype` may be int64, float32 or float64. By default it is int64 if every value is an integer and none is missing,
-    and otherwise float64. A missing value becomes NaN. CsvOptions lists the further keywords.
+    and otherwise float64. A missing value becomes NaN. An integer that float64 would round is an error, unless a float
+    type was asked for. CsvOptions lists the further keywords.
     """
     if column is None:
         return _core.load_csv(file, packed_options(options), dtype, device, progress)

@@ -42,7 +42,10 @@ def list_members(file: FilePath) -> list[str]:
 
 
 def save(file: FilePath, arr: ArrayLike, *, progress: Progress = None) -> None:
-    """Writes a .npy file under exactly this name. It appears whole or not at all."""
+    """Writes a .npy file under exactly this name, or text if that ends in .csv, .tsv or .txt, perhaps with .gz.
+
+    The name of any other known format is refused. The file appears whole or not at all.
+    """
     _core.save(file, arr, progress)
 
 

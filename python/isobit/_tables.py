@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import numbers
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
@@ -13,7 +13,7 @@ from ._conversion import asarray
 from ._creation import plain
 from ._csv import CsvOptions, check_column_type, packed_options
 from ._devices import Device, device_named
-from ._errors import named
+from ._errors import named, warn
 from ._typing import ArrayLike, DeviceLike, FilePath, Progress
 
 if TYPE_CHECKING:
@@ -63,6 +63,15 @@ def _type_of(kind: type) -> str:
     return "integer" if issubclass(kind, numbers.Integral) else "float" if hasattr(kind, "__float__") else kind.__name__
 
 
+def _check_exact_as_floats(name: str, values: list[Any]) -> None:
+    for value in values:
+        if isinstance(value, numbers.Integral) and float(value) != int(value):
+            remedy = f"pass types={{{name!r}: 'float'}} to round it"
+            raise ValueError(
+                named(f"column {name!r} holds {value}, which would lose digits among its floats; {remedy}")
+            )
+
+
 def _packed(name: str, given: Iterable[Any], kind: str | None) -> tuple[Any, ...]:
     if isinstance(given, (str, bytes)):
         raise TypeError(named(f"column {name!r} must be a list of values, not one {type(given).__name__}"))
@@ -70,6 +79,8 @@ def _packed(name: str, given: Iterable[Any], kind: str | None) -> tuple[Any, ...
     found = set(map(_type_of, set(map(type, values)) - {type(None)}))
     if kind is None:
         kind = next((choice for choice in ("float", "date", "text") if choice in found), "integer")
+        if kind == "float" and "integer" in found:
+            _check_exact_as_floats(name, values)
     if misfits := found - {check_column_type(kind), *(["integer"] if kind == "float" else [])}:
         raise ValueError(named(f"column {name!r} is of type {kind}, but holds a value of type {min(misfits)}"))
     blank = "" if kind == "text" else 0
@@ -99,9 +110,15 @@ class QueryResult:
     def __repr__(self) -> str:
         return f"<QueryResult of {len(self)} rows, with columns {[column.name for column in self.columns]}>"
 
-    def to_csv(self, *, guard_formulas: bool = True) -> str:
-        """CSV with a header. `guard_formulas` puts an apostrophe before text that a spreadsheet would run."""
-        return _core.result_to_csv(self._handle, guard_formulas)
+    def to_csv(self, *, guard_formulas: bool = True, on_note: Callable[[str], object] | None = None) -> str:
+        """CSV with a header. `guard_formulas` puts an apostrophe before text that a spreadsheet would run.
+
+        If it does, `on_note` is told, or else there is a warning.
+        """
+        text, notes = _core.result_to_csv(self._handle, guard_formulas)
+        for note in notes:
+            (on_note or warn)(note)
+        return text
 
 
 class Table:
@@ -136,7 +153,7 @@ class Table:
         progress: Progress = None,
         **options: Unpack[CsvOptions],
     ) -> Table:
-        """Packs a CSV file into host memory. CsvOptions lists the further keywords."""
+        """Packs a CSV file into host memory, or opens a .ibt file. CsvOptions lists the further keywords."""
         return Table(_core.table_from_csv(file, packed_options(options), device, memory_bytes, progress))
 
     @staticmethod
@@ -193,11 +210,11 @@ class Table:
         return _core.table_entropy(self._handle, name)
 
     def save(self, file: FilePath, *, progress: Progress = None) -> None:
-        """Writes a .ibt file, which appears whole or not at all."""
+        """Writes a .ibt file, whole or not at all. It refuses the table's own file, and another format's name."""
         _core.table_save(self._handle, file, progress)
 
     def save_csv(self, file: FilePath, *, progress: Progress = None) -> None:
-        """Writes every row as CSV, in the same way and in bounded memory."""
+        """Writes every row as CSV, in the same way and in bounded memory. The name may ask for .tsv, and for .gz."""
         _core.table_save_csv(self._handle, file, progress)
 
     def __len__(self) -> int:
@@ -214,7 +231,7 @@ def _check_names(argument: str, names: Iterable[str], columns: Mapping[str, obje
 
 
 def pack(csv: FilePath, output: FilePath, *, progress: Progress = None, **options: Unpack[CsvOptions]) -> None:
-    """Converts a CSV file to a .ibt file in bounded memory. The output appears whole or not at all."""
+    """Converts a CSV file to a .ibt file in bounded memory. The output is written as by `Table.save`."""
     _core.pack(csv, output, packed_options(options), progress)
 
 

@@ -34,6 +34,9 @@ CsvOptions Call::read(nb::handle object, As<CsvOptions>) {
   field("missing", options.missing);
   field("quotes", options.quotes);
   field("keep_blank_rows", options.keep_blank_rows);
+  field("keep_totals", options.keep_totals);
+  field("row_names", options.row_names);
+  field("backslash_escapes", options.backslash_escapes);
   if (const auto order = character("date_order")) {
     options.date_order = *order == 'd' ? DateOrder::day_first : DateOrder::month_first;
   }

@@ -73,7 +73,10 @@ void add_table_methods(nb::module_& m) {
     return tuple({Handle{result}, each(result->columns, [](const Column& column) { return describe(column); })});
   });
   define(m, "result_to_csv", [](const Handle& result, bool guard_formulas) {
-    return to_csv(*result.as<std::shared_ptr<const QueryResult>>(), guard_formulas);
+    std::vector<std::string> notes;
+    const std::string text = to_csv(*result.as<std::shared_ptr<const QueryResult>>(), guard_formulas,
+                                    [&](std::string_view note) { notes.emplace_back(note); });
+    return tuple({text, notes});
   });
 }
 

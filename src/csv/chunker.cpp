@@ -51,11 +51,11 @@ std::size_t Chunker::find_end(std::string_view text) const {
     if (quote == none) return line_end + (text.substr(line_end, 2) == "\r\n" ? 2 : 1);
     at = quote + 1;
     if (!starts_field(text, quote)) continue;
-    for (bool doubled = true; doubled;) {
-      at = text.find('"', at);
+    for (bool escaped = true; escaped;) {
+      at = syntax_.backslash_escapes ? text.find_first_of("\"\\", at) : text.find('"', at);
       if (at == none || at + 1 == text.size()) return none;
-      doubled = text[at + 1] == '"';
-      at += doubled ? 2 : 1;
+      escaped = text[at] == '\\' || text[at + 1] == '"';
+      at += escaped ? 2 : 1;
     }
   }
   return none;

@@ -6,7 +6,6 @@
 #include <map>
 #include <set>
 
-#include "csv/name_index.hpp"
 #include "io/printable.hpp"
 #include "isobit/error.hpp"
 
@@ -57,25 +56,6 @@ void name_columns(const Layout& layout, std::vector<ColumnPlan>& plans, Notes& n
   }
 }
 
-/// Such as $12.50, 15% or 3 kg.
-bool is_number_with_unit(std::string_view text) {
-  const bool currency = take(text, "$") || take(text, "€") || take(text, "£") || take(text, "¥");
-  const std::string_view number =
-      take_while(text, [](char c) { return is_digit(c) || c == '.' || c == ',' || c == '-'; });
-  if (std::ranges::none_of(number, is_digit)) return false;
-  const std::string_view unit = trimmed(text);
-  const bool short_word = unit.size() < text.size() && unit.size() <= 5 && std::ranges::none_of(unit, is_digit);
-  return currency ? unit.empty() : unit == "%" || unit == "€" || short_word;
-}
-
-/// Such as (12.50) or 12.50-.
-bool is_accountants_negative(std::string_view text) {
-  const bool bracketed = take(text, "(");
-  std::string plain;
-  return text.ends_with(bracketed ? ')' : '-') && (respell_number(text.substr(0, text.size() - 1), '.', plain) ||
-                                                   respell_number(text.substr(0, text.size() - 1), ',', plain));
-}
-
 /// Decides each column's type from its own values, and where those allow two readings, from the other columns'.
 class Planner {
  public:
@@ -83,6 +63,7 @@ class Planner {
       : layout_(layout), survey_(survey), options_(options), notes_(notes) {
     for (const ColumnEvidence& column : survey.columns) {
       if (is_date(column.traits)) excluded_ |= column.traits & trait::not_date;
+      if (is_mostly_numbers(column)) has_comma_number_ |= std::ranges::any_of(column.witnesses, needs_decimal_comma);
       if (!is_number(column.traits) || column.has(trait::leading_zero)) continue;
       if (column.has(trait::not_comma_number) && column.has(trait::point_fraction))
         excluded_ |= trait::not_comma_number;
@@ -107,6 +88,14 @@ class Planner {
   }
 
  private:
+  static bool needs_decimal_comma(const Witness& witness) {
+    return (witness.traits & (trait::not_number | trait::leading_zero)) == trait::not_point_number;
+  }
+
+  [[nodiscard]] bool is_mostly_numbers(const ColumnEvidence& column) const {
+    return 2 * column.texts <= survey_.rows - column.empties - column.markers;
+  }
+
   /// Returns the trait of a value that does not fit the choice.
   Traits choose_order(const ColumnEvidence& column, ColumnPlan& plan) const {
     Traits excluded = column.traits & trait::not_date;
@@ -140,13 +129,17 @@ class Planner {
     if (own == trait::not_number)
       return choose(column.first_with(with_point.misfit).line < column.first_with(with_comma.misfit).line);
     // 10.100.200.250 among commas is an address.
-    if (own == trait::not_point_number) return choose(delimiter != ',' || others == trait::not_point_number);
+    if (own == trait::not_point_number) {
+      return choose(delimiter != ',' || others == trait::not_point_number || column.has(trait::comma_fraction));
+    }
     if (own != 0 || !column.has(trait::two_numbers_with_point | trait::two_numbers_with_comma)) return choose(false);
 
     const bool only_points = !column.has(trait::two_numbers_with_comma);
-    if (only_points && delimiter == ',') return choose(false);
-    if (others != 0 && others != trait::not_number) return choose(others == trait::not_point_number);
-    if (!only_points || delimiter == ';') {
+    // Among commas, another column's "1,5" may be a list, so it raises a doubt but settles nothing.
+    if (others != 0 && others != trait::not_number && !(only_points && delimiter == ',')) {
+      return choose(others == trait::not_point_number);
+    }
+    if (!only_points || delimiter == ';' || has_comma_number_) {
       plan.ambiguity = fmt::format(
           "column {}: {}, whose {} may mark decimals or thousands; name the decimal mark with --decimal . or --decimal "
           ",",
@@ -195,21 +188,16 @@ class Planner {
           has_dates && column.first_with(date_misfit).line >= column.first_with(reading.misfit).line;
       const Witness& witness = column.first_with(dates_last_longer ? date_misfit : reading.misfit);
       plan.why_text = witness.describe();
-      const std::int64_t values = survey_.rows - column.empties - column.markers;
-      if (is_accountants_negative(witness.text)) {
-        note(plan, fmt::format("is text, because {}; a negative number needs a minus sign in front", plan.why_text));
-      } else if (2 * column.texts <= values) {
+      if (is_number(witness.traits) && !dates_last_longer) {
+        plan.why_text += fmt::format(", whose decimal mark is not '{}'", reading.mark);
+        note(plan, "is text, because " + plan.why_text);
+      } else if (is_mostly_numbers(column)) {
         note(plan,
              fmt::format("is text, because {}; if that means a missing value, name it with --missing", plan.why_text));
-      } else if (is_number_with_unit(witness.text)) {
+      } else if (!unit_of(witness.text).empty()) {
         note(plan, fmt::format("is text, because {}, a number with a unit", plan.why_text));
       }
-    } else if (column.has(trait::leading_zero)) {
-      keep_as_text(column.first_with(trait::leading_zero), "has a leading zero",
-                   column.has(reading.fraction) ? "float" : "integer", plan);
-    } else if (column.has(trait::beyond_int64) && !column.has(reading.fraction)) {
-      keep_as_text(column.first_with(trait::beyond_int64), "does not fit in 64 bits", "float", plan);
-    } else {
+    } else if (!keep_as_text(column, column.has(reading.fraction), plan)) {
       plan.column.type = column.has(reading.fraction) ? ColumnType::floating : ColumnType::integer;
       if (options_.decimal || !plan.ambiguity.empty()) return;
       if (column.has(reading.grouped)) {
@@ -222,10 +210,24 @@ class Planner {
     }
   }
 
-  void keep_as_text(const Witness& witness, std::string_view reason, std::string_view type, ColumnPlan& plan) {
-    plan.why_text = fmt::format("{}, which {}; to read numbers, pass --types {}", witness.describe(), reason,
-                                excerpt(fmt::format("{}={}", plan.column.name, type)));
-    note(plan, "is text, because " + plan.why_text);
+  /// Whether the column would lose something as numbers.
+  bool keep_as_text(const ColumnEvidence& column, bool floats, ColumnPlan& plan) {
+    const std::pair<Traits, std::string_view> losses[]{
+        {trait::leading_zero, "has a leading zero"},
+        {trait::symbol, "has a currency sign, a percent sign or an accountant's minus"},
+        {trait::beyond_double, "is out of the range of float64"},
+        {column.has(trait::long_negative) ? 0 : trait::like_code, "looks like a telephone number or an id"},
+        {floats ? 0 : trait::beyond_int64, "does not fit in 64 bits"},
+        {floats ? trait::inexact_integer : 0, "would lose digits among the column's floats"}};
+    for (const auto& [loss, reason] : losses) {
+      if (!column.has(loss)) continue;
+      const std::string_view type = floats || column.has(trait::beyond_int64) ? "float" : "integer";
+      plan.why_text = fmt::format("{}, which {}; to read numbers, pass --types {}", column.first_with(loss).describe(),
+                                  reason, excerpt(fmt::format("{}={}", plan.column.name, type)));
+      note(plan, "is text, because " + plan.why_text);
+      return true;
+    }
+    return false;
   }
 
   void note(const ColumnPlan& plan, std::string_view text) {
@@ -238,17 +240,8 @@ class Planner {
   Notes& notes_;
   /// The decimal marks and date orders that some column rules out.
   Traits excluded_ = 0;
+  bool has_comma_number_ = false;
 };
-
-[[noreturn]] void refuse_unknown_column(const std::vector<ColumnPlan>& plans, std::string_view name) {
-  constexpr std::size_t most_listed = 20;
-  std::string names;
-  for (std::size_t i = 0; i < std::min(plans.size(), most_listed); ++i) {
-    names += (i > 0 ? ", " : "") + excerpt(plans[i].column.name);
-  }
-  if (plans.size() > most_listed) names += fmt::format(" and {} more", plans.size() - most_listed);
-  throw IoError(fmt::format("there is no column {}; the file has {}", excerpt(name), names));
-}
 
 }  // namespace
 
@@ -256,29 +249,13 @@ std::vector<ColumnPlan> plan_columns(const Layout& layout, const Survey& survey,
                                      Notes& notes) {
   std::vector<ColumnPlan> plans(count_columns(layout, survey));
   name_columns(layout, plans, notes);
-  std::vector<std::optional<ColumnType>> demanded(plans.size());
-  std::vector<std::string> named;
-  named.reserve(options.types.size());
-  for (const auto& entry : options.types) named.push_back(entry.first);
-  auto type = options.types.begin();
-  for (const std::size_t position : find_columns_in(plans, named)) demanded[position] = (type++)->second;
+  std::vector<CsvColumn> columns;
+  columns.reserve(plans.size());
+  for (const ColumnPlan& plan : plans) columns.push_back(plan.column);
+  const std::vector<std::optional<ColumnType>> demanded = demanded_types(columns, options);
   Planner planner(layout, survey, options, notes);
   for (std::size_t i = 0; i < plans.size(); ++i) planner.decide(survey.columns[i], demanded[i], plans[i]);
   return plans;
-}
-
-std::vector<std::size_t> find_columns_in(const std::vector<ColumnPlan>& plans, std::span<const std::string> names) {
-  if (names.empty()) return {};
-  NameIndex index;
-  for (const ColumnPlan& plan : plans) index.add(plan.column.name);
-  std::vector<std::size_t> positions;
-  positions.reserve(names.size());
-  for (const std::string& name : names) {
-    const std::optional<std::size_t> position = index.find(name);
-    if (!position) refuse_unknown_column(plans, name);
-    positions.push_back(*position);
-  }
-  return positions;
 }
 
 }  // namespace isobit::csv

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -21,8 +20,5 @@ struct ColumnPlan {
 /// Names and types the columns. Those at the end with neither a name nor a value are left out.
 std::vector<ColumnPlan> plan_columns(const Layout& layout, const Survey& survey, const CsvOptions& options,
                                      Notes& notes);
-
-/// The position of the column with each name, or else of the only one that differs from it in case alone.
-std::vector<std::size_t> find_columns_in(const std::vector<ColumnPlan>& plans, std::span<const std::string> names);
 
 }  // namespace isobit::csv

@@ -31,8 +31,9 @@ bool could_be_decimal_commas(const Sample& commas) {
 /// Spaces also stand between words, so they need a column of numbers, and a top that does not look like one name.
 bool spaces_make_a_table(const Sample& spaces) {
   if (spaces.width == 1 || spaces.number_columns() == 0) return false;
-  return spaces.is_full(spaces.rows.front()) || spaces.rows.front().is_comment() ||
-         spaces.number_columns() == spaces.width ||
+  const SampleRow& top = spaces.rows.front();
+  const bool quoted_names = top.fields.size() > 1 && std::ranges::all_of(top.fields, &Field::quoted);
+  return spaces.is_full(top) || top.is_comment() || quoted_names || spaces.number_columns() == spaces.width ||
          std::ranges::any_of(spaces.rows, [&](const SampleRow& row) { return spaces.is_clearly_header(row); });
 }
 
@@ -48,7 +49,9 @@ void refuse_name_above_decimal_commas(const Sample& commas) {
 }  // namespace
 
 Sample split_at_best_delimiter(const Opening& opening, const CsvOptions& options) {
-  const auto split_at = [&](char delimiter) { return Sample(opening, {delimiter, options.quotes}, options.missing); };
+  const auto split_at = [&](char delimiter) {
+    return Sample(opening, {delimiter, options.quotes, options.backslash_escapes}, options.missing);
+  };
   if (options.delimiter) return split_at(*options.delimiter);
 
   const auto score = [](const Sample& sample) {

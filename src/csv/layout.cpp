@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "csv/delimiter.hpp"
+#include "csv/header.hpp"
 #include "io/encoding.hpp"
 #include "io/printable.hpp"
 #include "isobit/error.hpp"
@@ -41,7 +42,10 @@ Opening read_opening(TextFile& file, std::int64_t lines_to_skip, std::string& bu
     } catch (const RowError& error) {
       error.report(1);
     }
-    if (ended || wanted == most_bytes || count_line_ends(buffer) - lines_wanted >= lines_to_skip) break;
+    const auto has_lines = [&](std::string_view text) { return count_line_ends(text) - lines_wanted >= lines_to_skip; };
+    // The start usually settles it.
+    if (ended || wanted == most_bytes || has_lines(std::string_view(buffer).substr(0, 1 << 16)) || has_lines(buffer))
+      break;
   }
   const std::size_t size = buffer.size() - (ended && buffer.ends_with('\x1a') ? 1 : 0);
   buffer.replace(size, 1, scanner_margin, '\n');
@@ -64,11 +68,6 @@ std::optional<char> take_delimiter_line(Opening& opening) {
   if (std::string_view(",;\t|: ").find(line[4]) == std::string_view::npos) return std::nullopt;
   opening = rest;
   return line[4];
-}
-
-/// NumPy writes a header as a comment: "# x y".
-bool is_commented_header(const Sample& sample, const SampleRow& row) {
-  return sample.syntax.delimiter == ' ' && row.fields.size() == sample.width + 1 && row.fields[0].text == "#";
 }
 
 bool is_title(const Sample& sample, const SampleRow& row, const SampleRow& next) {
@@ -105,78 +104,43 @@ std::size_t find_first_row(const Sample& sample) {
   return first;
 }
 
-/// The integers that end the row, if there are several and each is greater than the last.
-std::vector<std::int64_t> rising_integers(const SampleRow& row) {
-  std::vector<std::int64_t> values;
-  for (const Field& field : row.fields) {
-    const std::optional<std::int64_t> value = integer_from_plain(field.text);
-    if (!value && values.empty()) continue;
-    if (!value || (!values.empty() && *value <= values.back())) return {};
-    values.push_back(*value);
-  }
-  return values.size() > 1 ? values : std::vector<std::int64_t>{};
-}
-
-bool holds_years(const SampleRow& row) {
-  const std::vector<std::int64_t> values = rising_integers(row);
-  return !values.empty() && values.front() >= 1800 && values.back() <= 2200;
-}
-
-/// pandas writes ",0,1,2" above a table whose columns have no names.
-bool holds_column_numbers(const SampleRow& row) {
-  const std::vector<std::int64_t> values = rising_integers(row);
-  return row.fields[0].text.empty() && values.size() + 1 == row.fields.size() && !values.empty() &&
-         values.front() == 0 && values.back() + 1 == std::ssize(values);
-}
-
-bool starts_with_header(const Sample& sample, std::size_t first, Notes& notes) {
-  const SampleRow& row = sample.rows[first];
-  const RowFit fit = sample.fit(row);
-  if (fit.values == 0 || is_commented_header(sample, row)) return true;
-  const bool has_words =
-      std::ranges::any_of(row.traits, [](Traits traits) { return (traits & trait::only_text) != 0; });
-  const bool years = holds_years(row) && first + 1 < sample.rows.size() && !holds_years(sample.rows[first + 1]);
-  if ((years && (has_words || row.fields[0].text.empty())) || holds_column_numbers(row)) {
-    notes.push_back(fmt::format("line {} is read as a header of numbers; if it is data, pass --no-header", row.line));
-    return true;
-  }
-  if (fit.names > 0) {
-    throw IoError(
-        fmt::format("line {} has both words and values above columns of numbers or dates: {}; pass "
-                    "--header if it names the columns, or --no-header if it is data",
-                    row.line, excerpt(row.text)));
-  }
-  if (has_words || years) {
-    notes.push_back(fmt::format("line {} is read as data; if it names the columns, pass --header", row.line));
-  }
-  return false;
-}
-
-void read_header(const Sample& sample, std::size_t first, Layout& layout) {
+void read_header(const Sample& sample, std::size_t first, bool row_names, Layout& layout) {
   const SampleRow& header = sample.rows[first];
+  if (row_names) layout.names.emplace_back();
   for (const Field& field : std::span(header.fields).subspan(is_commented_header(sample, header) ? 1 : 0)) {
     field.append_to(layout.names.emplace_back());
   }
   layout.width = layout.names.size();
   // A delimiter may end the header but not the rows, or the rows but not the header.
   const std::span<const SampleRow> data = std::span(sample.rows).subspan(first + 1);
-  if (data.empty() || sample.syntax.delimiter == ' ') return;
+  if (data.empty() || row_names) return;
   const std::size_t width = data.front().fields.size();
-  const bool rows_agree = std::ranges::all_of(
-      data, [&](const SampleRow& row) { return row.fields.size() == width && row.used() <= header.fields.size(); });
-  if (rows_agree && header.used() <= width) {
+  if (std::ranges::any_of(data, [&](const SampleRow& row) { return row.fields.size() != width; })) return;
+  const bool rows_fit = std::ranges::all_of(data, [&](const SampleRow& row) { return row.used() <= layout.width; });
+  layout.rows_are_one_wider = !rows_fit && width == layout.width + 1;
+  if (rows_fit && header.used() <= width && sample.syntax.delimiter != ' ') {
     layout.width = width;
     layout.names.resize(std::min(width, layout.names.size()));
   }
 }
 
-void note_units(const Sample& sample, const SampleRow& row, Notes& notes) {
+/// For the row after the header. It is read as data if `--header` has settled the layout, or the signs are weak.
+void check_units(const Sample& sample, std::size_t at, const CsvOptions& options, Notes& notes) {
+  const SampleRow& row = sample.rows[at];
   const RowFit fit = sample.fit(row);
-  const auto dashes = std::ranges::count(row.fields, "-", &Field::text);
-  if (fit.values == 0 && sample.number_columns() > 0 &&
-      (fit.names > 0 || (dashes > 0 && dashes == static_cast<std::ptrdiff_t>(row.filled())))) {
-    notes.push_back(fmt::format("line {} is read as data; if it gives units, pass --units-row", row.line));
+  const auto dashes = static_cast<std::size_t>(std::ranges::count(row.fields, "-", &Field::text));
+  if (fit.values > 0 || sample.number_columns() == 0 || (fit.names == 0 && (dashes == 0 || dashes != row.filled())))
+    return;
+  const std::span<const SampleRow> below = std::span(sample.rows).subspan(at + 1);
+  const auto has_names = [&](const SampleRow& other) { return sample.fit(other).names > 0; };
+  const bool is_unique = below.size() > 1 && std::ranges::none_of(below, has_names);
+  if (!options.header && is_unique && (fit.names > 1 || (sample.width > 1 && fit.names == row.filled()))) {
+    throw IoError(
+        fmt::format("line {} looks like a row of units: {}; pass --units-row to leave it out, or --header to "
+                    "read every row after the header as data",
+                    row.line, excerpt(row.text)));
   }
+  notes.push_back(fmt::format("line {} is read as data; if it gives units, pass --units-row", row.line));
 }
 
 /// What follows a row of the opening, which starts on `line`.
@@ -235,7 +199,7 @@ Layout find_layout(TextFile& file, const CsvOptions& options, Notes& notes) {
                               opening.is_whole_file ? "" : " near the start",
                               opening.is_whole_file ? "every line is" : "the lines there are all"));
   }
-  const std::size_t first = options.skip_lines ? 0 : find_first_row(sample);
+  const std::size_t first = options.skip_lines || options.row_names ? 0 : find_first_row(sample);
   if (first > 0) note_title(sample, first, notes);
 
   const SampleRow& row = sample.rows[first];
@@ -244,13 +208,13 @@ Layout find_layout(TextFile& file, const CsvOptions& options, Notes& notes) {
   layout.width = row.fields.size();
   layout.model_line = row.line;
   Opening data{{row.text.data(), opening.text.end()}, opening.is_whole_file, row.line};
-  if (options.header ? *options.header : starts_with_header(sample, first, notes)) {
-    read_header(sample, first, layout);
+  if (options.header ? *options.header : options.row_names || starts_with_header(sample, first, notes)) {
+    read_header(sample, first, options.row_names, layout);
     data = after(row.text, row.line, opening);
     if (options.units_row) {
       data = after_first_row(data, layout.syntax);
     } else if (first + 1 < sample.rows.size()) {
-      note_units(sample, sample.rows[first + 1], notes);
+      check_units(sample, first + 1, options, notes);
     }
   }
   layout.data_offset = static_cast<std::size_t>(data.text.data() - buffer.data());

@@ -22,6 +22,8 @@ struct Layout {
   std::vector<std::string> names;
   /// The line that sets the width: the header, or else the first row.
   std::int64_t model_line = 1;
+  /// Whether each of the first rows has one field more than the header, which is a fault.
+  bool rows_are_one_wider = false;
   std::size_t data_offset = 0;
   std::int64_t data_line = 1;
 };

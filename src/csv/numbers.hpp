@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,24 +13,41 @@
 
 namespace isobit::csv {
 
+inline constexpr std::size_t shortest_telephone_number = 7;
+
 struct NumberForm {
   /// It has no fraction or exponent, and is not -0.
   bool whole = true;
   bool leading_zero = false;
   bool grouped = false;
+  /// It has a currency or percent sign, or an accountant's minus: $5, 5%, (5), 5-.
+  bool has_symbol = false;
+  /// It is spelled as telephone numbers or hexadecimal ids are: +4915112345678, 8812e34.
+  bool like_code = false;
 };
 
-/// Writes a number to `plain` as C spells it, without padding, a plus sign or marks between thousands. Returns nothing
-/// if `text` is no number with that decimal mark.
+/// Writes a number to `plain` as C spells it, without padding, symbols, a plus sign or marks between thousands.
+/// Returns nothing if `text` is no number with that decimal mark.
 std::optional<NumberForm> respell_number(std::string_view text, char decimal, std::string& plain);
+
+/// The short word after a number and a space, as in "3 kg". Empty if `text` is not like that.
+std::string_view unit_of(std::string_view text);
 
 /// For the results of `respell_number`.
 std::optional<std::int64_t> integer_from_plain(std::string_view plain);
 double double_from_plain(std::string_view plain);
 float float_from_plain(std::string_view plain);
 
+/// Whether float64 holds an integer of this size exactly.
+inline bool fits_double(std::uint64_t magnitude) {
+  return std::countl_zero(magnitude) + std::countr_zero(magnitude) >= 64 - std::numeric_limits<double>::digits;
+}
+inline std::uint64_t magnitude_of(std::int64_t value) {
+  return value < 0 ? 0 - static_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value);
+}
+
 /// The spelling of nearly every number, which needs no copy: an optional minus, digits, perhaps a mark and digits, and
-/// perhaps an exponent.
+/// perhaps an exponent that is well within the range of float64.
 struct SimpleNumber {
   bool negative = false;
   bool has_exponent = false;
@@ -84,8 +102,9 @@ inline bool scan_simple_number(std::string_view field, SimpleNumber& number) {
   ++at;
   number.has_exponent = true;
   begin = at + (*at == '-' || *at == '+' ? 1 : 0);
-  std::uint64_t exponent = 0;
-  return begin != end && scan_digits(begin, exponent) == end;
+  const auto length = end - begin;
+  if (length < 1 || length > 3 || !is_digit(begin[0]) || !is_digit(end[-1])) return false;
+  return length < 3 || (begin[0] < '2' && is_digit(begin[1]));
 }
 
 }  // namespace isobit::csv

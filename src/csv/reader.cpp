@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "backend/tuning.hpp"
@@ -11,6 +10,7 @@
 #include "base/float_mode.hpp"
 #include "base/thread_pool.hpp"
 #include "csv/batch_parser.hpp"
+#include "csv/totals.hpp"
 #include "io/file_error.hpp"
 #include "io/printable.hpp"
 
@@ -36,33 +36,33 @@ int default_threads() {
   return std::min(tuned > 0 ? tuned : available_cpus(), most_useful);
 }
 
-void note_odd_rows(const Survey& survey, Notes& notes) {
+void note_blank_rows(const Survey& survey, Notes& notes) {
   if (survey.blank_rows > 0) {
     notes.push_back(fmt::format("skipped {} blank row{} line {}; --keep-blank-rows reads missing values there",
                                 survey.blank_rows, survey.blank_rows == 1 ? " on" : "s from", survey.first_blank_line));
-  }
-  std::string_view label = survey.last_label.text;
-  if (label.ends_with(':')) label.remove_suffix(1);
-  constexpr std::array<std::string_view, 4> totals{"total", "totals", "grand total", "sum"};
-  if (std::ranges::any_of(totals, [&](std::string_view word) { return equal_ignoring_case(label, word); })) {
-    notes.push_back(
-        fmt::format("{} and looks like a row of totals, but is counted as data; --skip-footer 1 leaves it out",
-                    survey.last_label.describe()));
   }
 }
 
 }  // namespace
 
 struct Reader::State {
-  State(const std::filesystem::path& path, CsvOptions given, Division chosen)
-      : name(file_label(path)),
+  State(Input input, CsvOptions given, Division chosen)
+      : name(std::move(input.name)),
         options(std::move(given)),
         division(chosen),
-        file(path, options.encoding, options.skip_footer) {}
+        bytes(std::move(input.bytes)),
+        file(*bytes, options.encoding, options.skip_footer) {}
 
   void inspect(const Progress& progress, Notes& notes) {
+    const StandardFloatMode mode;
     layout = naming_errors(name, [&] { return find_layout(file, options, notes); });
     survey = survey_rows(file, layout, options, division, progress, name);
+    plans = naming_errors(name, [&] { return plan_columns(layout, survey, options, notes); });
+    // A further pass is rare, and shows as a pause in which the caller can still abandon the work.
+    const Progress pause = [&](std::uint64_t /*done*/, std::uint64_t total) {
+      if (progress) progress(total, total);
+    };
+    if (!options.keep_totals) refuse_totals({file, name, layout, survey, plans, options, division, pause}, notes);
   }
 
   [[nodiscard]] std::vector<std::size_t> select(const ReadRequest& request) const {
@@ -108,6 +108,7 @@ struct Reader::State {
   std::string name;
   CsvOptions options;
   Division division;
+  std::unique_ptr<StoredBytes> bytes;
   TextFile file;
   Layout layout;
   Survey survey;
@@ -115,24 +116,18 @@ struct Reader::State {
   CsvSchema schema;
 };
 
-std::string file_label(const std::filesystem::path& path) { return path == "-" ? "standard input" : path.native(); }
-
-Reader::Reader(const std::filesystem::path& path, const CsvOptions& options, const Progress& progress,
-               Division division) {
+Reader::Reader(Input input, const CsvOptions& options, const Progress& progress, Division division) {
   check_options(options);
   if (division.threads == 0) division.threads = default_threads();
-  state_ = naming_errors(file_label(path), [&] { return std::make_unique<State>(path, options, division); });
+  state_ = naming_errors(std::string(input.name),
+                         [&] { return std::make_unique<State>(std::move(input), options, division); });
   State& state = *state_;
   Notes notes;
-  {
-    const StandardFloatMode mode;
-    state.inspect(progress, notes);
-  }
-  state.plans = naming_errors(state.name, [&] { return plan_columns(state.layout, state.survey, options, notes); });
+  state.inspect(progress, notes);
   state.schema.rows = state.survey.rows;
   for (const ColumnPlan& plan : state.plans) state.schema.columns.push_back(plan.column);
 
-  note_odd_rows(state.survey, notes);
+  note_blank_rows(state.survey, notes);
   if (!options.on_note) return;
   constexpr std::size_t most_notes = 30;
   if (const std::size_t count = notes.size(); count > most_notes) {
@@ -142,17 +137,12 @@ Reader::Reader(const std::filesystem::path& path, const CsvOptions& options, con
   for (const std::string& note : notes) options.on_note(fmt::format("{}: {}", printable(state.name), note));
 }
 
-Reader::Reader(Reader&&) noexcept = default;
-Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;
 
+const std::string& Reader::name() const { return state_->name; }
 const CsvSchema& Reader::schema() const { return state_->schema; }
-const std::string& Reader::why_text(std::size_t column) const { return state_->plans.at(column).why_text; }
+std::string Reader::why_text(std::size_t column) const { return state_->plans.at(column).why_text; }
 std::size_t Reader::slots() const { return static_cast<std::size_t>(state_->division.threads); }
-
-std::vector<std::size_t> Reader::find_columns(std::span<const std::string> names) const {
-  return naming_errors(state_->name, [&] { return find_columns_in(state_->plans, names); });
-}
 
 void Reader::read(const std::function<void(const Batch&)>& consume, const ReadRequest& request) {
   std::vector<Batch> wave(wave_size(state_->division, true));
@@ -163,7 +153,7 @@ void Reader::read(const std::function<void(const Batch&)>& consume, const ReadRe
       });
 }
 
-void Reader::read_unordered(const std::function<void(const Batch&, std::size_t)>& consume, const ReadRequest& request) {
+void Reader::read_unordered(const Consumer& consume, const ReadRequest& request) {
   std::vector<Batch> batches(slots());
   state_->read(
       request, wave_size(state_->division, false), [&](const Chunk& chunk) -> Batch& { return batches[chunk.worker]; },

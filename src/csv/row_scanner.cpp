@@ -43,6 +43,21 @@ const char* find_stop(const char* at, char a, char b) {
 /// Could be padding, a quote or a line end.
 bool needs_care(char c) { return static_cast<unsigned char>(c) <= '"'; }
 
+[[noreturn]] void refuse_quotes(const std::string& problem, std::string_view field, std::int64_t line, Syntax syntax) {
+  std::string_view advice = escape_advice(field, syntax);
+  if (advice.empty())
+    advice = R"(; write a quote inside a field as "", or pass --no-quotes if '"' is an ordinary character)";
+  throw RowError(line, problem + std::string(advice));
+}
+
+[[noreturn]] void refuse_open_quote(std::string_view rest, std::int64_t line, Syntax syntax) {
+  std::string problem = "opens a quote that is not closed";
+  if (rest.size() > max_csv_field_bytes) {
+    problem += fmt::format(" within the limit of {} MiB for a field", max_csv_field_bytes >> 20);
+  }
+  refuse_quotes(problem, rest, line, syntax);
+}
+
 }  // namespace
 
 std::int64_t count_line_ends(std::string_view text) {
@@ -57,11 +72,20 @@ std::int64_t count_line_ends(std::string_view text) {
 
 void Field::append_to(std::string& out) const {
   std::string_view rest = text;
+  for (; has_escapes && !rest.empty(); rest.remove_prefix(1)) {
+    if (rest.starts_with('"') || rest.starts_with("\\\"") || rest.starts_with("\\\\")) rest.remove_prefix(1);
+    out += rest.front();
+  }
   for (std::size_t quote = 0; quoted && (quote = rest.find('"')) != std::string_view::npos;) {
     out += rest.substr(0, quote + 1);
     rest.remove_prefix(quote + 2);
   }
   out += rest;
+}
+
+std::string_view escape_advice(std::string_view text, Syntax syntax) {
+  const bool helps = syntax.quotes && !syntax.backslash_escapes && text.find("\\\"") != std::string_view::npos;
+  return helps ? R"(; if \" stands for a quote inside a field, pass --backslash-escapes)" : "";
 }
 
 void RowError::report(std::int64_t first_line) const {
@@ -132,28 +156,24 @@ const char* RowScanner::scan_field(const char* at, Field& field) {
 const char* RowScanner::scan_quoted(const char* at, Field& field) {
   const char* begin = at;
   const std::int64_t first_line = lines_read_;
+  const char escape = syntax_.backslash_escapes ? '\\' : '"';
+  bool has_escapes = false;
   for (;; ++at) {
-    at = find_stop(at, '"', '"');
-    if (at >= end_) {
-      throw RowError(first_line,
-                     fmt::format("opens a quote that is not closed{}; if '\"' is an ordinary character "
-                                 "here, pass --no-quotes",
-                                 end_ - begin > std::ptrdiff_t{max_csv_field_bytes}
-                                     ? fmt::format(" within the limit of {} MiB for a field", max_csv_field_bytes >> 20)
-                                     : ""));
-    }
-    if (*at != '"') {
+    at = find_stop(at, '"', escape);
+    if (at >= end_) refuse_open_quote({begin, end_}, first_line, syntax_);
+    if (*at == '"') {
+      if (*++at != '"') break;
+    } else if (*at == '\\') {
+      has_escapes = true;
+      if (at[1] == '"' || at[1] == '\\') ++at;
+    } else {
       lines_read_ += *at == '\n' && at[-1] == '\r' ? 0 : 1;
-    } else if (*++at != '"') {
-      break;
     }
   }
-  field = {{begin, at - 1}, true};
+  field = {{begin, at - 1}, true, has_escapes};
   while (syntax_.delimiter != ' ' && syntax_.is_padding(*at)) ++at;
   if (*at != syntax_.delimiter && !is_line_end(*at) && !syntax_.is_padding(*at)) {
-    throw RowError(first_line,
-                   "has a quoted field that goes on after its closing quote; write a quote inside a field as \"\", or "
-                   "pass --no-quotes if '\"' is an ordinary character here");
+    refuse_quotes("has a quoted field that goes on after its closing quote", {begin, at}, first_line, syntax_);
   }
   return at;
 }

@@ -13,6 +13,7 @@ struct Syntax {
   /// A space stands for any run of spaces and tabs.
   char delimiter = ',';
   bool quotes = true;
+  bool backslash_escapes = false;
 
   [[nodiscard]] bool is_padding(char c) const { return c == ' ' || (c == '\t' && delimiter != '\t'); }
 };
@@ -26,12 +27,16 @@ std::int64_t count_line_ends(std::string_view text);
 inline constexpr std::size_t scanner_margin = 64;
 
 struct Field {
-  /// Without padding or enclosing quotes, but with inner quotes still doubled.
+  /// Without padding or enclosing quotes, but with inner quotes still doubled or escaped.
   std::string_view text;
   bool quoted = false;
+  bool has_escapes = false;
 
   void append_to(std::string& out) const;
 };
+
+/// What to add to an error in this text if it has \" in it, which `syntax` does not read; else nothing.
+std::string_view escape_advice(std::string_view text, Syntax syntax);
 
 /// A fault in the text. Whoever knows where that text lies in the file turns it into an `IoError`.
 class RowError : public std::runtime_error {

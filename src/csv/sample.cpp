@@ -71,6 +71,7 @@ void Sample::count_kinds() {
       ++column.values;
       column.numbers += is_number(row.traits[i]) ? 1 : 0;
       column.dates += is_date(row.traits[i]) ? 1 : 0;
+      column.symbols += (row.traits[i] & trait::symbol) != 0 && full_rows > 1 ? 1 : 0;
       column.quoted += row.fields[i].quoted && (row.traits[i] & trait::only_text) == 0 && full_rows > 1 ? 1 : 0;
     }
   }
@@ -85,17 +86,26 @@ void Sample::count_kinds() {
 
 bool Sample::is_full(const SampleRow& row) const { return row.fields.size() >= used_width_ && row.used() <= width; }
 
+bool Sample::is_typed(std::size_t column) const {
+  return column < width && (columns_[column].has_numbers() || columns_[column].has_dates());
+}
+
+bool Sample::is_set_apart(const SampleRow& row, std::size_t column) const {
+  if (column >= width) return false;
+  if ((row.traits[column] & trait::symbol) != 0 && columns_[column].symbols == 0) return true;
+  // A number with a comma may just need its quotes.
+  const Field& field = row.fields[column];
+  return field.quoted && columns_[column].quoted == 0 && field.text.find(syntax.delimiter) == std::string::npos;
+}
+
 RowFit Sample::fit(const SampleRow& row) const {
   RowFit fit;
   for (std::size_t i = 0; i < std::min(row.used(), width); ++i) {
     const Column& column = columns_[i];
     const Traits traits = row.traits[i];
-    if ((traits & trait::value) == 0 || (!column.has_numbers() && !column.has_dates())) continue;
+    if ((traits & trait::value) == 0 || !is_typed(i)) continue;
     const bool alike = (column.has_numbers() && is_number(traits)) || (column.has_dates() && is_date(traits));
-    // "2024" in quotes above bare numbers is a name. A number with a comma may just need its quotes.
-    const bool set_apart =
-        row.fields[i].quoted && column.quoted == 0 && row.fields[i].text.find(syntax.delimiter) == std::string::npos;
-    ++(alike && !set_apart ? fit.values : fit.names);
+    ++(alike && !is_set_apart(row, i) ? fit.values : fit.names);
   }
   return fit;
 }

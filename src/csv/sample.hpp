@@ -52,6 +52,10 @@ class Sample {
   /// Whether the row has that width, apart from empty fields at its end.
   [[nodiscard]] bool is_full(const SampleRow& row) const;
   [[nodiscard]] RowFit fit(const SampleRow& row) const;
+  /// Whether the column has mostly numbers or dates.
+  [[nodiscard]] bool is_typed(std::size_t column) const;
+  /// Whether the cell is spelled unlike the numbers and dates in its column, as "2024" or 50% is above bare ones.
+  [[nodiscard]] bool is_set_apart(const SampleRow& row, std::size_t column) const;
   /// Whether it has words above numbers or dates, and no number or date there.
   [[nodiscard]] bool is_clearly_header(const SampleRow& row) const;
   [[nodiscard]] std::size_t number_columns() const;
@@ -64,6 +68,7 @@ class Sample {
     std::size_t numbers = 0;
     std::size_t dates = 0;
     std::size_t quoted = 0;  ///< Numbers and dates.
+    std::size_t symbols = 0;
 
     [[nodiscard]] bool has_numbers() const { return numbers > 0 && 2 * numbers >= values; }
     [[nodiscard]] bool has_dates() const { return dates > 0 && 2 * dates >= values; }

@@ -46,4 +46,24 @@ void StoredBytes::rewind() {
   position_ = 0;
 }
 
+bool StoredBytes::starts_with(std::string_view bytes) {
+  std::string start(bytes.size(), '\0');
+  start.resize(read(start));
+  rewind();
+  return start == bytes;
+}
+
+Descriptor StoredBytes::into_file() && {
+  for (std::string piece(std::size_t{1} << 16, '\0'); pipe_.is_open();) read(piece);
+  rewind();
+  return std::move(file_);
+}
+
+Input::Input(const std::filesystem::path& given)
+    : name(given == "-" ? "standard input" : given.native()),
+      bytes(naming_errors(name, [&] { return std::make_unique<StoredBytes>(given); })) {
+  std::error_code ignored;
+  path = given == "-" ? "/dev/stdin" : std::filesystem::absolute(given, ignored);
+}
+
 }  // namespace isobit::csv

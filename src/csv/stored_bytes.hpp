@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
+#include <string>
 
 #include "io/descriptor.hpp"
 
@@ -30,6 +32,11 @@ class StoredBytes final : public Stream {
   std::size_t read(std::span<char> destination) override;
   void rewind() override;
 
+  /// Whether these are the first bytes. It then rewinds.
+  bool starts_with(std::string_view bytes);
+  /// A regular file that holds all the bytes.
+  Descriptor into_file() &&;
+
   [[nodiscard]] std::uint64_t position() const { return position_; }
   /// Of a pipe, as much as has come so far.
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -41,6 +48,17 @@ class StoredBytes final : public Stream {
   std::int64_t start_ = 0;  ///< Standard input may be a file that is partly read.
   std::uint64_t position_ = 0;
   std::uint64_t size_ = 0;
+};
+
+/// A file that has been opened, but whose format is not yet known.
+struct Input {
+  explicit Input(const std::filesystem::path& given);
+
+  /// What messages call it.
+  std::string name;
+  /// Absolute, also for standard input.
+  std::filesystem::path path;
+  std::unique_ptr<StoredBytes> bytes;
 };
 
 }  // namespace isobit::csv

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "io/file_error.hpp"
 #include "io/printable.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 /// More than an excerpt shows.
 constexpr std::size_t witness_bytes = 64;
+constexpr std::size_t kept_rows = 16;
 
 /// Lines count from the chunk's start.
 struct ChunkSurvey {
@@ -24,11 +26,16 @@ struct ChunkSurvey {
 [[noreturn]] void refuse_ragged_row(const RowScanner& scanner, const Layout& layout) {
   const std::size_t count = scanner.fields().size();
   const char delimiter = layout.syntax.delimiter;
-  std::string advice;
+  std::string advice(escape_advice(scanner.row_text(), layout.syntax));
+  if (layout.rows_are_one_wider) {
+    advice += "; if each row starts with a field that the header does not name, pass --row-names";
+  } else if (advice.empty()) {
+    advice = "; if the table ends above it, --skip-footer N leaves out the last N lines";
+  }
   if (layout.width == 1 && delimiter == ',') {
-    advice = "; if the file is one column, pass --decimal , for decimal commas, or --delimiter ';' for text";
+    advice += "; if the file is one column, pass --decimal , for decimal commas, or --delimiter ';' for text";
   } else if (count > layout.width && delimiter != ' ') {
-    advice = fmt::format("; a field that holds {} needs quotes", excerpt({&delimiter, 1}));
+    advice += fmt::format("; a field that holds {} needs quotes", excerpt({&delimiter, 1}));
   }
   throw RowError(
       scanner.line(),
@@ -42,9 +49,11 @@ void survey_row(const RowScanner& scanner, Classifier& classifier, std::vector<C
   ColumnEvidence* column = columns.data();
   for (const Field& field : scanner.fields()) {
     const Traits traits = classifier.classify(field.text);
-    column->empties += (traits & trait::empty) != 0 ? 1 : 0;
-    column->markers += (traits & trait::marker) != 0 ? 1 : 0;
-    column->texts += (traits & trait::only_text) != 0 ? 1 : 0;
+    if ((traits & (trait::empty | trait::marker | trait::only_text)) != 0) {
+      ++((traits & trait::empty) != 0    ? column->empties
+         : (traits & trait::marker) != 0 ? column->markers
+                                         : column->texts);
+    }
     if ((traits & ~column->traits) != 0) [[unlikely]] {
       column->traits |= traits;
       column->witnesses.push_back({traits, scanner.line(), std::string(field.text.substr(0, witness_bytes))});
@@ -63,7 +72,8 @@ ChunkSurvey survey_chunk(std::string_view text, const Layout& layout, const CsvO
 
   Classifier classifier(options.missing);
   RowScanner scanner(text, layout.syntax);
-  std::string_view last_label;
+  std::array<std::pair<std::int64_t, std::string_view>, kept_rows> last_rows;
+  std::size_t seen = 0;
   while (scanner.next()) {
     if (scanner.is_blank()) {
       if (options.keep_blank_rows) {
@@ -78,10 +88,12 @@ ChunkSurvey survey_chunk(std::string_view text, const Layout& layout, const CsvO
     survey_row(scanner, classifier, found.columns);
     ++found.rows;
     found.blank_rows += std::exchange(chunk.pending_blank_rows, 0);
-    found.last_label.line = scanner.line();
-    last_label = scanner.fields().front().text;
+    last_rows[seen++ % kept_rows] = {scanner.line(), scanner.row_text()};
   }
-  found.last_label.text = last_label.substr(0, witness_bytes);
+  for (std::size_t row = seen - std::min(seen, kept_rows); row < seen; ++row) {
+    const auto& [line, row_text] = last_rows[row % kept_rows];
+    found.last_rows.push_back({line, std::string(row_text)});
+  }
   chunk.lines = scanner.lines_read();
   return chunk;
 }
@@ -106,9 +118,10 @@ void append_chunk(ChunkSurvey& whole, ChunkSurvey& chunk) {
   total.chunk_starts.push_back(total.rows);
   total.rows += part.rows;
   if (total.blank_rows + whole.pending_blank_rows == 0) total.first_blank_line = whole.lines + part.first_blank_line;
-  if (part.rows > 0) {
-    total.blank_rows += std::exchange(whole.pending_blank_rows, 0) + part.blank_rows;
-    total.last_label = {0, whole.lines + part.last_label.line, part.last_label.text};
+  if (part.rows > 0) total.blank_rows += std::exchange(whole.pending_blank_rows, 0) + part.blank_rows;
+  for (RowText& row : part.last_rows) {
+    if (total.last_rows.size() == kept_rows) total.last_rows.erase(total.last_rows.begin());
+    total.last_rows.push_back({whole.lines + row.line, std::move(row.text)});
   }
   whole.pending_blank_rows += chunk.pending_blank_rows;
   whole.lines += chunk.lines;

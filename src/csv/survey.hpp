@@ -33,6 +33,11 @@ struct ColumnEvidence {
   [[nodiscard]] const Witness& first_with(Traits any) const;
 };
 
+struct RowText {
+  std::int64_t line = 0;
+  std::string text;
+};
+
 /// What a pass over every row has found.
 struct Survey {
   std::vector<ColumnEvidence> columns;
@@ -43,8 +48,8 @@ struct Survey {
   /// Skipped rows among the data that have a field for each column, and so might be rows of missing values.
   std::int64_t blank_rows = 0;
   std::int64_t first_blank_line = 0;
-  /// The last row's first value.
-  Witness last_label;
+  /// The last few that are not blank.
+  std::vector<RowText> last_rows;
 };
 
 /// Throws `IoError` for the first malformed row.

@@ -19,10 +19,11 @@ struct Signature {
 
 /// Empty if the first bytes are no other format's.
 std::string_view other_format(std::string_view start) {
-  constexpr std::array<Signature, 8> formats{{
+  constexpr std::array<Signature, 9> formats{{
       {"PK\3\4", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
       {"\xd0\xcf\x11\xe0", "an Excel workbook; save it as CSV"},
       {"\x93NUMPY", "a .npy array"},
+      {"\x89IBT", "a .ibt table; decompress it first"},
       {"PAR1\x15", "a Parquet file"},
       {"%PDF-", "a PDF document"},
       {"BZh91AY", "compressed with bzip2; decompress it first"},
@@ -37,9 +38,8 @@ std::string_view other_format(std::string_view start) {
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path, const std::optional<std::string>& encoding,
-                   std::int64_t footer_lines)
-    : stored_(path) {
+TextFile::TextFile(StoredBytes& stored, const std::optional<std::string>& encoding, std::int64_t footer_lines)
+    : stored_(stored) {
   if (first_bytes().starts_with("\x1f\x8b")) add(gunzip(*text_));
   const std::string start = first_bytes();
   if (const std::string_view format = other_format(start); !format.empty()) {

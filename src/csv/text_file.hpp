@@ -13,7 +13,8 @@ namespace isobit::csv {
 /// A file's text, decompressed and converted to UTF-8. Text that is taken to be UTF-8 already is not checked here.
 class TextFile {
  public:
-  TextFile(const std::filesystem::path& path, const std::optional<std::string>& encoding, std::int64_t footer_lines);
+  /// `stored` must outlive this.
+  TextFile(StoredBytes& stored, const std::optional<std::string>& encoding, std::int64_t footer_lines);
 
   std::size_t read(std::span<char> destination) { return text_->read(destination); }
   /// Goes to this byte of the text, by reading up to it.
@@ -25,7 +26,7 @@ class TextFile {
   std::string first_bytes();
   void add(std::unique_ptr<Stream> filter) { text_ = filters_.emplace_back(std::move(filter)).get(); }
 
-  StoredBytes stored_;
+  StoredBytes& stored_;
   /// Each reads from the one before it.
   std::vector<std::unique_ptr<Stream>> filters_;
   Stream* text_ = &stored_;

@@ -1,6 +1,7 @@
 #include "csv/traits.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "csv/dates.hpp"
 
@@ -19,6 +20,30 @@ Traits date_traits(const DateReadings& date) {
          (differ ? trait::two_dates : 0);
 }
 
+/// Beyond ASCII, the spaces, minus and currency signs all start with one of two bytes.
+bool may_start_number(char c) {
+  if (static_cast<unsigned char>(c) > 127) return c == '\xc2' || c == '\xe2';
+  return !is_letter(c) || to_lower(c) == 'i';
+}
+
+/// For a result of `respell_number`.
+Traits range_traits(std::string_view plain) {
+  const std::string_view digits = plain.substr(0, plain.find('e'));
+  if (digits.size() == plain.size() && plain.size() < 300) return 0;
+  const double value = double_from_plain(plain);
+  const bool vanishes = value == 0 && digits.find_first_of("123456789") != std::string_view::npos;
+  return std::isinf(value) || vanishes ? trait::beyond_double : 0;
+}
+
+Traits integer_traits(std::string_view plain) {
+  if (const std::optional<std::int64_t> value = integer_from_plain(plain)) {
+    return fits_double(magnitude_of(*value)) ? 0 : trait::inexact_integer;
+  }
+  // Some programs write a large float in full: its 17 digits, padded with zeros.
+  take(plain, "-");
+  return trait::beyond_int64 | range_traits(plain) | (plain.find_last_not_of('0') < 17 ? 0 : trait::inexact_integer);
+}
+
 }  // namespace
 
 Traits marker_traits(std::string_view text) {
@@ -31,14 +56,25 @@ Traits marker_traits(std::string_view text) {
   return std::ranges::any_of(wordlike_markers, matches) ? trait::marker | trait::wordlike_marker : 0;
 }
 
+Traits Classifier::long_integer_traits(std::string_view text) {
+  std::uint64_t magnitude = 0;
+  const Traits sign = take(text, "-") ? trait::long_negative : 0;
+  scan_digits(text.data(), magnitude);
+  return sign | (fits_double(magnitude) ? 0 : trait::inexact_integer);
+}
+
 Traits Classifier::number_traits(std::string_view text, char decimal) {
   const bool point = decimal == '.';
   const std::optional<NumberForm> form = respell_number(text, decimal, plain_);
   if (!form) return point ? trait::not_point_number : trait::not_comma_number;
   Traits traits = form->leading_zero ? trait::leading_zero : 0;
   if (form->grouped) traits |= point ? trait::point_grouped : trait::comma_grouped;
-  if (!form->whole) return traits | (point ? trait::point_fraction : trait::comma_fraction);
-  return traits | (integer_from_plain(plain_) ? 0 : trait::beyond_int64);
+  if (form->has_symbol) traits |= trait::symbol;
+  if (form->like_code) traits |= trait::like_code;
+  if (form->whole && plain_.starts_with('-') && plain_.size() > shortest_telephone_number)
+    traits |= trait::long_negative;
+  if (form->whole) return traits | integer_traits(plain_);
+  return traits | range_traits(plain_) | (point ? trait::point_fraction : trait::comma_fraction);
 }
 
 Traits Classifier::classify_any(std::string_view text) {
@@ -48,8 +84,11 @@ Traits Classifier::classify_any(std::string_view text) {
     return trait::value | trait::not_number | date;
   }
   Traits number = trait::not_number;
-  if (!is_letter(text.front()) || to_lower(text.front()) == 'i') {
-    number = number_traits(text, '.') | number_traits(text, ',');
+  if (may_start_number(text.front())) {
+    number = number_traits(text, '.');
+    // With neither mark in it, an integer reads the same both ways.
+    if (plain_ != text || (number & ~(trait::long_negative | trait::inexact_integer)) != 0)
+      number |= number_traits(text, ',');
   }
   if (number == trait::not_number) number |= trait::only_text;
   if ((number & trait::not_number) == 0) {

@@ -43,6 +43,12 @@ inline constexpr Traits two_numbers_with_point = 1 << 15;  ///< 1.234
 inline constexpr Traits two_numbers_with_comma = 1 << 16;  ///< 1,234
 inline constexpr Traits two_dates = 1 << 17;               ///< 01/02/2024
 
+inline constexpr Traits long_negative = 1 << 18;    ///< An integer as long as a telephone number.
+inline constexpr Traits symbol = 1 << 19;           ///< $5
+inline constexpr Traits like_code = 1 << 20;        ///< +4915112345678
+inline constexpr Traits beyond_double = 1 << 21;    ///< It would become infinite, or 0.
+inline constexpr Traits inexact_integer = 1 << 22;  ///< It would lose digits as a float.
+
 inline constexpr Traits not_number = not_point_number | not_comma_number;
 inline constexpr Traits not_date = not_day_first_date | not_month_first_date;
 
@@ -81,9 +87,18 @@ class Classifier {
     if (starts_with_zero && number.whole_digits > 1) return classify_any(text);
     constexpr Traits any_number = trait::value | trait::not_date;
     if (number.mark == 0) {
-      if (number.has_exponent) return any_number | trait::point_fraction | trait::comma_fraction;
-      return number.whole_digits > 18 || (starts_with_zero && number.negative) ? classify_any(text) : any_number;
+      if (number.has_exponent) {
+        return number.whole_digits > 3 ? classify_any(text)
+                                       : any_number | trait::point_fraction | trait::comma_fraction;
+      }
+      if (number.whole_digits < shortest_telephone_number) {
+        return starts_with_zero && number.negative ? classify_any(text) : any_number;
+      }
+      if (number.whole_digits <= 15) return number.negative ? any_number | trait::long_negative : any_number;
+      return number.whole_digits > 18 ? classify_any(text) : any_number | long_integer_traits(text);
     }
+    // So many digits may leave the range of float64.
+    if (text.size() > 50) return classify_any(text);
     if (number.fraction_digits == 3 && number.whole_digits <= 3 && !starts_with_zero && !number.has_exponent) {
       return any_number |
              (number.mark == '.' ? trait::point_fraction | trait::comma_grouped | trait::two_numbers_with_point
@@ -97,6 +112,8 @@ class Classifier {
   Traits classify_any(std::string_view text);
 
  private:
+  /// For up to 18 digits. Apart from `classify`, so that the compiler leaves the value of the digits out of that.
+  static Traits long_integer_traits(std::string_view text);
   Traits number_traits(std::string_view text, char decimal);
 
   /// By length first, which settles most comparisons without reading the text.

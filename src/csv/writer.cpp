@@ -49,7 +49,7 @@ void Writer::begin_field() {
   if (fields_in_row_++ == 0) {
     row_start_ = buffer_.size();
   } else {
-    buffer_ += ',';
+    buffer_ += options_.delimiter;
   }
 }
 
@@ -58,7 +58,10 @@ void Writer::write_text(std::string_view text, bool always_quote) {
   row_has_value_ |= !text.empty();
   const bool quoted = always_quote || needs_quotes(text);
   if (quoted) buffer_ += '"';
-  if (options_.guard_formulas && looks_like_formula(text)) buffer_ += '\'';
+  if (options_.guard_formulas && looks_like_formula(text)) {
+    buffer_ += '\'';
+    if (guarded_++ == 0) first_guarded_ = text;
+  }
   for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos; text.remove_prefix(quote + 1)) {
     (buffer_ += text.substr(0, quote + 1)) += '"';
   }
@@ -70,7 +73,8 @@ void Writer::name(std::string_view text) {
   // Quotes tell a reader that the line is not data, a comment or the start of another format.
   const std::vector<std::string> no_more_missing;
   const Traits traits = text.empty() ? trait::empty : Classifier(no_more_missing).classify_any(text);
-  write_text(text, is_number(traits) || is_date(traits) || text.starts_with('#') || starts_with_signature(text));
+  write_text(text, is_number(traits) || is_date(traits) || (traits & trait::marker) != 0 || text.starts_with('#') ||
+                       starts_with_signature(text));
 }
 
 void Writer::text(std::string_view text) { write_text(text, false); }

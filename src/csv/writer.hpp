@@ -9,14 +9,15 @@ namespace isobit::csv {
 struct WriterOptions {
   /// Puts an apostrophe before text that a spreadsheet would run as a formula. Such text then reads back with it.
   bool guard_formulas = false;
+  char delimiter = ',';
 };
 
-/// Builds comma-separated UTF-8 in memory, a field at a time. The caller drains `buffer()` between rows, and may fill
+/// Builds CSV or TSV as UTF-8 in memory, a field at a time. The caller drains `buffer()` between rows, and may fill
 /// several writers at once and join their buffers.
 ///
 /// `Reader` finds the same names, values, types and nulls in the result, as far as CSV can hold them: NaN and empty
 /// text read back as missing, and a column needs `CsvOptions::types` if it has no values, or is text that consists
-/// wholly of numbers or of dates.
+/// wholly of numbers or of dates. A row that looks like totals needs `CsvOptions::keep_totals`.
 class Writer {
  public:
   explicit Writer(WriterOptions options = {}) : options_(options) {}
@@ -31,6 +32,9 @@ class Writer {
   void end_row();
 
   [[nodiscard]] std::string& buffer() { return buffer_; }
+  /// How many fields have been given an apostrophe, and the text of the first.
+  [[nodiscard]] std::int64_t guarded() const { return guarded_; }
+  [[nodiscard]] const std::string& first_guarded() const { return first_guarded_; }
 
  private:
   void begin_field();
@@ -41,6 +45,8 @@ class Writer {
   std::size_t row_start_ = 0;
   std::size_t fields_in_row_ = 0;
   bool row_has_value_ = false;
+  std::int64_t guarded_ = 0;
+  std::string first_guarded_;
 };
 
 /// The fewest digits that read back exactly, and never an integer's spelling: 3.0, 1e+16, -0.0, inf, nan.

@@ -6,7 +6,9 @@ target_sources(isobit PRIVATE
   encoding.cpp
   input_file.cpp
   load.cpp
+  named_format.cpp
   npy_header.cpp
+  output.cpp
   output_file.cpp
   print.cpp
   printable.cpp

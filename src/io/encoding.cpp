@@ -19,18 +19,20 @@ namespace {
 using namespace std::string_view_literals;
 using Block = std::array<std::uint64_t, 4>;
 
-bool starts_with_ascii_block(std::string_view text) {
-  if (text.size() < sizeof(Block)) return false;
+bool has_ascii_block(std::string_view text, std::size_t at) {
+  if (at + sizeof(Block) > text.size()) return false;
   Block words{};
-  std::memcpy(words.data(), text.data(), sizeof words);
+  std::memcpy(words.data(), text.data() + at, sizeof words);
   return ((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080) == 0;
 }
 
 }  // namespace
 
 std::optional<std::string> foreign_encoding(std::string_view start, const std::optional<std::string>& named) {
-  constexpr std::pair<std::string_view, const char*> marks[]{
-      {"\xff\xfe\0\0"sv, "UTF-32LE"}, {"\0\0\xfe\xff"sv, "UTF-32BE"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
+  constexpr std::pair<std::string_view, const char*> marks[]{{"\xff\xfe\0\0"sv, "UTF-32LE"},
+                                                             {"\0\0\xfe\xff"sv, "UTF-32BE"},
+                                                             {"\xff\xfe", "UTF-16LE"},
+                                                             {"\xfe\xff", "UTF-16BE"}};
   for (const auto& [mark, encoding] : marks) {
     if (start.starts_with(mark)) return encoding;
   }
@@ -41,10 +43,9 @@ std::optional<std::string> foreign_encoding(std::string_view start, const std::o
 
 std::size_t find_invalid_utf8(std::string_view text) {
   // Most files are nearly all ASCII, which is passed over many times faster than it is decoded.
-  for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + sizeof(Block)) {
-    end = begin;
-    while (end < text.size() && !starts_with_ascii_block(text.substr(end))) end += sizeof(Block);
-    if (end == begin) continue;
+  for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end) {
+    while (has_ascii_block(text, begin)) begin += sizeof(Block);
+    for (end = begin; end < text.size() && !has_ascii_block(text, end);) end += sizeof(Block);
     const std::string_view run = text.substr(begin, end - begin);
     if (const auto* invalid = utf8::find_invalid(run.begin(), run.end()); invalid != run.end()) {
       return static_cast<std::size_t>(invalid - text.begin());

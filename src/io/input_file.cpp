@@ -24,7 +24,9 @@ Descriptor open_nameless_file() {
 }
 
 InputFile::InputFile(const std::filesystem::path& path, const SignatureCheck& check)
-    : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)) {
+    : InputFile(Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)), check) {}
+
+InputFile::InputFile(Descriptor file, const SignatureCheck& check) : descriptor_(std::move(file)) {
   struct stat status{};
   if (!descriptor_.is_open() || ::fstat(descriptor_.number(), &status) != 0) throw_errno("cannot open");
   if (::isatty(descriptor_.number()) != 0) throw IoError("cannot read binary data from a terminal");

@@ -20,6 +20,8 @@ class InputFile final : public ByteSource {
   /// A pipe is first copied to a nameless temporary file: only then can its header be checked against its size, or a
   /// directory at its end be read. `check` runs before that, so that an endless stream of something else fails at once.
   InputFile(const std::filesystem::path& path, const SignatureCheck& check);
+  /// Takes over a file that is open at its start.
+  InputFile(Descriptor file, const SignatureCheck& check);
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] const std::string& signature() const { return signature_; }

@@ -5,8 +5,8 @@
 #include <map>
 #include <tuple>
 
-#include "io/file_error.hpp"
-#include "io/output_file.hpp"
+#include "io/named_format.hpp"
+#include "io/output.hpp"
 #include "isobit/print.hpp"
 #include "isobit/profile.hpp"
 
@@ -80,12 +80,10 @@ std::string trace_text(const Profile& profile) {
 }  // namespace
 
 void save_trace(const std::filesystem::path& path, const Profile& profile) {
+  const NamedFormat named =
+      output_format(path, {FileFormat::json, FileFormat::text}, "a trace is JSON, so end the name in .json");
   const std::string text = trace_text(profile);
-  naming_errors(path.native(), [&] {
-    OutputFile file(path, text.size());
-    file.write(std::as_bytes(std::span(text)));
-    file.commit();
-  });
+  write_atomically(path, {.gzip = named.gzip}, [&](const ByteSink& sink) { sink(text); });
 }
 
 }  // namespace isobit

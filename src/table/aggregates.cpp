@@ -66,8 +66,12 @@ Aggregate::Aggregate(Scanner& scanner, Function function, std::size_t column)
   const bool is_extreme = function == Function::min || function == Function::max;
   const bool is_number = summary.type == ColumnType::integer || summary.type == ColumnType::floating;
   if (function != Function::count && !is_extreme && !is_number && summary.missing < scanner.store().file().rows()) {
-    throw ValueError(fmt::format("sum, avg and stddev need numbers, but {} is a {} column", excerpt(summary.name),
-                                 column_type_name(summary.type)));
+    throw ValueError(fmt::format(
+        "sum, avg and stddev need numbers, but {} is a {} column{}", excerpt(summary.name),
+        column_type_name(summary.type),
+        summary.type == ColumnType::text
+            ? "; make it float with --types when the CSV file is read, which names any value that is no number"
+            : ""));
   }
   TableScan& scan = scanner.scan();
   if (summary.missing > 0) {

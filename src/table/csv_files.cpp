@@ -1,15 +1,19 @@
 // Tables from and to CSV.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/thread_pool.hpp"
 #include "csv/passes_progress.hpp"
 #include "csv/reader.hpp"
 #include "csv/writer.hpp"
+#include "io/named_format.hpp"
+#include "io/output.hpp"
+#include "io/printable.hpp"
 #include "isobit/error.hpp"
-#include "table/building.hpp"
 #include "table/file_writer.hpp"
-#include "table/output.hpp"
+#include "table/open_rows.hpp"
 #include "table/store.hpp"
 
 namespace isobit {
@@ -20,9 +24,8 @@ using namespace table;
 /// A thread formats about this much text at a time.
 constexpr std::size_t piece_bytes = 1 << 20;
 
-void pack_csv(const std::filesystem::path& path, const CsvOptions& options, const Progress& progress,
-              const ByteSink& sink) {
-  csv::Reader reader(path, options, csv::progress_of_pass(progress, 0, 2));
+void pack_csv(csv::Input input, const CsvOptions& options, const Progress& progress, const ByteSink& sink) {
+  csv::Reader reader(std::move(input), options, csv::progress_of_pass(progress, 0, 2));
   std::vector<ColumnHead> heads;
   for (const CsvColumn& column : reader.schema().columns) heads.push_back({column.name, column.type});
   FileWriter writer(std::move(heads), sink);
@@ -41,7 +44,7 @@ void write_cell(csv::Writer& writer, const Chunk& chunk, ColumnType type, std::u
   }
 }
 
-void unpack_block(const TableFile& file, std::size_t block, const ByteSink& sink) {
+void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOptions& options, const ByteSink& sink) {
   const std::vector<ColumnHead>& columns = file.columns();
   const int threads = available_cpus();
   std::vector<DecodedChunk> decoded(columns.size());
@@ -55,7 +58,7 @@ void unpack_block(const TableFile& file, std::size_t block, const ByteSink& sink
 
   const std::size_t rows = file.blocks()[block].rows;
   const std::size_t step = std::max<std::size_t>(piece_bytes / longest_row, 1);
-  std::vector<csv::Writer> writers(4 * threads);
+  std::vector<csv::Writer> writers(4 * static_cast<std::size_t>(threads), csv::Writer(options));
   for (std::size_t start = 0; start < rows; start += step * writers.size()) {
     parallel_for(std::ssize(writers), threads, [&](std::int64_t k) {
       // Moved out, so that the threads do not write to neighbouring memory.
@@ -77,25 +80,43 @@ void unpack_block(const TableFile& file, std::size_t block, const ByteSink& sink
 
 void pack(const std::filesystem::path& csv, const std::filesystem::path& output, const CsvOptions& options,
           const Progress& progress) {
-  write_atomically(output, 0, [&](const ByteSink& sink) { pack_csv(csv, options, progress, sink); });
+  csv::Input input(csv);
+  refuse_to_replace(input.path, output);
+  if (is_table(input)) {
+    throw IoError(printable(input.name) + ": this is a .ibt table already; `isobit unpack` makes CSV of it");
+  }
+  output_format(output, {FileFormat::ibt}, "end the name in .ibt");
+  write_atomically(output, {}, [&](const ByteSink& sink) { pack_csv(std::move(input), options, progress, sink); });
 }
 
 Table Table::from_csv(const std::filesystem::path& path, const CsvOptions& csv_options, const Device& device,
                       const TableOptions& options) {
-  std::string bytes;
-  pack_csv(path, csv_options, options.progress, [&](std::string_view more) { bytes += more; });
-  return open_bytes(std::move(bytes), device, options);
+  csv::Input input(path);
+  const std::filesystem::path source = input.path;
+  std::unique_ptr<TableFile> file;
+  if (is_table(input)) {
+    file = open_table_file(std::move(input), csv_options, options.progress);
+  } else {
+    std::string bytes;
+    pack_csv(std::move(input), csv_options, options.progress, [&](std::string_view more) { bytes += more; });
+    file = std::make_unique<TableFile>(std::move(bytes));
+  }
+  return Table(std::make_shared<Store>(std::move(file), device, options.memory_bytes, source));
 }
 
 void Table::save_csv(const std::filesystem::path& path, const Progress& progress) const {
   const TableFile& file = store_->file();
-  write_atomically(path, 0, [&](const ByteSink& sink) {
-    csv::Writer header;
+  refuse_to_replace(store_->source(), path);
+  const NamedFormat named = output_format(path, {FileFormat::csv, FileFormat::tsv, FileFormat::text},
+                                          "end the name in .csv or .tsv, with .gz after it for gzip");
+  const csv::WriterOptions options{.delimiter = named.format == FileFormat::tsv ? '\t' : ','};
+  write_atomically(path, {.gzip = named.gzip}, [&](const ByteSink& sink) {
+    csv::Writer header(options);
     for (const ColumnHead& column : file.columns()) header.name(column.name);
     header.end_row();
     sink(header.buffer());
     for (std::size_t block = 0; block < file.blocks().size(); ++block) {
-      unpack_block(file, block, sink);
+      unpack_block(file, block, options, sink);
       if (progress) progress(file.blocks()[block].chunks[0].offset, file.size());
     }
   });
@@ -113,7 +134,8 @@ std::string cell_text(const Column& column, std::int64_t row) {
   return column.texts[row];
 }
 
-std::string to_csv(const QueryResult& result, bool guard_formulas) {
+std::string to_csv(const QueryResult& result, bool guard_formulas,
+                   const std::function<void(std::string_view)>& on_note) {
   csv::Writer writer({.guard_formulas = guard_formulas});
   for (const Column& column : result.columns) writer.name(column.name);
   writer.end_row();
@@ -131,6 +153,12 @@ std::string to_csv(const QueryResult& result, bool guard_formulas) {
       }
     }
     writer.end_row();
+  }
+  if (writer.guarded() > 0 && on_note) {
+    on_note(
+        fmt::format("put an apostrophe before {} cell{} that a spreadsheet would run as a formula, such as {}; "
+                    "--no-formula-guard leaves them as they are",
+                    writer.guarded(), writer.guarded() == 1 ? "" : "s", excerpt(writer.first_guarded())));
   }
   return std::move(writer.buffer());
 }

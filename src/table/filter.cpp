@@ -5,10 +5,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <chrono>
 #include <limits>
 
+#include "csv/dates.hpp"
 #include "dialect/table_host.hpp"
 #include "io/printable.hpp"
 #include "isobit/error.hpp"
@@ -31,19 +30,14 @@ int mirrored(int outcomes) {
 bool is_number(ColumnType type) { return type == ColumnType::integer || type == ColumnType::floating; }
 bool is_null(const Literal& literal) { return std::holds_alternative<std::monostate>(literal); }
 
-std::optional<i64> parse_date(std::string_view text) {
-  if (text.size() != 10 || text[4] != '-' || text[7] != '-') return std::nullopt;
-  bool valid = true;
-  const auto field = [&](std::size_t first, std::size_t end) {
-    unsigned value = 0;
-    valid &= std::from_chars(text.data() + first, text.data() + end, value).ptr == text.data() + end;
-    return value;
-  };
-  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(field(0, 4))),
-                                         std::chrono::month(field(5, 7)), std::chrono::day(field(8, 10))};
-  if (!valid || !date.ok()) return std::nullopt;
-  return std::chrono::sys_days(date).time_since_epoch().count();
+/// Of a date, or of text that spells one.
+std::optional<i64> days_of(const Literal& literal) {
+  if (const auto* date = std::get_if<Date>(&literal)) return date->days;
+  const auto* text = std::get_if<std::string>(&literal);
+  return text != nullptr ? csv::read_iso_date(*text) : std::nullopt;
 }
+
+bool is_date(const Literal& literal) { return std::holds_alternative<Date>(literal); }
 
 struct Number {
   u64 key;
@@ -64,6 +58,12 @@ int compare_numbers(Number a, Number b) {
 int compare_texts(std::string_view a, std::string_view b) { return a < b ? IB_LESS : a == b ? IB_EQUAL : IB_GREATER; }
 
 int compare_literals(const Literal& a, const Literal& b) {
+  if (is_date(a) || is_date(b)) {
+    const std::optional<i64> a_days = days_of(a);
+    const std::optional<i64> b_days = days_of(b);
+    if (!a_days || !b_days) throw ValueError("a date can only be compared with a date");
+    return compare_numbers(number_of(*a_days), number_of(*b_days));
+  }
   const auto* a_text = std::get_if<std::string>(&a);
   const auto* b_text = std::get_if<std::string>(&b);
   if ((a_text == nullptr) != (b_text == nullptr)) throw ValueError("a number cannot be compared with text");
@@ -159,24 +159,34 @@ class FilterBuilder {
   [[noreturn]] void throw_mismatch(std::size_t column, const Literal& literal) const {
     const ColumnType type = head(column).type;
     const auto* text = std::get_if<std::string>(&literal);
-    throw ValueError(fmt::format("the {} column {} cannot be compared with {}; write {}", column_type_name(type),
-                                 excerpt(head(column).name),
-                                 text != nullptr ? "the text " + excerpt(*text) : "a number",
-                                 type == ColumnType::date   ? "a date as 'YYYY-MM-DD'"
-                                 : type == ColumnType::text ? "text in single quotes"
-                                                            : "a number without quotes"));
+    if (type == ColumnType::text && is_date(literal)) {
+      throw ValueError(
+          fmt::format("the text column {} cannot be compared with a date; make it a date with --types when the CSV "
+                      "file is read, which names any value that is none, or leave out DATE to compare text",
+                      excerpt(head(column).name)));
+    }
+    throw ValueError(fmt::format(
+        "the {} column {} cannot be compared with {}; write {}", column_type_name(type), excerpt(head(column).name),
+        text != nullptr    ? "the text " + excerpt(*text)
+        : is_date(literal) ? "a date"
+                           : "a number",
+        type == ColumnType::date   ? "a date as 'YYYY-MM-DD'"
+        : type == ColumnType::text ? "text in single quotes, or make it numbers with --types when the CSV file is read"
+                                   : "a number without quotes"));
   }
 
   [[nodiscard]] Range matching_codes(std::size_t column, int outcomes, const Literal& literal) const {
     const ColumnCodes& values = codes(column);
     const auto* text = std::get_if<std::string>(&literal);
-    if ((text == nullptr) != is_number(values.type)) throw_mismatch(column, literal);
+    const std::optional<i64> date = values.type == ColumnType::date ? days_of(literal) : std::nullopt;
+    const bool suits = values.type == ColumnType::date   ? date.has_value()
+                       : values.type == ColumnType::text ? text != nullptr
+                                                         : text == nullptr && !is_date(literal);
+    if (!suits) throw_mismatch(column, literal);
     Range domain{0, values.highest_code};
     if (values.type == ColumnType::text) {
       return codes_with(outcomes, domain, [&](u64 code) { return compare_texts(values.texts[code], *text); });
     }
-    const std::optional<i64> date = text != nullptr ? parse_date(*text) : std::nullopt;
-    if (text != nullptr && !date) throw_mismatch(column, literal);
     const Number number = date ? Number{integer_key(*date), false} : number_of(literal);
     const bool is_float = values.type == ColumnType::floating;
     constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -224,6 +234,12 @@ class FilterBuilder {
   }
 
   Truth add_comparison(const Comparand& left, int outcomes, const Comparand& right, bool negated) {
+    const bool orders = (outcomes & IB_UNORDERED) == 0 && outcomes != IB_EQUAL;
+    const bool other_is_text = right.column || std::holds_alternative<std::string>(right.literal);
+    if (orders && left.column && other_is_text && !left.by_bytes && !right.by_bytes) {
+      scanner_.store().check_order(find(left), OrderUse::comparisons);
+      if (right.column) scanner_.store().check_order(find(right), OrderUse::comparisons);
+    }
     if (left.column && right.column)
       return compare_columns(find(left), negated ? all_outcomes ^ outcomes : outcomes, find(right));
     if (right.column) return add_comparison(right, mirrored(outcomes), left, negated);

@@ -46,6 +46,8 @@ class Query {
     for (const Expression& expression : statement.group_by) add_group_column(expression);
     for (const OrderItem& item : statement.order_by) {
       order_.push_back({source_of(item.expression, "ORDER BY"), item.descending, item.nulls_first});
+      const Source source = sources_[order_.back().column];
+      if (source.kind == Kind::column && !item.by_bytes) store.check_order(source.column, OrderUse::sorting);
     }
     rows_can_pass_ = set_filter(scanner_, statement.where);
   }
@@ -73,8 +75,11 @@ class Query {
   }
 
   std::size_t add_source(const Expression& expression) {
-    return add_source(
-        {expression.kind, expression.kind == Kind::count_rows ? 0 : find_column(file_, expression.column)});
+    const std::size_t column = expression.kind == Kind::count_rows ? 0 : find_column(file_, expression.column);
+    if ((expression.kind == Kind::min || expression.kind == Kind::max) && !expression.by_bytes) {
+      scanner_.store().check_order(column, OrderUse::extremes);
+    }
+    return add_source({expression.kind, column});
   }
 
   void add_output(const SelectItem& item) {

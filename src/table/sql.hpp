@@ -16,14 +16,21 @@ inline constexpr int max_sql_nesting = 64;
 inline constexpr int max_sql_conditions = 256;
 inline constexpr std::size_t max_sql_list_items = 256;
 
+/// DATE '2024-02-29'
+struct Date {
+  std::int64_t days = 0;
+};
+
 /// `monostate` is NULL.
-using Literal = std::variant<std::monostate, std::int64_t, double, std::string>;
+using Literal = std::variant<std::monostate, std::int64_t, double, std::string, Date>;
 
 /// One side of a comparison.
 struct Comparand {
   std::optional<std::string> column = {};
   Literal literal = {};
   bool double_quoted = false;
+  /// COLLATE BINARY follows it.
+  bool by_bytes = false;
 };
 
 struct Condition {
@@ -47,6 +54,8 @@ struct Expression {
   /// In the select list, from 1.
   std::int64_t position = 0;
   std::string text = {};
+  /// COLLATE BINARY follows the column of an aggregate.
+  bool by_bytes = false;
 
   [[nodiscard]] bool is_aggregate() const { return kind >= Kind::count_rows; }
 };
@@ -58,6 +67,7 @@ struct SelectItem {
 
 struct OrderItem {
   Expression expression;
+  bool by_bytes = false;
   bool descending = false;
   bool nulls_first = true;
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/ascii.hpp"
+#include "csv/dates.hpp"
 #include "dialect/table_host.hpp"
 #include "io/printable.hpp"
 #include "isobit/error.hpp"
@@ -98,6 +99,13 @@ class Parser {
     return true;
   }
 
+  bool accept_collation() {
+    if (!at("COLLATE") || !is(peek(), "BINARY")) return false;
+    advance();
+    advance();
+    return true;
+  }
+
   [[noreturn]] void fail(std::string_view problem) const { throw_sql_error(sql_, token_.start, problem); }
 
   [[noreturn]] void unexpected(std::string_view wanted) const {
@@ -166,6 +174,7 @@ class Parser {
         fail("only count takes '*'");
       } else {
         result.column = column_name("another aggregate");
+        result.by_bytes = accept_collation();
       }
       expect(")");
     } else {
@@ -192,6 +201,7 @@ class Parser {
 
   OrderItem order_item() {
     OrderItem item{reference()};
+    item.by_bytes = accept_collation();
     item.descending = !accept("ASC") && accept("DESC");
     item.nulls_first = !item.descending;
     if (accept("NULLS")) {
@@ -229,14 +239,22 @@ class Parser {
     return is_integer ? Literal(integer) : Literal(real);
   }
 
+  Date date() {
+    advance();
+    const std::optional<std::int32_t> days = csv::read_iso_date(token_.value);
+    if (!days) fail(fmt::format("{} is not a date; write a date as 'YYYY-MM-DD'", excerpt(token_.value)));
+    advance();
+    return {*days};
+  }
+
   Comparand comparand() {
-    if (at("DATE") && peek().kind == Token::text) advance();
+    if (at("DATE") && peek().kind == Token::text) return {.literal = date()};
     if (token_.kind == Token::text) return {.literal = advance().value};
     if (token_.kind == Token::number || at("-") || at("+")) return {.literal = number()};
     if (accept("NULL")) return {};
     if (!at_name()) unexpected("a column's name or a value");
     const bool double_quoted = sql_[token_.start] == '"';
-    return {.column = column_name("WHERE"), .double_quoted = double_quoted};
+    return {.column = column_name("WHERE"), .double_quoted = double_quoted, .by_bytes = accept_collation()};
   }
 
   std::vector<Literal> literal_list() {

@@ -1,8 +1,11 @@
 #include "table/store.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
+#include "io/printable.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit::table {
@@ -37,8 +40,9 @@ uint64_t usual_budget(const DeviceInfo& device) { return device.memory_bytes / 4
 
 }  // namespace
 
-Store::Store(std::unique_ptr<TableFile> file, Device device, uint64_t memory_bytes)
+Store::Store(std::unique_ptr<TableFile> file, Device device, uint64_t memory_bytes, std::filesystem::path source)
     : file_(std::move(file)),
+      source_(std::move(source)),
       device_(std::move(device)),
       budget_(memory_bytes > 0 ? memory_bytes : usual_budget(device_.info())),
       resident_limit_(budget_ / 4 * 3) {
@@ -82,6 +86,28 @@ uint64_t Store::resident_bytes() const {
 const ColumnCodes& Store::codes(std::size_t column) {
   const std::lock_guard lock(mutex_);
   return codes_.try_emplace(column, *file_, column).first->second;
+}
+
+/// Sorting needs no codes, which hold every distinct value in memory. So the first block says whether to look further.
+OrderFault Store::find_fault(std::size_t column) {
+  for (std::size_t block = 0; block < file_->blocks().size(); ++block) {
+    if (!file_->blocks()[block].chunks[column].head.has_values()) continue;
+    const auto chunk = file_->load_chunk(block, column);
+    return holds_quantities(chunk->texts()) ? find_order_fault(codes(column).texts) : OrderFault();
+  }
+  return {};
+}
+
+void Store::check_order(std::size_t column, OrderUse use) {
+  if (summaries_[column].type != ColumnType::text) return;
+  const std::lock_guard lock(mutex_);
+  if (!order_faults_.contains(column)) order_faults_.emplace(column, find_fault(column));
+  const OrderFault& fault = order_faults_.at(column);
+  if (fault.reason.empty() || use < fault.first_use) return;
+  throw ValueError(fmt::format(
+      "the column {} is text, which compares by its bytes, but it holds {}, or put COLLATE BINARY after the "
+      "column to compare bytes",
+      excerpt(summaries_[column].name), fault.reason));
 }
 
 BufferPtr Store::allocate(uint64_t bytes) {

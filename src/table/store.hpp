@@ -7,6 +7,7 @@
 
 #include "isobit/table.hpp"
 #include "table/device_column.hpp"
+#include "table/text_order.hpp"
 
 namespace isobit::table {
 
@@ -16,8 +17,10 @@ namespace isobit::table {
 /// three quarters, and the batch that is streaming through and the groups of a query an eighth each.
 class Store {
  public:
-  Store(std::unique_ptr<TableFile> file, Device device, std::uint64_t memory_bytes);
+  Store(std::unique_ptr<TableFile> file, Device device, std::uint64_t memory_bytes, std::filesystem::path source = {});
 
+  /// The absolute path of the .ibt or CSV file that the table came from, if any.
+  [[nodiscard]] const std::filesystem::path& source() const { return source_; }
   [[nodiscard]] const TableFile& file() const { return *file_; }
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] const std::vector<TableColumn>& summaries() const { return summaries_; }
@@ -27,6 +30,9 @@ class Store {
 
   const ColumnCodes& codes(std::size_t column);
 
+  /// Throws `ValueError` if the column is text whose bytes would give a wrong order for this use.
+  void check_order(std::size_t column, OrderUse use);
+
   /// A batch of some columns on the device, set for a scan of all its blocks.
   TableBlocks load(std::size_t batch, std::span<const std::size_t> columns);
 
@@ -35,10 +41,12 @@ class Store {
 
  private:
   void cut_batches();
+  OrderFault find_fault(std::size_t column);
   BufferPtr load_column(std::size_t batch, std::size_t column, std::span<const std::size_t> wanted);
   void evict_for(std::uint64_t bytes, std::span<const std::size_t> wanted);
 
   std::unique_ptr<TableFile> file_;
+  std::filesystem::path source_;
   Device device_;
   std::uint64_t budget_;
   std::vector<TableColumn> summaries_;
@@ -46,6 +54,7 @@ class Store {
 
   mutable std::recursive_mutex mutex_;
   std::map<std::size_t, ColumnCodes> codes_;
+  std::map<std::size_t, OrderFault> order_faults_;
   /// By column and batch.
   std::map<std::pair<std::size_t, std::size_t>, BufferPtr> resident_;
   std::uint64_t resident_bytes_ = 0;

@@ -11,11 +11,12 @@
 #include "array/node.hpp"
 #include "base/float_mode.hpp"
 #include "base/thread_pool.hpp"
+#include "io/named_format.hpp"
+#include "io/output.hpp"
 #include "io/printable.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/error.hpp"
 #include "table/names.hpp"
-#include "table/output.hpp"
 #include "table/query.hpp"
 #include "table/scanner.hpp"
 
@@ -84,8 +85,8 @@ std::int64_t Column::size() const {
 Table::Table(std::shared_ptr<Store> store) : store_(std::move(store)) {}
 
 Table Table::open(const std::filesystem::path& path, const Device& device, const TableOptions& options) {
-  return Table(
-      std::make_shared<Store>(std::make_unique<TableFile>(path, options.progress), device, options.memory_bytes));
+  auto file = std::make_unique<TableFile>(path, options.progress);
+  return Table(std::make_shared<Store>(std::move(file), device, options.memory_bytes, std::filesystem::absolute(path)));
 }
 
 const Device& Table::device() const { return store_->device(); }
@@ -144,7 +145,9 @@ double Table::entropy(std::string_view name) const {
 }
 
 void Table::save(const std::filesystem::path& path, const Progress& progress) const {
-  write_atomically(path, bytes(), [&](const ByteSink& sink) { store_->file().copy(sink, progress); });
+  refuse_to_replace(store_->source(), path);
+  output_format(path, {FileFormat::ibt}, "end the name in .ibt, or write CSV with save_csv");
+  write_atomically(path, {bytes()}, [&](const ByteSink& sink) { store_->file().copy(sink, progress); });
 }
 
 void check_sql(std::string_view sql) { parse_sql(sql); }

@@ -26,11 +26,17 @@ void check_signature(std::string_view start) {
 
 }  // namespace
 
-TableFile::TableFile(const std::filesystem::path& path, const Progress& progress) : name_(path.string()) {
-  naming_errors(name_, [&] {
-    file_ = std::make_unique<InputFile>(path, check_signature);
-    size_ = file_->size();
-  });
+TableFile::TableFile(const std::filesystem::path& path, const Progress& progress)
+    : name_(path.string()),
+      file_(naming_errors(name_, [&] { return std::make_unique<InputFile>(path, check_signature); })),
+      size_(file_->size()) {
+  index(progress);
+}
+
+TableFile::TableFile(std::string name, Descriptor file, const Progress& progress)
+    : name_(std::move(name)),
+      file_(naming_errors(name_, [&] { return std::make_unique<InputFile>(std::move(file), check_signature); })),
+      size_(file_->size()) {
   index(progress);
 }
 

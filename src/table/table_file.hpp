@@ -34,8 +34,12 @@ struct DecodedChunk {
 class TableFile {
  public:
   TableFile(const std::filesystem::path& path, const Progress& progress);
+  /// Takes over a file that is open at its start.
+  TableFile(std::string name, Descriptor file, const Progress& progress);
   explicit TableFile(std::string bytes);
 
+  /// What messages call it.
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<ColumnHead>& columns() const { return columns_; }
   [[nodiscard]] const csv::NameIndex& names() const { return names_; }
   [[nodiscard]] const std::vector<BlockEntry>& blocks() const { return blocks_; }

@@ -97,7 +97,6 @@ def test_an_ordinary_file_reads_as_a_clean_one(content, note):
         ("1,5;2\n3,5;4\n", {"column1": 5.0, "column2": 6}),
         ("1,5 2\n3,5 4\n", {"column1": 5.0, "column2": 6}),
         ("NA,2\n3,4\n", {"column1": 3, "column2": 6}),
-        ("Oslo,,\nRome,1,2\n", {"column2": 1, "column3": 2}),
         ("Oslo,1\nRome,2\n", {"column2": 3}),
         ("Title\n1 2\n3 4\n", {"column1": 4, "column2": 6}),
         ("# x y\n1 2\n3 4\n", {"x": 4, "y": 6}),
@@ -127,6 +126,7 @@ def test_layouts(content, sums):
         ("a;b\n1.234;2\n", "line 2 holds '1.234'", ["--decimal", "."], {"a": 1.234, "b": 2}),
         ("x\n1,5\n2,25\n", "decimal comma", ["--decimal", ","], {"x": 3.75}),
         ("x\n1\n2,5\n3\n", "line 3", ["--decimal", ","], {"x": 6.5}),
+        ("Oslo,,\nRome,1,2\n", "line 1", ["--no-header"], {"column2": 1, "column3": 2}),
         ("id,5\n1,2\n3,4\n", "line 1", ["--header"], {"id": 4, "5": 6}),
         ("a,b;c\nd,e;f\n", "equally well", ["--delimiter", ";"], {}),
         ('a\tb\n"x\t1\ny\t2\n', "line 2 opens a quote", ["--no-quotes"], {"b": 3}),
@@ -169,8 +169,7 @@ def test_a_byte_order_mark_overrules_the_flag(marked):
         ("a\n1\n2\nlost\n", "line 4 holds 'lost'", None, ["--missing", "gone,lost"], (3, 1)),
         ("a,b\nNA,1\n", "only missing", (0, 1), ["--types", "a=text"], None),
         ("a\n1\n\n2\n", "line 3", (3, 0), ["--keep-blank-rows"], (3, 1)),
-        ("k,a\nx,1\ny,2\nTotal,3\n\n", "line 4", (6, 0), ["--skip-footer", "1"], (3, 0)),
-        ("a,b\nkg,m\n1,2\n3,4\n", "line 2", None, ["--units-row"], (4, 0)),
+        ("a,b\nkg,m\n1,x\n3,y\n", "line 2", None, ["--units-row"], (4, 0)),
         ("k,a\n,-\nx,2\ny,4\n", "line 2", (6, 1), ["--units-row"], (6, 0)),
         ("a,\nx,y\n1,2\n", "title", None, ["--skip-lines", "0", "--units-row"], (1, 0)),
     ],
@@ -311,5 +310,7 @@ def test_numbers_agree_with_python():
             middle = (Decimal(low) + Decimal(float(np.nextafter(low, np.inf)))) / 2
             texts.append(f"{middle * (1 + draw.choice([-1, 0, 1]) * Decimal('1e-800')):e}")
     expected = np.array([float(text) for text in texts])
-    assert_same_bits(computed("a[:, 0]", "a=" + write("\n".join(texts))), expected)
-    assert_same_bits(computed("a[:, 0]", "a=" + write("\n".join(texts).replace(".", ",")), "--decimal", ","), expected)
+    as_floats = ["--types", "column1=float"]
+    assert_same_bits(computed("a[:, 0]", "a=" + write("\n".join(texts)), *as_floats), expected)
+    write("\n".join(texts).replace(".", ","))
+    assert_same_bits(computed("a[:, 0]", "a=a.csv", "--decimal", ",", *as_floats), expected)

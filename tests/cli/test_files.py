@@ -88,7 +88,7 @@ def test_redirected_standard_output_is_appended_to_not_replaced():
     assert Path("log").read_bytes() == b"before" + npy_bytes(np.arange(3))
 
 
-def test_the_output_may_replace_an_input():
+def test_an_array_may_replace_the_one_that_it_came_from():
     np.save("a", [1, 2])
     succeed("eval", "a[::-1]", "a=a.npy", "-o", "a.npy")
     assert np.load("a.npy").tolist() == [2, 1]

@@ -29,6 +29,8 @@ CsvOptions options_for(std::size_t size) {
   options.keep_blank_rows = size % 3 == 1;
   options.skip_footer = size % 17 == 1 ? 1 : 0;
   options.units_row = size % 19 == 1;
+  options.row_names = size % 29 == 1;
+  options.backslash_escapes = size % 4 == 1;
   return options;
 }
 
@@ -69,7 +71,7 @@ void check(std::string_view content) {
   require(outcome == try_reading(file, options_for(content.size()), 1 + content.size() % 9), "chunks change nothing");
   if (!outcome.table) return;
 
-  CsvOptions known{.delimiter = ',', .header = true, .skip_lines = 0, .encoding = "utf-8"};
+  CsvOptions known{.delimiter = ',', .header = true, .skip_lines = 0, .keep_totals = true};
   for (std::size_t i = 0; i < outcome.table->names.size(); ++i)
     known.types[outcome.table->names[i]] = outcome.table->types[i];
   require(try_reading(MemoryFile(write_whole(*outcome.table)), known, 4096).table == outcome.table, "it reads back");

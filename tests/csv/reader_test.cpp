@@ -79,6 +79,33 @@ TEST(CsvReader, KeepsLineBreaksQuotesAndOtherEncodingsInText) {
   EXPECT_EQ(read_whole("a,b\n\xc4\xe0,1\n", {.encoding = "windows-1251"}).rows[0][0], Cell("Да"));
 }
 
+TEST(CsvReader, ReadsBackslashEscapesHoweverTheWorkIsDivided) {
+  const std::string content =
+      "a,n\n"
+      R"("x\",)"
+      "\n"
+      R"(y",1)"
+      "\n"
+      R"("C:\dir""\\",2)"
+      "\n";
+  for (const std::size_t chunk_bytes : {1, 5, 1000}) {
+    EXPECT_THAT(column_of(read_whole(content, {.backslash_escapes = true}, {1, chunk_bytes}), 0),
+                ElementsAre(Cell("x\",\ny"), Cell("C:\\dir\"\\")));
+  }
+}
+
+TEST(CsvReader, ShowsNotesUnlessTheCallerTakesThem) {
+  const auto shown = [](const CsvOptions& options) {
+    testing::internal::CaptureStderr();
+    read_whole("Title\na,b\n1,2\n", options);
+    return testing::internal::GetCapturedStderr();
+  };
+  EXPECT_THAT(shown({}), HasSubstr("skipped line 1 as a title"));
+  std::string taken;
+  EXPECT_EQ(shown({.on_note = [&](std::string_view note) { taken = note; }}), "");
+  EXPECT_THAT(taken, HasSubstr("skipped line 1 as a title"));
+}
+
 TEST(CsvReader, GivesTheSameRowsHoweverTheWorkIsDivided) {
   const std::string content = numbered_rows(300);
   for (const Division division : {Division{1, 1}, {3, 7}, {2, 100}, {4, 1 << 20}}) {
@@ -149,7 +176,7 @@ TEST(CsvWriter, SpellsFieldsPlainly) {
   EXPECT_EQ(write_whole(table, {.guard_formulas = true}), plain + "'=1+1\n");
 }
 
-TEST(CsvWriter, WritesWhatReadsBackWithNoOptions) {
+TEST(CsvWriter, WritesWhatReadsBack) {
   constexpr std::array words{"NA",  "None", "007", "a b",  "Room 12", " x ", "a;b",   "a\tb",
                              "a|b", "a,b",  "\"",  "a\nb", "#x",      "é",   "sep=;", "Total"};
   constexpr std::array names{"x",   "2019", "2020",  "#n", "a b",    "NA",      "1.5",   "2024-01-01",
@@ -175,7 +202,7 @@ TEST(CsvWriter, WritesWhatReadsBackWithNoOptions) {
     }
     const std::string content = write_whole(table);
     WholeTable back;
-    ASSERT_NO_THROW(back = read_whole(content)) << content;
+    ASSERT_NO_THROW(back = read_whole(content, {.keep_totals = true, .on_note = {}})) << content;
     ASSERT_TRUE(back == table) << content;
   }
 }

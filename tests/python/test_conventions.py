@@ -154,9 +154,10 @@ def test_a_file_that_cannot_be_read(call, file, kind):
 @rows("""save(FILE, a); image.save(FILE, a, format="png"); t.save(FILE); t.save_csv(FILE); pack("t.csv", FILE)
     video.VideoWriter(FILE).write(a); video.convert("v.y4m", FILE)""")
 def test_a_file_that_cannot_be_written(call):
-    error = failure(call, FILE="absent/x.y4m")
+    file = "absent/x.y4m" if call.startswith("video") else "absent/x"
+    error = failure(call, FILE=file)
     assert type(error) is FileNotFoundError, error
-    assert error.strerror == "absent/x.y4m: cannot write: No such file or directory"
+    assert error.strerror == f"{file}: cannot write: No such file or directory"
 
 
 def test_operators_and_callbacks_keep_their_own_names():

@@ -30,6 +30,9 @@ def test_options(write):
 
     assert_same(ib.load_csv(write("a,b\nm,s\n1,2\n1,2\n"), units_row=True, skip_footer=1), [[1, 2]])
 
+    path = write('a\n"x\\"",1\nTotal,1\n')
+    assert_same(ib.load_csv(path, "a", row_names=True, backslash_escapes=True, keep_totals=True), [1, 1])
+
     path = write('when,id,n\n01/02/2024,7,"1"\n')
     schema = ib.csv_schema(path, date_order="day_first", types={"id": "text"}, quotes=False, on_note=print)
     assert schema == (1, [("when", "date", 0), ("id", "text", 0), ("n", "text", 0)])

@@ -36,7 +36,8 @@ def test_columns_come_back_as_they_went_in(table):
 def test_query(table):
     result = table.query("SELECT city, count(*) AS n FROM t WHERE city IS NOT NULL GROUP BY city ORDER BY city")
     assert (len(result), list(result), result["n"]) == (2, [("=Oslo", 1), ("Rome", 2)], [1, 2])
-    assert result.to_csv().splitlines() == ["city,n", "'=Oslo,1", "Rome,2"]
+    with pytest.warns(UserWarning, match="1 cell .* '=Oslo'"):
+        assert result.to_csv().splitlines() == ["city,n", "'=Oslo,1", "Rome,2"]
     assert result.to_csv(guard_formulas=False).splitlines()[1] == "=Oslo,1"
     assert list(table.query("SELECT sum(cost) FROM t")) == [(1.0,)]
     with pytest.raises(KeyError, match="absent"):
@@ -76,6 +77,32 @@ def test_files(table, tmp_path):
         ib.Table.open(tmp_path / "in.csv")
 
 
+def test_no_output_replaces_its_input_or_belies_its_name(tmp_path):
+    text, packed = tmp_path / "in.csv", tmp_path / "in.ibt"
+    text.write_text("a\n1\n")
+    ib.pack(text, packed)
+    with pytest.raises(OSError, match="would replace the input"):
+        ib.pack(text, text)
+    for table, source in [(ib.Table.from_csv(text), text), (ib.Table.open(packed), packed)]:
+        for write in (table.save, table.save_csv):
+            with pytest.raises(OSError, match="would replace the input"):
+                write(source)
+            with pytest.raises(OSError, match="end the name in"):
+                write(tmp_path / "out.parquet")
+    for name in ("z.npz", "z.png"):
+        with pytest.raises(OSError, match=r"end the name in \.npy"):
+            ib.save(tmp_path / name, [1])
+    assert sorted(tmp_path.iterdir()) == [text, packed]
+    assert text.read_text() == "a\n1\n"
+
+
+def test_the_readers_of_csv_take_a_table(tmp_path):
+    ib.Table.from_columns({"x": [1.5, float("nan"), None, 2.5]}).save(tmp_path / "t.ibt")
+    assert_same(ib.load_csv(tmp_path / "t.ibt", "x"), [1.5, np.nan, np.nan, 2.5])
+    assert ib.csv_stats(tmp_path / "t.ibt").columns["x"][2:5] == (2, 2, 4.0)
+    assert ib.csv_schema(tmp_path / "t.ibt") == (4, [("x", "float", 1)])
+
+
 @pytest.mark.parametrize(
     ("columns", "types", "error", "message"),
     [
@@ -84,6 +111,7 @@ def test_files(table, tmp_path):
         ({"a": [1.5]}, {"a": "integer"}, ValueError, "type float"),
         ({"a": [1]}, {"b": "text"}, ValueError, "'b', which is not a column"),
         ({"a": [2**63]}, None, ValueError, "int"),
+        ({"a": [2**53 + 1, 0.5]}, None, ValueError, "would lose digits"),
         ({"a": "text"}, None, TypeError, "list of values"),
         ({"a": [1], "b": [1, 2]}, None, ValueError, "b"),
     ],

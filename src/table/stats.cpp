@@ -3,17 +3,17 @@
 #include <mutex>
 
 #include "base/float_mode.hpp"
-#include "csv/moments.hpp"
 #include "csv/passes_progress.hpp"
-#include "csv/reader.hpp"
 #include "isobit/error.hpp"
+#include "table/moments.hpp"
+#include "table/open_rows.hpp"
 
 namespace isobit {
 namespace {
 
-using csv::Moments;
+using table::Moments;
 
-std::vector<Moments> gather_moments(csv::Reader& reader, const csv::ReadRequest& request) {
+std::vector<Moments> gather_moments(csv::Rows& reader, const csv::ReadRequest& request) {
   std::vector<std::vector<Moments>> parts(reader.slots(), std::vector<Moments>(request.columns->size()));
   reader.read_unordered(
       [&](const csv::Batch& batch, std::size_t slot) {
@@ -40,7 +40,7 @@ void count_into_bins(const csv::ColumnBatch& column, const Moments& moments, std
   }
 }
 
-void fill_histograms(csv::Reader& reader, const csv::ReadRequest& request, const std::vector<Moments>& moments,
+void fill_histograms(csv::Rows& reader, const csv::ReadRequest& request, const std::vector<Moments>& moments,
                      std::size_t bins, CsvStats& stats) {
   for (ColumnStats& column : stats.columns) column.histogram.resize(bins);
   std::vector<std::mutex> locks(moments.size());
@@ -57,14 +57,15 @@ void fill_histograms(csv::Reader& reader, const csv::ReadRequest& request, const
 }  // namespace
 
 CsvSchema csv_schema(const std::filesystem::path& path, const CsvOptions& options, const Progress& progress) {
-  return csv::Reader(path, options, progress).schema();
+  return table::open_rows(path, options, progress)->schema();
 }
 
 CsvStats csv_stats(const std::filesystem::path& path, const CsvOptions& options, int histogram_bins,
                    const Progress& progress) {
   if (histogram_bins < 0) throw ValueError("csv_stats: the number of bins cannot be negative");
   const std::uint64_t passes = histogram_bins > 0 ? 3 : 2;
-  csv::Reader reader(path, options, csv::progress_of_pass(progress, 0, passes));
+  const auto file = table::open_rows(path, options, csv::progress_of_pass(progress, 0, passes));
+  csv::Rows& reader = *file;
 
   CsvStats stats{.rows = reader.schema().rows, .columns = {}};
   csv::ReadRequest request{.columns = std::vector<std::size_t>(),
@@ -76,13 +77,15 @@ CsvStats csv_stats(const std::filesystem::path& path, const CsvOptions& options,
     ColumnStats& added = stats.columns.emplace_back();
     added.name = column.name;
     added.type = column.type;
-    added.missing = column.missing;
   }
   if (stats.columns.empty()) return stats;
 
   const StandardFloatMode mode;
   const std::vector<Moments> moments = gather_moments(reader, request);
-  for (std::size_t i = 0; i < moments.size(); ++i) moments[i].finish(stats.columns[i]);
+  for (std::size_t i = 0; i < moments.size(); ++i) {
+    moments[i].finish(stats.columns[i]);
+    stats.columns[i].missing = stats.rows - stats.columns[i].count;
+  }
   if (histogram_bins > 0) {
     request.progress = csv::progress_of_pass(progress, 2, passes);
     fill_histograms(reader, request, moments, static_cast<std::size_t>(histogram_bins), stats);

@@ -1,4 +1,4 @@
-#include "csv/moments.hpp"
+#include "table/moments.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <cmath>
 #include <utility>
 
-namespace isobit::csv {
+namespace isobit::table {
 namespace {
 
 namespace dialect {
@@ -56,7 +56,7 @@ double with_rank(std::int64_t rank) { return std::bit_cast<double>(ordered(rank)
 
 }  // namespace
 
-void Moments::add(const ColumnBatch& column) {
+void Moments::add(const csv::ColumnBatch& column) {
   limbs_.resize(WithSquares::IB_LIMBS);
   count_ += std::ranges::count(column.nulls, 0);
   // A batch has under 2^22 rows, so its squares of 106 bits add up in 128.
@@ -68,7 +68,7 @@ void Moments::add(const ColumnBatch& column) {
   WithSquares::ib_fixed_carry(limbs_.data(), 1);
 }
 
-void Moments::add_integers(const ColumnBatch& column) {
+void Moments::add_integers(const csv::ColumnBatch& column) {
   Wide sum = 0;
   Unsigned128 squares = 0;
   std::uint64_t square_carries = 0;
@@ -94,7 +94,7 @@ void Moments::add_integers(const ColumnBatch& column) {
 }
 
 // Values of one exponent add up as plain integers, which is faster than spreading each over the limbs.
-void Moments::add_floats(const ColumnBatch& column) {
+void Moments::add_floats(const csv::ColumnBatch& column) {
   struct Totals {
     Wide sum = 0;
     Unsigned128 squares = 0;
@@ -180,4 +180,4 @@ void Moments::finish(ColumnStats& stats) const {
   }
 }
 
-}  // namespace isobit::csv
+}  // namespace isobit::table

@@ -6,13 +6,13 @@
 
 #include "csv/batch.hpp"
 
-namespace isobit::csv {
+namespace isobit::table {
 
 /// The exact count, sum, sum of squares and extremes of a column. The order of additions and merges changes nothing.
 /// Use it in the standard float mode.
 class Moments {
  public:
-  void add(const ColumnBatch& column);
+  void add(const csv::ColumnBatch& column);
   void merge(const Moments& other);
 
   /// Sets what `stats` says of the values, for its type.
@@ -23,8 +23,8 @@ class Moments {
   [[nodiscard]] double highest() const { return highest_; }
 
  private:
-  void add_integers(const ColumnBatch& column);
-  void add_floats(const ColumnBatch& column);
+  void add_integers(const csv::ColumnBatch& column);
+  void add_floats(const csv::ColumnBatch& column);
   [[nodiscard]] double statistic(int which) const;
 
   __extension__ using Wide = __int128;
@@ -42,4 +42,4 @@ class Moments {
   bool has_minus_infinity_ = false;
 };
 
-}  // namespace isobit::csv
+}  // namespace isobit::table

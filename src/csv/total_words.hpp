@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace isobit::csv {
+
+/// What a cell's words say of its row, from the least to the most telling.
+enum class Label : std::uint8_t {
+  none,
+  mean,           ///< Average
+  part_of_total,  ///< East Total, but also Total Recall
+  total           ///< Total
+};
+
+Label label_of(std::string_view text);
+
+/// Whether it starts as "Source:" or "Notes:" does.
+bool starts_footnote(std::string_view text);
+
+}  // namespace isobit::csv
