@@ -1,6 +1,7 @@
 #include "distributed/membership.hpp"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -18,9 +19,9 @@ constexpr std::size_t bytes_per_word = 4;
 using Message = std::array<std::int64_t, Membership::opening_words + farewell_words>;
 
 Message farewell(const Transport& transport, std::string_view reason) {
-  std::size_t length = std::min(reason.size(), farewell_words * bytes_per_word);
-  // Not within a character of UTF-8.
-  while (length > 0 && length < reason.size() && (reason[length] & 0xc0) == 0x80) --length;
+  reason = reason.substr(0, farewell_words * bytes_per_word);
+  // Not within a character.
+  const std::size_t length = std::min(utf8::find_invalid(reason), reason.size());
   Message message{};
   const auto words = std::span(message).last(farewell_words);
   std::ranges::fill(words, std::int64_t{transport.size() - transport.rank()} << 32);
