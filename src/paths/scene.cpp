@@ -18,7 +18,7 @@ void check_at_least(std::string_view what, double value, double least) {
   throw ValueError(fmt::format("stroke: {} must be finite and at least {}, not {}", what, least, value));
 }
 
-const Stroke& checked(const Stroke& stroke) {
+Stroke checked(const Stroke& stroke) {
   const StandardFloatMode mode;
   check_at_least("the width", stroke.width, 0);
   check_at_least("the miter limit", stroke.miter_limit, 1);

@@ -89,7 +89,8 @@ def test_gradients_clips_and_masks_draw_what_svg_does():
     expected = svg("""<linearGradient id='l' gradientUnits='userSpaceOnUse' x1='5' x2='20' y2='9' spreadMethod='reflect'
         gradientTransform='scale(2)'><stop stop-color='red'/><stop offset='1' stop-color='blue' stop-opacity='.5'/>
         </linearGradient><radialGradient id='r' href='#l' cx='30' cy='20' r='15' fx='25' fr='2' spreadMethod='pad'
-        gradientTransform=''/><mask id='m' maskUnits='userSpaceOnUse'><circle cx='30' cy='25' r='24' fill='#ccc'/></mask>
+        gradientTransform=''/>
+        <mask id='m' maskUnits='userSpaceOnUse'><circle cx='30' cy='25' r='24' fill='#ccc'/></mask>
         <clipPath id='c' transform='translate(3 4)'><path d='M0 0H50V40H0M9 9H20V20' clip-rule='evenodd'/></clipPath>
         <g clip-path='url(#c)' mask='url(#m)'><path d='M0 0H60V50' fill='url(#l)'/><path d='M0 9L60 40' stroke='url(#r)'
         stroke-width='9' stroke-dasharray='1' pathLength='5' shape-rendering='crispEdges'/></g>""")

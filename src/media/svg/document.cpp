@@ -102,7 +102,8 @@ void Document::expand_entities(Element element, pugi::xml_attribute attribute) {
   std::string expanded;
   for (std::string_view entity = entity_in(rest); !entity.empty(); entity = entity_in(rest)) {
     const std::string_view value = entities_.at(entity.substr(1, entity.size() - 2));
-    if ((expanded_bytes_ += value.size()) > max_expanded_bytes) fail(element, "entities add more than 64 MiB");
+    expanded_bytes_ += value.size();
+    if (expanded_bytes_ > max_expanded_bytes) fail(element, "entities add more than 64 MiB");
     const auto start = static_cast<std::size_t>(entity.data() - rest.data());
     expanded.append(rest.substr(0, start));
     rest.remove_prefix(start + entity.size());

@@ -135,7 +135,8 @@ class Selector::Matcher {
 
  private:
   void spend(std::size_t steps) {
-    if ((steps_left_ -= static_cast<std::int64_t>(steps)) >= 0) return;
+    steps_left_ -= static_cast<std::int64_t>(steps);
+    if (steps_left_ >= 0) return;
     throw ValueError("matching the style sheets' selectors passes the limit of about 2^26 steps");
   }
 
