@@ -33,11 +33,39 @@ bool starts_with_day_or_month(std::string_view text) {
   return (year == 4 || (year == 2 && (mark != "." || second.size() == 2))) && (text.empty() || text.front() == ' ');
 }
 
+struct Amount {
+  std::string_view number;
+  std::string_view unit;
+};
+
+/// Splits "3 kg", "3kg", "USD 3" and "R$3", but not a label such as "Room 3", "3A" or "3rd".
+Amount split_amount(std::string_view text) {
+  if (const std::string_view unit = unit_of(text); !unit.empty())
+    return {text.substr(0, text.size() - unit.size()), unit};
+  std::string_view rest = text;
+  const std::string_view code = take_while(rest, [](char c) { return c >= 'A' && c <= 'Z'; });
+  if ((code.size() == 3 && rest.starts_with(' ')) || (!code.empty() && rest.starts_with('$'))) return {rest, code};
+  constexpr std::string_view units[]{"kg", "mg", "g",  "km", "cm", "mm", "m", "ms", "min", "s",  "h",
+                                     "ml", "kB", "KB", "MB", "GB", "TB", "k", "K",  "M",   "°C", "°"};
+  for (const std::string_view unit : units) {
+    if (text.ends_with(unit)) return {text.substr(0, text.size() - unit.size()), unit};
+  }
+  return {text, ""};
+}
+
 std::optional<NumberForm> read_amount(std::string_view text, char decimal, std::string& plain) {
-  return respell_number(text.substr(0, text.size() - unit_of(text).size()), decimal, plain);
+  return respell_number(split_amount(text).number, decimal, plain);
+}
+
+/// Of a time of day: 09:30 sorts, but 9:30 and 09:30 PM do not.
+std::optional<Kind> kind_of_time(std::string_view text) {
+  const std::size_t hour = take_while(text, is_digit).size();
+  if (hour < 1 || hour > 2 || !take(text, ":") || take_while(text, is_digit).size() != 2) return std::nullopt;
+  return hour == 1 || text.ends_with('M') || text.ends_with('m') ? Kind::unsorted_date : Kind::sorted_date;
 }
 
 Kind kind_of(std::string_view text) {
+  if (const std::optional<Kind> time = kind_of_time(text)) return *time;
   if (read_iso_date(text.substr(0, std::string_view("2024-01-31").size()))) return Kind::sorted_date;
   if (const DateReadings date = read_date(text); date.day_first || date.month_first || starts_with_day_or_month(text)) {
     return Kind::unsorted_date;
@@ -64,10 +92,10 @@ Numbers read_numbers(std::span<const std::string> texts, char decimal) {
     const std::optional<NumberForm> form = read_amount(text, decimal, plain);
     if (!form) continue;
     const double value = double_from_plain(plain);
-    if (numbers.count++ == 0) unit = unit_of(text);
+    if (numbers.count++ == 0) unit = split_amount(text).unit;
     numbers.plain_integers += integer_from_plain(text) ? 1 : 0;
     numbers.has_codes |= form->whole && !form->has_symbol && (form->leading_zero || form->like_code);
-    numbers.rise &= value >= previous && unit_of(text) == unit;
+    numbers.rise &= value >= previous && split_amount(text).unit == unit;
     previous = value;
   }
   return numbers;
@@ -91,7 +119,8 @@ OrderFault find_order_fault(std::span<const std::string> texts) {
   }
   const auto& [number, sorted_date, unsorted_date, word] = examples;
   if (unsorted_date)
-    return {OrderUse::sorting, fmt::format("dates such as {}; write them all as YYYY-MM-DD", *unsorted_date)};
+    return {OrderUse::sorting,
+            fmt::format("dates or times such as {}; write them all as YYYY-MM-DD or HH:MM", *unsorted_date)};
 
   const Numbers point = number ? read_numbers(texts, '.') : Numbers();
   const Numbers comma = number ? read_numbers(texts, ',') : Numbers();
@@ -105,7 +134,9 @@ OrderFault find_order_fault(std::span<const std::string> texts) {
   }
   if (!number) return {};
   return {rise ? OrderUse::comparisons : OrderUse::sorting,
-          fmt::format("numbers such as {}; make it float with --types when the CSV file is read", *number)};
+          fmt::format(
+              "numbers such as {}; make it float with --types when the CSV file is read, after removing any letters",
+              *number)};
 }
 
 }  // namespace isobit::table

@@ -230,6 +230,9 @@ def test_a_point_is_in_doubt_beside_numbers_with_another_mark(content):
         (["$9", "$10"], "SELECT v FROM t ORDER BY 1{} DESC"),
         (["$1", "$5"], "SELECT v FROM t WHERE v{} > '$10'"),
         (["3 kg", "500 g"], "SELECT min(v{}) FROM t"),
+        (["9kg", "10kg"], "SELECT max(v{}) FROM t"),
+        (["USD 9", "USD 10"], "SELECT max(v{}) FROM t"),
+        (["9:30", "10:00"], "SELECT max(v{}) FROM t"),
         (["1", "2", "lost"], "SELECT max(v{}) FROM t"),
         (["1/2/24", "12/31/23"], "SELECT v FROM t ORDER BY v{}"),
         (["31.01.2024 10:00", "01.02.2024 09:00"], "SELECT v FROM t WHERE v{} BETWEEN '2024-01-01' AND '2025'"),
@@ -244,7 +247,15 @@ def test_text_that_stands_for_quantities_is_not_ordered_by_its_bytes(values, use
 
 
 @pytest.mark.parametrize(
-    "values", [["007", "10", "9"], ["2024-01-31T06:00", "2024-02-01T05:00"], ["Oslo", "Rome", "10"], ["$1.50", "$2.50"]]
+    "values",
+    [
+        ["007", "10", "9"],
+        ["9A", "10A", "Room 9"],
+        ["09:30", "10:00"],
+        ["2024-01-31T06:00", "2024-02-01T05:00"],
+        ["Oslo", "Rome", "10"],
+        ["$1.50", "$2.50"],
+    ],
 )
 def test_other_text_is_ordered(values):
     write("k,v\n" + "".join(f"x,{value}\n" for value in values))
