@@ -134,7 +134,9 @@ void check_units(const Sample& sample, std::size_t at, const CsvOptions& options
   const std::span<const SampleRow> below = std::span(sample.rows).subspan(at + 1);
   const auto has_names = [&](const SampleRow& other) { return sample.fit(other).names > 0; };
   const bool is_unique = below.size() > 1 && std::ranges::none_of(below, has_names);
-  if (!options.header && is_unique && (fit.names > 1 || (sample.width > 1 && fit.names == row.filled()))) {
+  // A dash stands for no unit, but a row of them with no gap is as likely to be missing values.
+  const bool lacks_label = row.filled() < row.fields.size() && fit.names + dashes == row.filled();
+  if (!options.header && is_unique && (fit.names > 1 || (lacks_label && (fit.names > 0 || dashes > 1)))) {
     throw IoError(
         fmt::format("line {} looks like a row of units: {}; pass --units-row to leave it out, or --header to "
                     "read every row after the header as data",

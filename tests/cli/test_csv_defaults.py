@@ -202,6 +202,7 @@ def test_what_the_file_settles(content, expected):
         ("400,410,420\n0.5,0.5,0.5\n1.5,2.5,3.5\n", {"400": 2, "410": 3, "420": 4}),
         ("a,b\nkg,m\n1,2\n3,4\n", {"a": 4, "b": 6}),
         ("city,t\n,°C\nOslo,2\nRome,4\n", {"t": 6}),
+        ("k,a,b\n,-,-\nx,1,2\ny,3,4\n", {"a": 4, "b": 6}),
         ("2019,2020\n1,2\n", {"2019": 1, "2020": 2}),
         ("land,2020\nPeru,1\nChad,2\n", {"2020": 3}),
         ("region,NA\nx,1\ny,2\n", {"NA": 3}),
