@@ -4,7 +4,7 @@ isobit_add_fuzzer(csv
   HARNESS fuzz_csv.cpp
   SOURCES src/backend/backend.cpp src/backend/memory_pool.cpp src/backend/nvtx.cpp src/backend/profiler.cpp
           src/backend/tuning.cpp src/base/host_memory.cpp
-          src/base/float_mode.cpp src/base/thread_pool.cpp
+          src/base/float_mode.cpp src/base/interrupt.cpp src/base/thread_pool.cpp
           src/csv/batch_parser.cpp src/csv/chunker.cpp src/csv/column_plan.cpp src/csv/column_type.cpp
           src/csv/dates.cpp src/csv/delimiter.cpp src/csv/filters.cpp src/csv/layout.cpp src/csv/numbers.cpp
           src/csv/name_index.cpp src/csv/pass.cpp src/csv/reader.cpp src/csv/row_scanner.cpp src/csv/sample.cpp
