@@ -319,8 +319,8 @@ TEST(Svg, WhatCannotShowIsNoObstacle) {
            "<text display='none'>a</text><text visibility='hidden'>a</text><text> </text><text fill='none'>a</text>",
            "<g opacity='0'><image href='a'/><path d='M0 0H9V9' filter='url(#f)'/></g><image href='a' width='0'/>",
            "<flowRoot><flowRegion><rect width='9' height='9'/></flowRegion><flowPara/></flowRoot>",
-           "<g fill='var(--c)' color='lab(1 2 3)'><path d='M0 0H9V9' fill='none' "
-           "vector-effect='non-scaling-stroke'/></g>",
+           "<g fill='var(--c)' color='lab(1 2 3)'><path d='M0 0H9V9' fill='none'/></g>",
+           "<path d='M0 0H9V9' fill='none' vector-effect='non-scaling-stroke'/>",
            "<style>@keyframes k{to{fill:red}} a:not(b){fill:red} rect:not(b){font-size:9px}</style>",
        }) {
     expect_draws(content + "<rect width='2' height='2'/>", filled(Path::rect(0, 0, 2, 2)));
