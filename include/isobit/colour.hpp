@@ -19,7 +19,7 @@ enum class YuvLayout : std::uint8_t {
   mono,  ///< Nothing more.
 };
 
-enum class YuvMatrix : std::uint8_t { bt601, bt709 };
+enum class YuvMatrix : std::uint8_t { bt601, bt709, bt2020 };
 
 enum class YuvRange : std::uint8_t {
   limited,  ///< Y from 16 to 235, Cb and Cr from 16 to 240.

@@ -28,8 +28,8 @@ def yuv_to_rgb(
 ) -> Array:
     """From uint8 frames of shape (..., yuv_frame_bytes) to uint8 pictures of shape (..., height, width, 3).
 
-    `matrix` is "bt601" or "bt709", and `range` is "limited" or "full". `siting` says where a chroma sample lies among
-    its pixels: "left" (MPEG-2, H.264), "centre" (JPEG) or "top_left".
+    `matrix` is "bt601", "bt709" or "bt2020", and `range` is "limited" or "full". `siting` says where a chroma sample
+    lies among its pixels: "left" (MPEG-2, H.264), "centre" (JPEG) or "top_left".
     """
     return _core.yuv_to_rgb(frames, width, height, (layout, matrix, range, siting))
 

@@ -18,15 +18,14 @@ namespace {
 using std::int64_t;
 using Words = std::vector<int64_t>;
 
-/// The luma weights are in these parts.
-constexpr int64_t whole = 10000;
+constexpr int64_t whole = LumaWeights::whole;
 /// Mixed chroma, and mixed pixels, are sums with weights that add up to this.
 constexpr int64_t sixteenths = 16;
 
 struct Coding {
   explicit Coding(const YuvFormat& format)
-      : red(format.matrix == YuvMatrix::bt601 ? 2990 : 2126),
-        blue(format.matrix == YuvMatrix::bt601 ? 1140 : 722),
+      : red(LumaWeights(format.matrix).red),
+        blue(LumaWeights(format.matrix).blue),
         green(whole - red - blue),
         black(format.range == YuvRange::limited ? 16 : 0),
         luma_span(format.range == YuvRange::limited ? 219 : 255),

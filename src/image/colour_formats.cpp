@@ -13,7 +13,7 @@ namespace isobit {
 namespace {
 
 constexpr auto layout_names = std::to_array<std::string_view>({"i420", "nv12", "i422", "i444", "mono"});
-constexpr auto matrix_names = std::to_array<std::string_view>({"bt601", "bt709"});
+constexpr auto matrix_names = std::to_array<std::string_view>({"bt601", "bt709", "bt2020"});
 constexpr auto range_names = std::to_array<std::string_view>({"limited", "full"});
 constexpr auto siting_names = std::to_array<std::string_view>({"left", "centre", "top_left"});
 
@@ -48,6 +48,10 @@ YuvPlanes::YuvPlanes(std::int64_t its_width, std::int64_t its_height, YuvLayout 
   chroma_step = layout == YuvLayout::nv12 ? 2 : 1;
   frame_bytes += 2 * plane;
 }
+
+LumaWeights::LumaWeights(YuvMatrix matrix)
+    : red(std::array{2990, 2126, 2627}.at(static_cast<std::size_t>(matrix))),
+      blue(std::array{1140, 722, 593}.at(static_cast<std::size_t>(matrix))) {}
 
 std::int64_t yuv_frame_bytes(std::int64_t width, std::int64_t height, YuvLayout layout) {
   return YuvPlanes(width, height, layout).frame_bytes;

@@ -23,4 +23,14 @@ struct YuvPlanes {
   std::int64_t frame_bytes = 0;
 };
 
+/// The shares of red and blue in luma.
+struct LumaWeights {
+  static constexpr std::int64_t whole = 10000;
+
+  explicit LumaWeights(YuvMatrix matrix);
+
+  std::int64_t red;
+  std::int64_t blue;
+};
+
 }  // namespace isobit

@@ -21,8 +21,10 @@ class ColourOracle {
         across_{width, format.layout == YuvLayout::i444 ? 1 : 2, format.siting == ChromaSiting::centre},
         down_{height, format.layout == YuvLayout::i444 || format.layout == YuvLayout::i422 ? 1 : 2,
               format.siting != ChromaSiting::top_left},
-        kr_(format.matrix == YuvMatrix::bt601 ? mpq_class(299) / 1000 : mpq_class(2126) / 10000),
-        kb_(format.matrix == YuvMatrix::bt601 ? mpq_class(114) / 1000 : mpq_class(722) / 10000) {}
+        kr_(format.matrix == YuvMatrix::bt601 ? mpq_class(299) / 1000
+                                              : mpq_class(format.matrix == YuvMatrix::bt709 ? 2126 : 2627) / 10000),
+        kb_(format.matrix == YuvMatrix::bt601 ? mpq_class(114) / 1000
+                                              : mpq_class(format.matrix == YuvMatrix::bt709 ? 722 : 593) / 10000) {}
 
   [[nodiscard]] int frame_bytes() const {
     return pixels() + (has_chroma() ? 2 * across_.samples() * down_.samples() : 0);

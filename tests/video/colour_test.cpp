@@ -46,8 +46,12 @@ const std::vector<Case>& cases() {
     std::vector<Case> made;
     for (const YuvLayout layout : {i420, nv12, i422, i444, mono}) {
       for (const ChromaSiting siting : {ChromaSiting::left, ChromaSiting::centre, ChromaSiting::top_left}) {
-        for (const auto& [matrix, range] :
-             {std::pair(bt601, limited), {bt601, full}, {bt709, limited}, {bt709, full}}) {
+        for (const auto& [matrix, range] : {std::pair(bt601, limited),
+                                            {bt601, full},
+                                            {bt709, limited},
+                                            {bt709, full},
+                                            {bt2020, limited},
+                                            {bt2020, full}}) {
           for (const auto& [width, height] : {std::pair(1, 1), {2, 3}, {7, 5}, {8, 6}}) {
             made.push_back(make_case(width, height, {layout, matrix, range, siting}));
           }
