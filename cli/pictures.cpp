@@ -7,6 +7,7 @@
 #include "inputs.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
+#include "isobit/io.hpp"
 #include "isobit/print.hpp"
 #include "isobit/reductions.hpp"
 #include "option_values.hpp"
@@ -19,6 +20,9 @@ constexpr const char* format_words = "png|jpeg|npy";
 /// Nothing stands for .npy.
 std::optional<ImageFormat> output_format(const Invocation& invocation, const std::string& output) {
   if (const auto choice = choice_option(invocation, "--format", format_words)) {
+    if (*choice == 2 && image_format_from_name(output)) {
+      throw UsageError(fmt::format("'{}' stands for another format than npy; end it in .npy", output));
+    }
     return *choice < 2 ? std::optional(static_cast<ImageFormat>(*choice)) : std::nullopt;
   }
   if (output == "-" || output == "/dev/stdout") return ImageFormat::png;
@@ -65,7 +69,11 @@ PictureJob::PictureJob(const Invocation& invocation, std::string output)
 
 Array PictureJob::load(const std::string& path) const {
   const InputLocation location = locate_input(path);
-  if (!is_numpy(location)) return load_image(input_path(path), Device::cpu(), read_);
+  refuse_to_replace(input_path(location.file), output_);
+  if (!is_numpy(location)) {
+    return load_image(input_path(path), Device::cpu(),
+                      {.max_pixels = read_.max_pixels, .first_frame = invocation_.has("--first-frame")});
+  }
   Array array = load_input(location, Device::cpu(), {}, {});
   if (!is_floating(array.dtype()) || array.dtype() == DType::f32) return array;
   print_note(fmt::format("the {} input is taken as float32", dtype_name(array.dtype())));

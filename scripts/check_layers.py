@@ -27,7 +27,7 @@ LAYERS: dict[str, set[str]] = {
     "table": {"csv", "dialect"},
     "image": {"array", "dialect"},
     "paths": {"io", "dialect"},
-    "media": {"paths", "vendor"},
+    "media": {"paths", "image", "vendor"},
     "native": {"io", "exchange", "gpu"},
     "profile": {"io", "devices"},
     "distributed": {"array", "dialect"},

@@ -6,10 +6,12 @@
 #include <cmath>
 #include <limits>
 
+#include "file_arguments.hpp"
 #include "inputs.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "isobit/image.hpp"
+#include "isobit/io.hpp"
 #include "isobit/reductions.hpp"
 #include "option_values.hpp"
 #include "pictures.hpp"
@@ -31,9 +33,10 @@ Border chosen_border(const Invocation& invocation) {
 /// The options of one filter, with those of all.
 std::vector<Option> filter_options(std::vector<Option> own) {
   own.insert(own.begin(), {picture_input(), picture_output()});
-  own.insert(own.end(), {{value, "--border", "What lies beyond the edges. Default: reflect", border_words},
-                         {value, "--fill", "The value of a constant border. Default: 0", "V"},
-                         {flag, "--premultiply", "Weigh colours by alpha, so that transparent ones do not show"}});
+  own.insert(own.end(),
+             {{value, "--border", "What lies beyond the edges. Default: reflect", border_words},
+              {value, "--fill", "The value of a constant border. Default: 0", "V"},
+              {flag, "--premultiply", "Take the last of 2 or 4 channels of floats as alpha, as in a picture"}});
   return with_picture_options(std::move(own));
 }
 
@@ -44,7 +47,8 @@ class FilterRun {
       : border(chosen_border(invocation)),
         job(invocation, invocation.value("OUT")),
         image(job.load(invocation.value("IN"))),
-        premultiplies_(invocation.has("--premultiply") && image.ndim() > 2 && image.shape().back() % 2 == 0) {}
+        premultiplies_((invocation.has("--premultiply") || !job.writes_array()) && image.dtype() == DType::f32 &&
+                       image.ndim() > 2 && image.shape().back() % 2 == 0) {}
 
   /// Each element of the input takes about so many `taps`, and gives `growth` elements.
   ExitCode finish(double taps, const std::function<Array(const Array&)>& filter, double growth = 1) const {
@@ -65,6 +69,7 @@ class FilterRun {
   const Array image;
 
  private:
+  /// The library knows the alpha of integers, but cannot tell floats from other data.
   bool premultiplies_;
 };
 
@@ -92,8 +97,8 @@ ExitCode run_motion(const Invocation& invocation) {
 ExitCode run_convolve(const Invocation& invocation) {
   require_option(invocation, "--kernel");
   const FilterRun run(invocation);
-  const Array kernel =
-      load_input(locate_input(invocation.value("--kernel")), Device::cpu(), {}, {}, DType::f32);
+  refuse_to_replace(input_path(locate_input(invocation.value("--kernel")).file), output_path(invocation.value("OUT")));
+  const Array kernel = load_input(locate_input(invocation.value("--kernel")), Device::cpu(), {}, {}, DType::f32);
   // An empty cell is read as NaN, which would give a black picture.
   if (!all(isfinite(kernel)).item<bool>()) {
     throw ValueError(invocation.value("--kernel") + ": the kernel has a value that is missing or not finite");
@@ -166,6 +171,9 @@ std::vector<Command> image_commands() {
        .run = run_resize},
   };
   std::ranges::move(image_view_commands(), std::back_inserter(commands));
+  for (Command& command : commands) {
+    command.options.push_back({flag, "--first-frame", "Read the first frame of an animated PNG or a stereo JPEG"});
+  }
   return commands;
 }
 

@@ -6,9 +6,9 @@
 #include "isobit/array.hpp"
 
 // An image is (height, width) or (height, width, channels). From four axes up, those before the last three are a batch,
-// so eight grey frames are (8, height, width, 1). Filters take u8, u16 or f32, treat each channel alike, work in f32,
-// and give the input's type: integers round to nearest, ties to even, and saturate. docs/images.md gives the order of
-// operations.
+// so eight grey frames are (8, height, width, 1). Filters take u8, u16 or f32, work in f32, and give the input's type:
+// integers round to nearest, ties to even, and saturate. The last of 2 or 4 integer channels is alpha, by which colours
+// are weighted; other channels are treated alike. docs/images.md gives the order of operations.
 
 namespace isobit {
 

@@ -10,7 +10,8 @@
 #include "isobit/array.hpp"
 
 // PNG and JPEG. Link isobit::media. A file that cannot be read or written, or is malformed, gives an `IoError` that
-// names it. Samples are taken as stored: gamma and colour profiles are neither applied nor kept.
+// names it. Samples are taken as stored. A file's colour profile, title and date stay with the array, and with what is
+// computed from it, and are written with that.
 
 namespace isobit {
 
@@ -29,6 +30,8 @@ struct ImageReadOptions {
   std::int64_t max_pixels = default_max_pixels;
   /// Whether to turn the image upright, as its Exif orientation tag says.
   bool apply_orientation = true;
+  /// Whether to read the first frame of an animated PNG or a stereo JPEG, which is otherwise refused.
+  bool first_frame = false;
 };
 
 /// Gives (height, width, channels), with 1 to 4 channels: grey, grey and alpha, RGB or RGBA. The type is u16 for a
@@ -41,7 +44,7 @@ Array decode_image(std::span<const std::byte> content, const Device& device = De
                    const ImageReadOptions& options = {});
 
 struct ImageWriteOptions {
-  /// Without one, the file's name decides.
+  /// Without one, the file's name decides. A name that stands for another format is refused.
   std::optional<ImageFormat> format = std::nullopt;
   /// JPEG: from 1 to 100. From 90 up, colour keeps its full resolution.
   int quality = 95;
@@ -50,7 +53,8 @@ struct ImageWriteOptions {
 };
 
 /// Writes (height, width) or (height, width, 1 to 4 channels), as a file that appears whole or not at all. Values are
-/// scaled as by `convert_image`, so floats run from 0 to 1. JPEG refuses an image that is not wholly opaque.
+/// scaled as by `convert_image`, so floats run from 0 to 1: a filter's overshoot is clipped, but floats on another
+/// scale and NaN give a `ValueError`. JPEG refuses an image that is not wholly opaque.
 void save_image(const std::filesystem::path& path, const Array& image, const ImageWriteOptions& options = {});
 
 /// The content of such a file; PNG unless the options name a format.

@@ -31,12 +31,14 @@ VolumeView view_of(double angle, const std::vector<double>& spacing) {
 }
 
 void add_files(nb::module_& m) {
-  define(m, "load_image", [](const std::filesystem::path& path, const Device& device, int64_t pixels, bool upright) {
-    return load_image(path, device, {pixels, upright});
-  });
-  define(m, "decode_image", [](std::span<const std::byte> content, const Device& device, int64_t pixels, bool upright) {
-    return decode_image(content, device, {pixels, upright});
-  });
+  define(m, "load_image",
+         [](const std::filesystem::path& path, const Device& device, int64_t pixels, bool upright, bool first) {
+           return load_image(path, device, {pixels, upright, first});
+         });
+  define(m, "decode_image",
+         [](std::span<const std::byte> content, const Device& device, int64_t pixels, bool upright, bool first) {
+           return decode_image(content, device, {pixels, upright, first});
+         });
   define(m, "save_image",
          [](const std::filesystem::path& path, const Array& image, std::optional<int> format, int quality,
             std::optional<int> depth) {

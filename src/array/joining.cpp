@@ -36,7 +36,7 @@ Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_
     copy_into(result, start * strides[axis], strides, astype(array, dtype));
     start += array.shape()[axis];
   }
-  return make_dense(device, dtype, shape, result);
+  return with_labels_of(arrays[0], make_dense(device, dtype, shape, result));
 }
 
 Array slice_along(const Array& array, std::size_t axis, const Slice& range) {

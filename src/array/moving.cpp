@@ -86,13 +86,13 @@ Array copy_peer_to_peer(const Array& array, const Device& target) {
 
 Array Array::to(const Device& target) const {
   if (target == device()) return *this;
-  if (device().name() == "cpu") return from_host_memory(*this, target);
-  if (target.name() == "cpu") return to_host_memory(*this, target);
+  if (device().name() == "cpu") return with_labels_of(*this, from_host_memory(*this, target));
+  if (target.name() == "cpu") return with_labels_of(*this, to_host_memory(*this, target));
   const NativeQueue* from = device().backend().native_queue();
   NativeQueue* into = target.backend().native_queue();
   if (from == nullptr || into == nullptr || size() == 0) return to(Device::cpu()).to(target);
-  if (from->context() == into->context()) return share(*this, target);
-  return into->reaches(*from) ? copy_peer_to_peer(*this, target) : relay(*this, target);
+  if (from->context() == into->context()) return with_labels_of(*this, share(*this, target));
+  return with_labels_of(*this, into->reaches(*from) ? copy_peer_to_peer(*this, target) : relay(*this, target));
 }
 
 }  // namespace isobit

@@ -22,6 +22,7 @@ Node::Node(Device its_device, DType its_dtype, Shape its_shape, Recipe its_recip
     if (!operand) continue;
     footprint += operand->footprint;
     input_bytes += operand->input_bytes;
+    if (operand->labels && !labels) labels = operand->labels;
   }
 }
 
@@ -46,6 +47,11 @@ Array make_array(const Device& device, DType dtype, Shape shape, Recipe recipe) 
 Array make_dense(const Device& device, DType dtype, const Shape& shape, BufferPtr buffer) {
   return make_array(device, dtype, shape,
                     {.op = Op::load, .buffer = std::move(buffer), .strides = row_major_strides(shape)});
+}
+
+Array with_labels_of(const Array& source, Array result) {
+  if (source.node()->labels && !result.node()->labels) result.node()->labels = source.node()->labels;
+  return result;
 }
 
 Array make_constant(const Device& device, DType dtype, Shape shape, std::uint64_t bits) {

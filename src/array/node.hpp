@@ -15,6 +15,8 @@ namespace isobit {
 
 using NodePtr = std::shared_ptr<Node>;
 
+struct Labels;
+
 /// How a node gets its values. Operands broadcast to the node's shape.
 struct Recipe {
   Op op = Op::scalar;
@@ -38,6 +40,8 @@ struct Node {
   const Device device;
   const DType dtype;
   const Shape shape;
+  /// The colour profile and texts of the picture file that the values come from. Set before the node is shared.
+  std::shared_ptr<const Labels> labels;
 
   // The rest is guarded by `lock_graph`.
   Recipe recipe;
@@ -63,6 +67,9 @@ Array make_array(const Device& device, DType dtype, Shape shape, Recipe recipe);
 
 /// Row-major elements from the start of `buffer`.
 Array make_dense(const Device& device, DType dtype, const Shape& shape, BufferPtr buffer);
+
+/// Hands the labels of `source` on to an array that has just been made from it.
+Array with_labels_of(const Array& source, Array result);
 
 /// `bits` everywhere.
 Array make_constant(const Device& device, DType dtype, Shape shape, std::uint64_t bits);

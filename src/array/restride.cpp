@@ -30,6 +30,7 @@ class ViewBuilder {
       if (!restride_(recipe.offset, recipe.strides)) return nullptr;
     }
     NodePtr view = std::make_shared<Node>(node->device, node->dtype, to_, std::move(recipe));
+    view->labels = node->labels;
     if (const auto lock = lock_graph(); !is_leaf(view->recipe.op)) view->footprint = node->footprint;
     return rebuilt_[node] = view;
   }
@@ -53,7 +54,7 @@ Array view_of(const Array& array, const Shape& shape, const Restride& restride) 
   Recipe load{
       .op = Op::load, .buffer = data.buffer, .offset = data.offset, .strides = row_major_strides(array.shape())};
   restride(load.offset, load.strides);
-  return make_array(array.device(), array.dtype(), shape, std::move(load));
+  return with_labels_of(array, make_array(array.device(), array.dtype(), shape, std::move(load)));
 }
 
 }  // namespace isobit

@@ -65,7 +65,8 @@ Array blocks_view(const Array& like, const Shape& shape, Recipe recipe, const Sh
   recipe.strides.assign(dense.begin(), dense.end() - 3);
   recipe.strides.insert(recipe.strides.end(), {rows.count > 1 ? rows.step * row : 0,
                                                columns.count > 1 ? columns.step * pixel : 0, row, pixel, 1});
-  return make_array(like.device(), recipe.op == Op::load ? like.dtype() : DType::i64, shape, std::move(recipe));
+  const DType dtype = recipe.op == Op::load ? like.dtype() : DType::i64;
+  return with_labels_of(like, make_array(like.device(), dtype, shape, std::move(recipe)));
 }
 
 /// How many blocks hold each position that they cover.

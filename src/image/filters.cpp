@@ -7,6 +7,7 @@
 #include "array/evaluate.hpp"
 #include "base/float_mode.hpp"
 #include "image/frames.hpp"
+#include "image/transparency.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/error.hpp"
 #include "isobit/joining.hpp"
@@ -76,7 +77,13 @@ Array apply_kernel(std::string_view caller, const Array& image, const Array& ker
   check_sample_type(caller, image);
   const std::vector<FilterTap> taps = taps_of(caller, kernel, is_turned);
   if (taps.empty() || image.size() == 0) return zeros(image.shape(), image.dtype(), image.device());
-  return filtered(image, upload_taps(taps, image.device()), border, image.dtype());
+  const StandardFloatMode mode;
+  double gain = 0;
+  for (const FilterTap& tap : taps) gain += tap.weight;
+  const TapFilter filter = upload_taps(taps, image.device());
+  return filter_by_opacity(
+      image, border,
+      [&](const Array& samples, Border beyond) { return filtered(samples, filter, beyond, samples.dtype()); }, gain);
 }
 
 /// Along one axis: the stretch that whole blocks fill, and the shorter block after it, where there is any.
@@ -122,12 +129,14 @@ Array gaussian_blur(const Array& image, Sigma sigma, Border border, double trunc
   const int64_t radius = std::max(std::ssize(filter.vertical) - 1, radius_x);
   if (image.size() == 0 || radius == 0) return image;
 
-  if (radius <= SymmetricFilter::most_radius && radius_x <= SymmetricFilter::most_reach / frames.channels &&
-      frames.height <= std::numeric_limits<std::int32_t>::max()) {
-    return filtered(image, std::move(filter), border, image.dtype());
-  }
-  const Array columns = filtered(image, taps_along_axis(filter.vertical, true, image.device()), border, DType::f32);
-  return filtered(columns, taps_along_axis(filter.horizontal, false, image.device()), border, image.dtype());
+  return filter_by_opacity(image, border, [&](const Array& samples, Border beyond) {
+    if (radius <= SymmetricFilter::most_radius && radius_x <= SymmetricFilter::most_reach / frames.channels &&
+        frames.height <= std::numeric_limits<std::int32_t>::max()) {
+      return filtered(samples, filter, beyond, samples.dtype());
+    }
+    const Array columns = filtered(samples, taps_along_axis(filter.vertical, true, image.device()), beyond, DType::f32);
+    return filtered(columns, taps_along_axis(filter.horizontal, false, image.device()), beyond, samples.dtype());
+  });
 }
 
 Array convolve2d(const Array& image, const Array& kernel, Border border) {
@@ -172,15 +181,17 @@ Array motion_blur(const Array& image, double length, double angle, const MotionO
 
   const TapFilter taps =
       upload_taps(taps_of("motion_blur", motion_kernel(length, angle, Device::cpu()), true), image.device());
-  const auto blur = [&](Array blurred) {
-    for (int left = options.iterations; left > 0; --left) {
-      blurred = filtered(blurred, taps, options.border, left == 1 ? image.dtype() : DType::f32);
-    }
-    return blurred;
-  };
-  if (!options.block) return blur(image);
-  const Array stacked = reshape(image, {-1, frames.height, frames.width, frames.channels});
-  return reshape(block_by_block(stacked, *options.block, blur), image.shape());
+  return filter_by_opacity(image, options.border, [&](const Array& samples, Border beyond) {
+    const auto blur = [&](Array blurred) {
+      for (int left = options.iterations; left > 0; --left) {
+        blurred = filtered(blurred, taps, beyond, left == 1 ? samples.dtype() : DType::f32);
+      }
+      return blurred;
+    };
+    if (!options.block) return blur(samples);
+    const Array stacked = reshape(samples, {-1, frames.height, frames.width, frames.channels});
+    return reshape(block_by_block(stacked, *options.block, blur), image.shape());
+  });
 }
 
 }  // namespace isobit

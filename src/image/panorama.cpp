@@ -10,6 +10,7 @@
 #include "backend/item_job.hpp"
 #include "base/float_mode.hpp"
 #include "image/frames.hpp"
+#include "image/transparency.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/error.hpp"
 #include "isobit/joining.hpp"
@@ -93,17 +94,19 @@ Array unwrap(std::string_view caller, ItemKernel kernel, const Array& source, in
   const Array cosines = cos(angles);
   eval(sines, cosines);
   const Shape shape{large / 2, large, channels};
-  const DenseData data = dense_data(source);
-  const BufferPtr map = allocate_for(device, shape, source.dtype());
-  run_item_job(device, {.kernel = kernel,
-                        .dtype = source.dtype(),
-                        .items = large / 2 * large,
-                        .item_cost = 4 * channels,
-                        .buffers = {map, data.buffer, dense_buffer(sines), dense_buffer(cosines)},
-                        .words = {data.offset, source.shape()[1], channels, large},
-                        .bytes = static_cast<double>(byte_count(shape, source.dtype()) +
-                                                     byte_count(source.shape(), source.dtype()))});
-  return averaged(make_dense(device, source.dtype(), shape, map), width / 2, width);
+  return filter_by_opacity(source, {}, [&](const Array& samples, Border) {
+    const DenseData data = dense_data(samples);
+    const BufferPtr map = allocate_for(device, shape, samples.dtype());
+    run_item_job(device, {.kernel = kernel,
+                          .dtype = samples.dtype(),
+                          .items = large / 2 * large,
+                          .item_cost = 4 * channels,
+                          .buffers = {map, data.buffer, dense_buffer(sines), dense_buffer(cosines)},
+                          .words = {data.offset, source.shape()[1], channels, large},
+                          .bytes = static_cast<double>(byte_count(shape, samples.dtype()) +
+                                                       byte_count(source.shape(), samples.dtype()))});
+    return averaged(make_dense(device, samples.dtype(), shape, map), width / 2, width);
+  });
 }
 
 }  // namespace
@@ -141,7 +144,8 @@ Array join_cube(const Array& faces, CubeLayout layout) {
                     zeros({side, side, channels}, faces.dtype(), faces.device()));
   for (int64_t face = 0; face < 6; ++face)
     cells[arrangement.cells[face]] = arrangement.oriented(slice(faces, {face}), face);
-  const Array table = reshape(stack(cells), {arrangement.rows, arrangement.columns, side, side, channels});
+  const Array table =
+      reshape(with_labels_of(faces, stack(cells)), {arrangement.rows, arrangement.columns, side, side, channels});
   return reshape(transpose(table, {0, 2, 1, 3, 4}), {arrangement.rows * side, arrangement.columns * side, channels});
 }
 
@@ -192,17 +196,20 @@ Array equirectangular_to_cube(const Array& map, int64_t side, const PanoramaOpti
   const Array rows = fma(atan2(y, sqrt(x * x + z * z)), -rows_down / std::numbers::pi, (rows_down - 1) / 2);
 
   const Shape shape{6, large, large, channels};
-  const DenseData data = dense_data(whole);
-  const BufferPtr faces = allocate_for(device, shape, map.dtype());
-  run_item_job(device, {.kernel = ItemKernel::sample_map,
-                        .dtype = map.dtype(),
-                        .items = 6 * large * large,
-                        .item_cost = 4 * channels,
-                        .buffers = {faces, data.buffer, dense_buffer(columns), dense_buffer(rows)},
-                        .words = {data.offset, height, width, channels},
-                        .bytes = static_cast<double>(byte_count(shape, map.dtype()) +
-                                                     byte_count(whole.shape(), map.dtype()) + 8 * columns.size())});
-  return averaged(make_dense(device, map.dtype(), shape, faces), side, side);
+  return filter_by_opacity(whole, {}, [&](const Array& samples, Border) {
+    const DenseData data = dense_data(samples);
+    const BufferPtr faces = allocate_for(device, shape, samples.dtype());
+    run_item_job(device,
+                 {.kernel = ItemKernel::sample_map,
+                  .dtype = samples.dtype(),
+                  .items = 6 * large * large,
+                  .item_cost = 4 * channels,
+                  .buffers = {faces, data.buffer, dense_buffer(columns), dense_buffer(rows)},
+                  .words = {data.offset, height, width, channels},
+                  .bytes = static_cast<double>(byte_count(shape, samples.dtype()) +
+                                               byte_count(whole.shape(), samples.dtype()) + 8 * columns.size())});
+    return averaged(make_dense(device, samples.dtype(), shape, faces), side, side);
+  });
 }
 
 }  // namespace isobit

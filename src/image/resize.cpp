@@ -6,6 +6,7 @@
 #include "array/evaluate.hpp"
 #include "backend/item_job.hpp"
 #include "image/frames.hpp"
+#include "image/transparency.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
@@ -65,18 +66,22 @@ Array resize(const Array& image, int64_t height, int64_t width, const ResizeOpti
   // The array in between is then never larger than both the input and the result.
   const bool columns_first = height <= frames.height || width >= frames.width;
   const bool is_one_step = height == frames.height || width == frames.width;
-  Array result = image;
-  for (const bool is_vertical : {columns_first, !columns_first}) {
-    const int axis = frames.height_axis + int{!is_vertical};
-    if (shape[axis] == image.shape()[axis]) continue;
-    if (options.method == ResizeMethod::nearest) {
-      result = nearest_along(result, axis, shape[axis]);
-      continue;
+  const auto resample = [&](const Array& samples, Border beyond) {
+    Array result = samples;
+    for (const bool is_vertical : {columns_first, !columns_first}) {
+      const int axis = frames.height_axis + int{!is_vertical};
+      if (shape[axis] == image.shape()[axis]) continue;
+      if (options.method == ResizeMethod::nearest) {
+        result = nearest_along(result, axis, shape[axis]);
+        continue;
+      }
+      result = filtered(result, resampling(image.device(), is_vertical, image.shape()[axis], shape[axis], options),
+                        beyond, is_one_step || is_vertical != columns_first ? samples.dtype() : DType::f32);
     }
-    result = filtered(result, resampling(image.device(), is_vertical, image.shape()[axis], shape[axis], options),
-                      options.border, is_one_step || is_vertical != columns_first ? image.dtype() : DType::f32);
-  }
-  return result;
+    return result;
+  };
+  const bool mixes = options.method != ResizeMethod::nearest && shape != image.shape();
+  return mixes ? filter_by_opacity(image, options.border, resample) : with_labels_of(image, resample(image, {}));
 }
 
 }  // namespace isobit

@@ -11,6 +11,7 @@
 #include "backend/item_job.hpp"
 #include "base/float_mode.hpp"
 #include "image/frames.hpp"
+#include "image/transparency.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "isobit/joining.hpp"
@@ -33,6 +34,11 @@ Array anaglyph(const Array& left, const Array& right, const Frames& frames) {
   const bool is_grey = frames.channels < 3;
   std::vector planes{channel(left, 0), channel(right, is_grey ? 0 : 1), channel(right, is_grey ? 0 : 2)};
   if (frames.channels % 2 == 0) planes.push_back(maximum(channel(left, -1), channel(right, -1)));
+  for (std::size_t k = 0; k < 3 && has_straight_alpha(left); ++k) {
+    // The colours of a view that is transparent must not show where the other is opaque.
+    const Array share = astype(channel(k == 0 ? left : right, -1), DType::f32) / astype(planes[3], DType::f32);
+    planes[k] = astype(round(astype(planes[k], DType::f32) * share), left.dtype());
+  }
   return stack(planes, -1);
 }
 

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
+#include "array/node.hpp"
 #include "base/ascii.hpp"
 #include "base/dtype_traits.hpp"
 #include "base/host_memory.hpp"
@@ -15,9 +17,12 @@
 #include "io/printable.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/image.hpp"
+#include "isobit/math.hpp"
 #include "isobit/reductions.hpp"
 #include "isobit/views.hpp"
+#include "media/binary.hpp"
 #include "media/pictures/codecs.hpp"
+#include "media/unit_range.hpp"
 
 namespace isobit {
 namespace {
@@ -28,7 +33,7 @@ constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 constexpr std::string_view jpeg_signature = "\xff\xd8\xff";
 
 std::string_view signature_of(std::span<const std::byte> content) {
-  return {reinterpret_cast<const char*>(content.data()), std::min(content.size(), png_signature.size())};
+  return text_of(content.data(), std::min(content.size(), png_signature.size()));
 }
 
 ImageFormat require_format(std::string_view signature) {
@@ -74,6 +79,7 @@ Array checked_picture(const Array& image) {
                     "float32 (0 to 1)",
                     dtype_name(image.dtype())));
   }
+  check_unit_range("save_image", image);
   return image.ndim() == 2 ? slice(image, {Ellipsis{}, NewAxis{}}) : image;
 }
 
@@ -85,11 +91,29 @@ Array without_alpha(const Array& picture) {
   return slice(picture, {Ellipsis{}, Slice{.stop = -1}});
 }
 
-Raster download(const Array& picture) {
+Array with_srgb_curve(const Array& picture, const Labels& labels) {
+  const double power = labels.power_without_chunks();
+  return power == 1 ? picture : pow(maximum(convert_image(picture, DType::f32), 0), power);
+}
+
+void check_name(const std::filesystem::path& path, ImageFormat format) {
+  constexpr auto other_endings = std::to_array<std::string_view>(
+      {".avif", ".bmp", ".csv", ".exr", ".gif", ".gz",  ".heic", ".ico", ".jp2",  ".jxl", ".mp4",
+       ".npy",  ".npz", ".pdf", ".pgm", ".ppm", ".svg", ".tga",  ".tif", ".tiff", ".webp"});
+  if (image_format_from_name(path).value_or(format) == format &&
+      std::ranges::count(other_endings, lower_case(path.extension().string())) == 0) {
+    return;
+  }
+  throw IoError(fmt::format("the name stands for another format than {}",
+                            format == ImageFormat::png ? "PNG; end it in .png" : "JPEG; end it in .jpg"));
+}
+
+Raster download(const Array& picture, const Labels& labels) {
   const Shape& shape = picture.shape();
   Raster raster(shape[0], shape[1], static_cast<int>(shape[2]), picture.dtype(),
                 std::numeric_limits<std::int64_t>::max());
   picture.to_bytes(raster.bytes(), picture.dtype());
+  raster.labels = labels;
   return raster;
 }
 
@@ -115,7 +139,14 @@ Array decode_image(std::span<const std::byte> content, const Device& device, con
   const Raster raster = require_format(signature_of(content)) == ImageFormat::png
                             ? pictures::decode_png(content, options.max_pixels)
                             : pictures::decode_jpeg(content, options.max_pixels);
+  if (raster.frames > 1 && !options.first_frame) {
+    throw IoError(
+        fmt::format("the file holds {} frames, and all but the first would be lost. Read an animation as a "
+                    "video, or ask for one frame with first_frame (`isobit image --first-frame`)",
+                    raster.frames));
+  }
   const Array image = from_bytes(raster.bytes(), {raster.height, raster.width, raster.channels}, raster.dtype, device);
+  if (raster.labels != Labels{}) image.node()->labels = std::make_shared<const Labels>(raster.labels);
   return turned_upright(image, options.apply_orientation ? raster.orientation : 1);
 }
 
@@ -143,9 +174,11 @@ std::vector<std::byte> encode_image(const Array& image, const ImageWriteOptions&
   if (options.quality < 1 || options.quality > 100) {
     throw ValueError(fmt::format("save_image: quality is {}, but must be from 1 to 100", options.quality));
   }
-  const Array samples = convert_image(picture, depth == 16 ? DType::u16 : DType::u8);
-  return is_jpeg ? pictures::encode_jpeg(download(without_alpha(samples)), options.quality)
-                 : pictures::encode_png(download(samples));
+  const Labels labels = image.node()->labels ? *image.node()->labels : Labels{};
+  if (!is_jpeg)
+    return pictures::encode_png(download(convert_image(picture, depth == 16 ? DType::u16 : DType::u8), labels));
+  const Array samples = convert_image(with_srgb_curve(picture, labels), DType::u8);
+  return pictures::encode_jpeg(download(without_alpha(samples), labels), options.quality);
 }
 
 void save_image(const std::filesystem::path& path, const Array& image, const ImageWriteOptions& options) {
@@ -153,6 +186,7 @@ void save_image(const std::filesystem::path& path, const Array& image, const Ima
     ImageWriteOptions resolved = options;
     if (!resolved.format) resolved.format = image_format_from_name(path);
     if (!resolved.format) throw IoError("the name must end in .png, .jpg or .jpeg, unless a format is given");
+    check_name(path, *resolved.format);
     const std::vector<std::byte> content = encode_image(image, resolved);
     OutputFile file(path, content.size());
     file.write(content);

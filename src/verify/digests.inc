@@ -847,3 +847,4 @@
 {"integrate_adaptive_unbounded/float32", "675773098b684b39ab30b826f3bdb76f"},
 {"paths/gradients", "6cceea9b7fe0a6edc0ed142362376796"},
 {"paths/clips", "44d1491f51d78ff1d7e61c7cf7f9f4fc"},
+{"gaussian_blur_alpha/uint16", "f76dc82b6ad06d7901f11273b9c688ca"},

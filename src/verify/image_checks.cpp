@@ -27,9 +27,13 @@ Array noise(const Device& device, DType dtype, const Shape& shape) {
 Checks blurs(const Device& device) {
   const Array grey = noise(device, DType::f32, {2, 75, 268, 1});
   const Array colour = noise(device, DType::u8, {75, 101, 3});
-  Checks checks{{"gaussian_blur/float32", gaussian_blur(grey, 2)},
-                {"gaussian_blur_wide/float32", gaussian_blur(grey, 12.5)},
-                {"gaussian_blur/uint16", gaussian_blur(noise(device, DType::u16, {41, 130, 4}), {0.6, 4})}};
+  const Array deep = noise(device, DType::u16, {41, 130, 4});
+  const Array planes = reshape(transpose(deep, {2, 0, 1}), {4, 41, 130, 1});
+  Checks checks{
+      {"gaussian_blur/float32", gaussian_blur(grey, 2)},
+      {"gaussian_blur_wide/float32", gaussian_blur(grey, 12.5)},
+      {"gaussian_blur/uint16", reshape(transpose(gaussian_blur(planes, {0.6, 4}), {1, 2, 0, 3}), deep.shape())},
+      {"gaussian_blur_alpha/uint16", gaussian_blur(deep, {0.6, 4})}};
   for (const auto& [name, mode] : {std::pair("reflect", BorderMode::reflect),
                                    {"mirror", BorderMode::mirror},
                                    {"nearest", BorderMode::nearest},

@@ -85,10 +85,39 @@ def test_commands_and_expressions_agree(line, expression):
     assert_same_bits(read("out.png"), computed(expression, "a=in.png"))
 
 
-def test_premultiply():
-    write("in.png", np.array([[[200, 0, 0, 255], [0, 255, 0, 0]]], "uint8"))
-    image("resize in.png out.png --width 1 --premultiply")
+@pytest.mark.parametrize("name", ["in.png", "in.npy"])
+def test_transparent_colours_do_not_show(name):
+    np.save("in", write("in.png", np.array([[[200, 0, 0, 255], [0, 255, 0, 0]]], "uint8")) / np.float32(255))
+    image(f"resize {name} out.png --width 1")
     assert read("out.png").tolist() == [[[200, 0, 0, 128]]]
+    image("resize in.npy out.npy --width 1 --premultiply")
+    assert np.load("out.npy")[0, 0, 1] == 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "image blur in.png out.jpg --sigma 1",
+        "image resize in.png out.jpg --width 9 --method nearest",
+        "image motion in.png out.jpg --length 3 --block 16",
+        "image cube in.png out.jpg --layout horizontal-cross",
+        "image unwrap in.png out.jpg --from cube",
+        "image stereo in.png in.png out.jpg",
+        "eval 255-from_blocks(to_blocks(a,16),a.shape) a=in.png -o out.jpg",
+    ],
+)
+def test_a_colour_profile_is_kept(photo, line):
+    profile = bytes(16) + b"RGB " + bytes(range(200))
+    Image.fromarray(photo).save("in.png", icc_profile=profile)
+    succeed(*line.split())
+    assert Image.open("out.jpg").info["icc_profile"] == profile
+
+
+def test_an_animation_needs_a_flag(photo):
+    Image.fromarray(photo).save("in.png", save_all=True, append_images=[Image.fromarray(255 - photo)])
+    assert "--first-frame" in refused("image", "blur", "in.png", "out.png", "--sigma", "0")
+    image("blur in.png out.png --sigma 0 --first-frame")
+    assert_same_bits(read("out.png"), photo)
 
 
 def test_formats_and_pipes(photo):
@@ -105,7 +134,8 @@ def test_formats_and_pipes(photo):
 def test_pictures_in_eval_and_diff(photo):
     assert run("eval", "a[..., 0] / 255", "a=in.png", "-o", "red.png").stderr == b""
     assert_same_bits(read("red.png"), photo[..., 0])
-    assert b"values were clipped" in run("eval", "a * 0.5", "a=in.png", "-o", "white.jpg").stderr
+    assert b"values were clipped" in run("eval", "a / 200", "a=in.png", "-o", "bright.jpg").stderr
+    assert "floats run from 0 to 1" in refused("eval", "a * 0.5", "a=in.png", "-o", "white.jpg")
     assert printed("from_blocks(to_blocks(a, 16, 5), a.shape, 5).sum()", "a=in.png") == str(photo.sum())
     np.save("same", photo)
     assert b"identical" in succeed("diff", "in.png", "same.npy")
@@ -183,6 +213,10 @@ def test_the_examples_run(photo):
         ("blur in.png out.png --sigma nan", 2, "--sigma takes a finite number, not 'nan'"),
         ("blur in.png out.png --sigma -1", 1, "sigma is -1"),
         ("blur in.png out.gif --sigma 1", 2, "must end in .png"),
+        ("blur in.png ./in.png --sigma 1", 1, "would replace the input"),
+        ("blur in.png out.png --sigma 1 --format jpeg", 1, "another format than JPEG"),
+        ("blur in.png out.npy --sigma 1 --format png", 1, "another format than PNG"),
+        ("blur in.png out.png --sigma 1 --format npy", 2, "another format than npy"),
         ("blur in.png out.png --sigma 1 --fill 3", 2, "needs --border constant"),
         ("blur in.png out.png --sigma 1 --border edge", 2, "one of reflect|mirror"),
         ("blur in.png out.png --sigma 1 --max-pixels 2399", 1, "60x40, which is over the limit of 2399"),
@@ -214,10 +248,10 @@ def test_a_failed_write_keeps_the_old_file():
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
-    old = Path("in.png").read_bytes()
-    message = refused("image", "blur", "in.png", "in.png", "--sigma", "1", "--device", "cpu", preexec_fn=limit_files)
+    Path("out.png").write_bytes(b"old")
+    message = refused("image", "blur", "in.png", "out.png", "--sigma", "1", "--device", "cpu", preexec_fn=limit_files)
     assert "File too large" in message
-    assert (os.listdir(), Path("in.png").read_bytes()) == (["in.png"], old)
+    assert (sorted(os.listdir()), Path("out.png").read_bytes()) == (["in.png", "out.png"], b"old")
 
 
 def test_the_group_alone_lists_its_commands():

@@ -96,7 +96,8 @@ TEST(GaussianBlur, FollowsItsOrderAtEveryBorderAndSize) {
 }
 
 TEST(GaussianBlur, FollowsItsOrderForEveryTypeAndRadius) {
-  check_blur({1, 70, 131, 4}, DType::u16, 8, {});
+  check_blur({1, 70, 131, 4}, DType::f32, 8, {});
+  check_blur({1, 70, 131, 3}, DType::u16, 8, {});
   check_blur({1, 40, 40, 3}, DType::u16, {0, 1.5}, {}, false);
   check_blur({1, 40, 40, 7}, DType::f32, {1.5, 0}, {}, false);
   check_blur({1, 20, 30, 40}, DType::u8, 1, {}, false);

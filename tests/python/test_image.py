@@ -43,13 +43,20 @@ def assert_near(ours, exact, like):
 @pytest.mark.parametrize("border", BORDERS)
 @pytest.mark.parametrize(
     ("shape", "dtype", "sigma"),
-    [((90, 301), "float32", 2), ((33, 47, 3), "uint8", (0.7, 3.2)), ((2, 9, 5, 4), "uint16", 15)],
+    [((90, 301), "float32", 2), ((33, 47, 3), "uint8", (0.7, 3.2)), ((2, 9, 5, 5), "uint16", 15)],
 )
 def test_gaussian_blur(on, ndimage, border, shape, dtype, sigma):
     image = noise(*shape, dtype=dtype)
     axes = (0, 1) if len(shape) < 4 else (1, 2)
     exact = ndimage.gaussian_filter(image.astype(float), sigma, mode=border, cval=0.75, axes=axes)
     assert_near(ib.image.gaussian_blur(on(image), sigma, border=border, fill=0.75), exact, image)
+
+
+def test_colours_are_weighted_by_alpha(on, ndimage):
+    image = noise(19, 23, 4, dtype="uint16")
+    alpha = ndimage.gaussian_filter(image[..., 3:].astype(float), (2, 2, 0))
+    colours = ndimage.gaussian_filter(image[..., :3] * image[..., 3:].astype(float), (2, 2, 0)) / alpha
+    assert_near(ib.image.gaussian_blur(on(image), 2), np.dstack([colours, alpha]), image)
 
 
 def test_the_defaults_are_scipys(ndimage):
@@ -63,7 +70,7 @@ def test_the_defaults_are_scipys(ndimage):
 @pytest.mark.parametrize("size", [(3, 3), (4, 6), (1, 5), (7, 2)])
 def test_convolution(on, ndimage, border, size):
     kernel = (noise(*size) - 0.3) / np.prod(size) * 3
-    for image in (noise(19, 23, 2), noise(19, 23, 2, dtype="uint8")):
+    for image in (noise(19, 23, 2), noise(19, 23, 3, dtype="uint8")):
         for ours, theirs in ((ib.image.convolve2d, ndimage.convolve), (ib.image.correlate2d, ndimage.correlate)):
             exact = theirs(image.astype(float), kernel[..., None], mode=border, cval=2)
             assert_near(ours(on(image), kernel, border=border, fill=2), exact, image)
@@ -168,8 +175,50 @@ def test_premultiplied_filtering_hides_transparent_colours():
     assert ib.image.unpremultiply_alpha(mixed, "uint8").tolist() == [[[200, 0, 0, 128]]]
 
 
+MIXERS = {
+    "blur": lambda a: ib.image.gaussian_blur(a, 1.5),
+    "wide blur": lambda a: ib.image.gaussian_blur(a, 13),
+    "motion": lambda a: ib.image.motion_blur(a, 5, 30, block=8, iterations=2),
+    "convolve": lambda a: ib.image.convolve2d(a, np.full((3, 3), 1 / 9)),
+    "shrink": lambda a: ib.image.resize(a, 5, 7),
+    "enlarge": lambda a: ib.image.resize(a, 31, 40, method="lanczos"),
+    "cube": lambda a: ib.image.cube_to_equirectangular(ib.image.split_cube(a), 50),
+    "ball": lambda a: ib.image.ball_to_equirectangular(a, 40),
+    "map": lambda a: ib.image.equirectangular_to_cube(a, 9),
+}
+
+
+@pytest.mark.parametrize("mix", MIXERS.values(), ids=MIXERS)
+@pytest.mark.parametrize(("channels", "dtype"), [(4, "uint8"), (2, "uint16")])
+def test_transparent_colours_do_not_show_and_opaque_ones_keep_their_bits(mix, channels, dtype):
+    white = np.iinfo(dtype).max
+    image = np.zeros((12, 18, channels), dtype)
+    image[3:9, 4:11] = white
+    result = np.asarray(mix(image))
+    alpha = result[..., -1]
+    assert ((alpha > 0) & (alpha < white)).any()
+    assert (result[alpha > 0][:, :-1] == white).all()
+    opaque = noise(12, 18, channels, dtype=dtype)
+    opaque[..., -1] = white
+    assert_same(mix(opaque)[..., :-1], mix(opaque[..., :-1]))
+
+
+def test_kernels_and_borders_with_alpha(on):
+    image = noise(9, 9, 4, dtype="uint8")
+    image[..., 3] = 255
+    for kernel in ([[-1, 0, 1]], [[0.25, 0.25]]):
+        result = ib.image.convolve2d(on(image), kernel)
+        assert_same(result[..., :3], ib.image.convolve2d(image[..., :3], kernel))
+        assert host(result)[..., 3].min() == 255
+    grey = np.full((4, 4, 2), 100, "uint8")
+    assert_same(ib.image.gaussian_blur(on(grey), 1, border="constant", fill=100), grey)
+    hidden, shown = np.uint8([[[255, 255, 255, 0]]]), np.uint8([[[9, 8, 7, 255]]])
+    assert ib.image.combine_stereo(on(hidden), on(shown)).tolist() == [[[0, 8, 7, 255]]]
+
+
 def test_stereo(on):
     left, right = noise(2, 5, 6, 4, dtype="uint8")
+    right[..., 3] = left[..., 3] = left[..., 3] | 1
 
     def combined(mode, channels=slice(None)):
         return host(ib.image.combine_stereo(on(left[..., channels]), on(right[..., channels]), mode))

@@ -164,6 +164,12 @@ def test_sizes_past_the_limit_are_refused_at_once():
         ("a.png", photo()[:0], {}, "at least one pixel"),
         ("a.png", photo().astype("int32"), {}, "is int32; cast it"),
         ("a.jpg", photo()[..., :2], {}, "transparent pixels"),
+        ("a.png", np.array([[10.0, 100, 200]]), {}, "run from 10 to 200, but in a picture floats run from 0 to 1"),
+        ("a.png", np.linspace(-1, 1, 64).reshape(8, 8), {}, "run from -1 to 1"),
+        ("a.png", np.eye(100, dtype="float16") * 255, {}, "run from 0 to 255"),
+        ("a.png", np.array([[0.5, np.nan]]), {}, "holds NaN"),
+        ("a.png", photo(), {"format": "jpeg"}, "another format than JPEG"),
+        ("a.TIFF", photo(), {"format": "png"}, "another format than PNG"),
         ("a.jpg", photo(), {"quality": 0}, "quality is 0"),
         ("a.jpg", photo(), {"bit_depth": 16}, "bit_depth is 16"),
         ("a.jpg", np.zeros((1, 70000), "uint8"), {}, "at most 65500"),
@@ -174,3 +180,12 @@ def test_a_refused_save_leaves_the_old_file(tmp_path, name, image, options, mess
     with pytest.raises((ValueError, OSError), match=message):
         ib.image.save(tmp_path / name, image, **options)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_overshoot_of_a_filter_is_clipped():
+    square = np.zeros((100, 100), "float32")
+    square[40:60, 40:60] = 1
+    sharpen = [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]
+    for result in (ib.image.resize(square, 300, 300, method="lanczos"), ib.image.convolve2d(square, sharpen)):
+        assert result.max().item() > 1.1
+        assert_same(ib.image.decode(ib.image.encode(result))[..., 0], ib.image.convert(result, "uint8"))

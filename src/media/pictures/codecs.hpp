@@ -10,6 +10,7 @@
 
 #include "isobit/dtype.hpp"
 #include "isobit/error.hpp"
+#include "media/pictures/labels.hpp"
 
 namespace isobit::pictures {
 
@@ -31,13 +32,13 @@ struct Raster {
   DType dtype;
   /// Exif's, from 1 to 8.
   int orientation = 1;
+  /// In the file, of which this is the first.
+  std::int64_t frames = 1;
+  Labels labels;
   std::unique_ptr<std::byte[]> pixels;
 };
 
 void check_pixel_limit(std::int64_t height, std::int64_t width, std::int64_t max_pixels);
-
-/// The orientation tag of Exif data that starts at its byte-order mark; 1 if there is no valid one.
-int exif_orientation(std::span<const unsigned char> exif);
 
 /// These two throw if the start of a file shows that it is over the limit, and leave every other fault to decoding.
 void check_png_start(std::span<const std::byte> start, std::int64_t max_pixels);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <string_view>
 #include <type_traits>
 
@@ -13,7 +15,9 @@
 // clang-format on
 
 #include "base/host_memory.hpp"
+#include "media/binary.hpp"
 #include "media/pictures/codecs.hpp"
+#include "media/pictures/exif.hpp"
 
 #ifndef LIBJPEG_TURBO_VERSION
 #error "Isobit needs libjpeg-turbo: IJG's libjpeg decodes to other pixels. See docs/install.md."
@@ -47,7 +51,7 @@ Client& client_of(Info* info) {
 void judge_message(j_common_ptr info, int level) {
   const int code = info->err->msg_code;
   const bool is_harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL ||
-                           code == JWRN_ADOBE_XFORM;
+                           code == JWRN_ADOBE_XFORM || code == JWRN_BOGUS_ICC;
   if (level < 0 && !is_harmless) fail(info);
 }
 
@@ -82,15 +86,58 @@ struct Codec {
   Info info{};
 };
 
-int orientation_of(const jpeg_decompress_struct& info) {
-  constexpr std::string_view label("Exif\0\0", 6);
+constexpr int exif_marker = JPEG_APP0 + 1;
+/// The multi-picture index has it too.
+constexpr int profile_marker = JPEG_APP0 + 2;
+constexpr std::string_view exif_label("Exif\0\0", 6);
+constexpr double inches_per_metre = 1 / 0.0254;
+
+/// What follows `label` in the first such segment. Empty if there is none.
+std::string_view segment(const jpeg_decompress_struct& info, int kind, std::string_view label) {
   for (jpeg_saved_marker_ptr marker = info.marker_list; marker != nullptr; marker = marker->next) {
-    const std::span<const unsigned char> data(marker->data, marker->data_length);
-    if (data.size() >= label.size() && std::ranges::equal(data.first(label.size()), label)) {
-      return exif_orientation(data.subspan(label.size()));
-    }
+    const std::string_view data = text_of(marker->data, marker->data_length);
+    if (marker->marker == kind && data.starts_with(label)) return data.substr(label.size());
   }
-  return 1;
+  return {};
+}
+
+void read_labels(Codec<jpeg_decompress_struct>& codec, Raster& raster) {
+  jpeg_decompress_struct& info = codec.info;
+  Labels& labels = raster.labels;
+  const std::string_view exif = segment(info, exif_marker, exif_label);
+  raster.orientation = exif_orientation(exif);
+  raster.frames = std::max(count_views(segment(info, profile_marker, {"MPF\0", 4})), 1);
+  labels.exif = exif_texts(exif);
+  labels.comment = segment(info, JPEG_COM, "");
+  const double units_per_metre = info.density_unit == 1 ? inches_per_metre : info.density_unit == 2 ? 100 : 0;
+  labels.pixels_per_metre_across = info.X_density * units_per_metre;
+  labels.pixels_per_metre_down = info.Y_density * units_per_metre;
+
+  unsigned char* profile = nullptr;
+  unsigned size = 0;
+  codec.client.trap.run([&] { jpeg_read_icc_profile(&info, &profile, &size); });
+  const std::unique_ptr<unsigned char, void (*)(void*)> owner(profile, std::free);
+  labels.profile = text_of(profile, size);
+}
+
+void set_density(jpeg_compress_struct& info, const Labels& labels) {
+  if (labels.pixels_per_metre_across == 0) return;
+  const auto per_inch = [](double per_metre) {
+    return static_cast<UINT16>(std::clamp(std::round(per_metre / inches_per_metre), 1.0, 65535.0));
+  };
+  info.density_unit = 1;
+  info.X_density = per_inch(labels.pixels_per_metre_across);
+  info.Y_density = per_inch(labels.pixels_per_metre_down);
+}
+
+void write_labels(jpeg_compress_struct& info, const Raster& raster, std::string_view exif_segment) {
+  const Labels& labels = raster.labels;
+  const auto size = [](std::string_view data) { return static_cast<unsigned>(data.size()); };
+  if (!labels.exif.empty()) jpeg_write_marker(&info, exif_marker, bytes_of(exif_segment), size(exif_segment));
+  if (const auto profile = labels.profile_for(raster.channels); !profile.empty()) {
+    jpeg_write_icc_profile(&info, bytes_of(profile), size(profile));
+  }
+  if (!labels.comment.empty()) jpeg_write_marker(&info, JPEG_COM, bytes_of(labels.comment), size(labels.comment));
 }
 
 /// Files hold inks as Adobe's programs write them, with 255 for none.
@@ -137,7 +184,7 @@ Raster decode_jpeg(std::span<const std::byte> content, std::int64_t max_pixels) 
   codec.client.trap.run([&] {
     info.progress = &progress;
     jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(content.data()), content.size());
-    jpeg_save_markers(&info, JPEG_APP0 + 1, 0xffff);
+    for (const int marker : {exif_marker, profile_marker, JPEG_COM}) jpeg_save_markers(&info, marker, 0xffff);
     jpeg_read_header(&info, TRUE);
     keeps_coefficients = jpeg_has_multiple_scans(&info) != 0;
   });
@@ -145,7 +192,12 @@ Raster decode_jpeg(std::span<const std::byte> content, std::int64_t max_pixels) 
     throw IoError(fmt::format("the JPEG file has {} components, which stand for no colours", info.num_components));
   }
   Raster raster(info.image_height, info.image_width, info.num_components == 1 ? 1 : 3, DType::u8, max_pixels);
-  raster.orientation = orientation_of(info);
+  read_labels(codec, raster);
+  if (info.out_color_space == JCS_CMYK && !raster.labels.profile.empty()) {
+    throw IoError(
+        "the JPEG file holds CMYK inks, whose colours only its profile tells; convert it to RGB first, as with "
+        "`jpgicc IN OUT` of Little CMS");
+  }
   if (keeps_coefficients &&
       !host_has_room(raster.bytes().size() + sizeof(JCOEF) * raster.height * raster.width * info.num_components)) {
     throw MemoryError(fmt::format("the host has too little memory for a progressive JPEG image of {}x{} pixels",
@@ -182,6 +234,7 @@ std::vector<std::byte> encode_jpeg(const Raster& raster, int quality) {
   };
   destination.term_destination = [](j_compress_ptr info) { keep_piece(info, info->dest->free_in_buffer); };
 
+  const std::string exif = std::string(exif_label) + raster.labels.exif;
   Codec<jpeg_compress_struct> codec;
   jpeg_compress_struct& info = codec.info;
   info.dest = &destination;
@@ -195,7 +248,9 @@ std::vector<std::byte> encode_jpeg(const Raster& raster, int quality) {
     info.dct_method = JDCT_ISLOW;
     info.optimize_coding = TRUE;
     if (quality >= 90) info.comp_info[0].h_samp_factor = info.comp_info[0].v_samp_factor = 1;
+    set_density(info, raster.labels);
     jpeg_start_compress(&info, TRUE);
+    write_labels(info, raster, exif);
     for (std::int64_t y = 0; y < raster.height; ++y) {
       unsigned char* row = raster.row(y);
       jpeg_write_scanlines(&info, &row, 1);

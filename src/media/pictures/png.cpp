@@ -1,11 +1,15 @@
 #include <fmt/format.h>
 #include <png.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 
+#include "media/binary.hpp"
 #include "media/pictures/codecs.hpp"
+#include "media/pictures/exif.hpp"
 
 namespace isobit::pictures {
 namespace {
@@ -64,13 +68,68 @@ class Codec {
   bool reads_;
 };
 
-int orientation_of([[maybe_unused]] const Codec& codec) {
-#ifdef PNG_eXIf_SUPPORTED
-  png_uint_32 size = 0;
-  unsigned char* exif = nullptr;
-  if (png_get_eXIf_1(codec.png, codec.info, &size, &exif) != 0) return exif_orientation({exif, size});
-#endif
-  return 1;
+/// A name, two zeros and a zlib stream. Empty if it is damaged, or larger than JPEG could hold.
+std::string profile_in(std::string_view chunk) {
+  const std::string_view packed = chunk.substr(std::min(chunk.find('\0'), chunk.size()));
+  uLongf size = 16'000'000;
+  const auto profile = std::make_unique_for_overwrite<unsigned char[]>(size);
+  if (packed.size() < 2 || uncompress(profile.get(), &size, bytes_of(packed) + 2, packed.size() - 2) != Z_OK) return "";
+  return std::string(text_of(profile.get(), size));
+}
+
+std::string profile_chunk(std::string_view profile) {
+  uLongf size = compressBound(profile.size());
+  std::vector<unsigned char> packed(size);
+  if (compress(packed.data(), &size, bytes_of(profile), profile.size()) != Z_OK) throw std::bad_alloc();
+  return std::string("ICC profile").append(2, '\0').append(text_of(packed.data(), size));
+}
+
+bool is_handed_on(std::string_view name, std::string_view data) {
+  // These two hold an orientation, which would turn the picture again.
+  const bool is_text = (name == "tEXt" || name == "zTXt" || name == "iTXt") && !data.starts_with("XML:com.adobe.xmp") &&
+                       !data.starts_with("Raw profile type");
+  return is_text || name == "gAMA" || name == "cHRM" || name == "sRGB" || name == "cICP";
+}
+
+/// From a file whose chunks libpng has checked.
+void read_labels(std::string_view file, Raster& raster) {
+  constexpr std::size_t most_chunks = 1000;
+  Labels& labels = raster.labels;
+  std::string_view profile;
+  std::string_view exif;
+  for (std::size_t at = 8; at + 12 <= file.size(); at += 12 + std::size_t{number_at(file, at, 4)}) {
+    const std::string_view name = file.substr(at + 4, 4);
+    const std::string_view data = file.substr(at + 8, number_at(file, at, 4));
+    if (name == "IEND") break;
+    if (name == "acTL") raster.frames = number_at(data, 0, 4);
+    if (name == "iCCP") profile = data;
+    if (name == "eXIf") exif = data;
+    if (name == "pHYs" && number_at(data, 8, 1) == PNG_RESOLUTION_METER) {
+      labels.pixels_per_metre_across = number_at(data, 0, 4);
+      labels.pixels_per_metre_down = number_at(data, 4, 4);
+    }
+    if (is_handed_on(name, data) && labels.chunks.size() < most_chunks) {
+      labels.chunks.push_back({std::string(name), std::string(data)});
+    }
+  }
+  if (!profile.empty()) labels.profile = profile_in(profile);
+  labels.exif = exif_texts(exif);
+  raster.orientation = exif_orientation(exif);
+}
+
+std::vector<Labels::Chunk> chunks_for(const Raster& raster) {
+  const Labels& labels = raster.labels;
+  std::vector<Labels::Chunk> chunks = labels.chunks;
+  if (const auto profile = labels.profile_for(raster.channels); !profile.empty()) {
+    chunks.insert(chunks.begin(), {"iCCP", profile_chunk(profile)});
+  }
+  if (!labels.exif.empty()) chunks.push_back({"eXIf", labels.exif});
+  if (labels.pixels_per_metre_across > 0) {
+    chunks.push_back({"pHYs", big_endian(std::llround(labels.pixels_per_metre_across), 4) +
+                                  big_endian(std::llround(labels.pixels_per_metre_down), 4) +
+                                  big_endian(PNG_RESOLUTION_METER, 1)});
+  }
+  return chunks;
 }
 
 }  // namespace
@@ -83,14 +142,14 @@ void check_png_start(std::span<const std::byte> start, std::int64_t max_pixels) 
 }
 
 Raster decode_png(std::span<const std::byte> content, std::int64_t max_pixels) {
+  const std::string_view file = text_of(content.data(), content.size());
   Codec codec(Codec::Direction::read);
   png_structp png = codec.png;
   png_infop info = codec.info;
   codec.trap.run([&] {
     png_set_read_fn(png, &content, take_bytes);
-    // Text and profiles may be compressed a thousandfold, and are of no use here.
+    // Texts may be compressed a thousandfold, so `read_labels` takes them as they are.
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("eXIf"), 1);
     // Else a damaged tRNS chunk would silently make the image opaque.
     png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
     png_read_info(png, info);
@@ -119,7 +178,7 @@ Raster decode_png(std::span<const std::byte> content, std::int64_t max_pixels) {
     }
     png_read_end(png, info);
   });
-  raster.orientation = orientation_of(codec);
+  read_labels(file, raster);
   return raster;
 }
 
@@ -130,6 +189,7 @@ std::vector<std::byte> encode_png(const Raster& raster) {
   }
   constexpr std::array colour_types{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                     PNG_COLOR_TYPE_RGB_ALPHA};
+  const std::vector<Labels::Chunk> chunks = chunks_for(raster);
   std::vector<std::byte> content;
   Codec codec(Codec::Direction::write);
   png_structp png = codec.png;
@@ -139,6 +199,7 @@ std::vector<std::byte> encode_png(const Raster& raster) {
                  raster.dtype == DType::u16 ? 16 : 8, colour_types[raster.channels - 1], PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, codec.info);
+    for (const auto& [name, data] : chunks) png_write_chunk(png, bytes_of(name), bytes_of(data), data.size());
     png_set_swap(png);
     for (std::int64_t y = 0; y < raster.height; ++y) png_write_row(png, raster.row(y));
     png_write_end(png, nullptr);
