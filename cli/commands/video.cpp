@@ -9,6 +9,7 @@
 #include "conversion.hpp"
 #include "file_arguments.hpp"
 #include "interrupt.hpp"
+#include "isobit/error.hpp"
 #include "json_report.hpp"
 #include "option_values.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 
 // In the order of the library's enumerations.
 constexpr const char* layout_words = "i420|nv12|i422|i444|mono";
-constexpr const char* matrix_words = "bt601|bt709";
+constexpr const char* matrix_words = "bt601|bt709|bt2020";
 constexpr const char* range_words = "limited|full";
 constexpr const char* encoder_words = "auto|nvenc|software";
 
@@ -53,6 +54,14 @@ std::optional<VideoRatio> rate_from(std::string_view text) {
 std::optional<double> sigma_from(std::string_view text) {
   const std::optional<double> sigma = number_from<double>(text);
   return sigma && *sigma >= 0 ? sigma : std::nullopt;
+}
+
+std::optional<VideoLosses> losses_from(std::string_view text) {
+  try {
+    return text.empty() ? std::nullopt : std::optional(video_losses_from_names(text));
+  } catch (const ValueError&) {
+    return std::nullopt;
+  }
 }
 
 VideoSettings settings_from(const Invocation& invocation, const std::string& prefix) {
@@ -119,6 +128,9 @@ ExitCode run_video(const Invocation& invocation) {
   VideoOptions options{.output = settings_from(invocation, "--")};
   options.encoder = word_option<VideoEncoder>(invocation, "--encoder", encoder_words).value_or(options.encoder);
   options.crf = static_cast<int>(whole_option(invocation, "--crf", 0, 51).value_or(options.crf));
+  options.drop =
+      parsed_option(invocation, "--drop", "any of sound, streams, alpha and depth, between commas", losses_from)
+          .value_or(options.drop);
   if (invocation.has("--quiet")) options.on_note = nullptr;
   const VideoConversion conversion{
       settings_from(invocation, "--input-"),
@@ -162,6 +174,7 @@ Command video_command() {
                   {Kind::value, "--layout", "How the samples of a frame lie", layout_words},
                   {Kind::value, "--matrix", "Between RGB and YUV", matrix_words},
                   {Kind::value, "--range", "Of the samples", range_words},
+                  {Kind::value, "--drop", "Go without any of sound,streams,alpha,depth", "LIST"},
                   {Kind::value, "--input-size", "Reads IN as raw frames of this size", "WxH"},
                   {Kind::value, "--input-fps", "The frame rate of IN, whatever it says", "RATE"},
                   {Kind::value, "--input-layout", "The layout of raw IN", layout_words},
@@ -174,8 +187,9 @@ Command video_command() {
                    "isobit video camera.nv12 camera.mp4 --size 1920x1080 --fps 30",
                    "isobit video clip.yuv half.y4m --input-size 704x576 --size 352x288"},
       .notes =
-          "--size, --fps, --layout, --matrix and --range describe OUT. Where IN does not record one of them, it is\n"
-          "taken to be the same, unless an --input- option says otherwise. The frame rate and the sound are kept.\n"
+          "--size, --fps, --layout, --matrix and --range describe OUT; --size and --layout also describe raw IN, "
+          "unless an\n"
+          "--input- option does. Each frame keeps its time, and sound, subtitles, tags, depth and HDR are kept.\n"
           "Memory does not grow with the video. OUT is replaced only once it is complete.",
       .run = run_video,
   };

@@ -38,7 +38,7 @@ struct VideoRatio {
 
 struct VideoInfo {
   FrameSize size;
-  /// Frames a second, in lowest terms.
+  /// Frames a second, in lowest terms. The mean, if it varies.
   VideoRatio frame_rate{25, 1};
   /// A pixel's width over its height, in lowest terms.
   VideoRatio pixel_aspect{1, 1};
@@ -70,12 +70,27 @@ VideoEncoder video_encoder_from_name(std::string_view name);
 /// Told, on the calling thread, of whatever is lost or might surprise.
 using VideoNotes = std::function<void(std::string_view)>;
 
+/// What an output goes without. By default each is kept, and a file that has no place for alpha or a stream is refused.
+struct VideoLosses {
+  bool sound = false;
+  /// Subtitles, covers and further videos.
+  bool streams = false;
+  /// Transparent pixels are laid on black.
+  bool alpha = false;
+  /// Samples get 8 bits, and HDR is tone-mapped.
+  bool depth = false;
+};
+
+/// From the members' names between commas, as in "alpha,depth". Throws `ValueError` for another name.
+VideoLosses video_losses_from_names(std::string_view names);
+
 struct VideoOptions {
   VideoSettings output = {};
   VideoEncoder encoder = VideoEncoder::automatic;
   /// The encoder's constant rate factor, from 0 (the best) to 51.
   int crf = 18;
   VideoNotes on_note = print_note;
+  VideoLosses drop = {};
 };
 
 struct VideoReport {
@@ -85,7 +100,8 @@ struct VideoReport {
   std::string encoder;
 };
 
-/// Reads frames in order, in constant memory. Use it from one thread at a time.
+/// Reads each frame once, in order and in constant memory, with 8 bits and HDR tone-mapped. Use it from one thread at a
+/// time.
 class VideoReader {
  public:
   explicit VideoReader(const std::filesystem::path& path, const VideoSettings& settings = {},
@@ -96,10 +112,16 @@ class VideoReader {
 
   [[nodiscard]] const VideoInfo& info() const;
 
-  /// The next frame as u8 of shape (height, width, 3), or nothing after the last.
+  /// The next frame as u8 of shape (height, width, 3), or nothing after the last. Throws `IoError` if it has
+  /// transparent pixels.
   std::optional<Array> read(const Device& device = Device::preferred());
+  /// The same with alpha as a fourth channel.
+  std::optional<Array> read_rgba(const Device& device = Device::preferred());
   /// The next frame's own bytes, in `info().format`.
   std::optional<Array> read_yuv(const Device& device = Device::preferred());
+
+  /// Of the last frame read, in seconds after the first.
+  [[nodiscard]] double time() const;
 
  private:
   struct State;
@@ -117,8 +139,10 @@ class VideoWriter {
   VideoWriter& operator=(VideoWriter&&) noexcept;
   ~VideoWriter();
 
-  /// Takes one picture that `rgb_to_yuv` accepts. Throws `ShapeError` if its size is not the video's.
-  void write(const Array& picture);
+  /// Takes one picture that `rgb_to_yuv` accepts. Throws `ShapeError` if its size is not the video's, and `ValueError`
+  /// for transparency that the file cannot hold or floats that do not run from 0 to 1. With a `time` in seconds for
+  /// every frame, the rate may vary.
+  void write(const Array& picture, std::optional<double> time = std::nullopt);
 
   /// Throws `IoError` if there was no frame.
   VideoReport finish();
@@ -130,14 +154,15 @@ class VideoWriter {
 
 /// What `convert_video` does between reading and writing, beside the change of size that `VideoOptions` asks for.
 struct VideoConversion {
-  /// What neither these nor the input file state is taken to be as in the output's settings.
+  /// Raw frames have the output's size and layout, unless these say otherwise.
   VideoSettings input = {};
   /// The sigma of a Gaussian blur, in the output's pixels.
   double blur = 0;
 };
 
-/// Resizes, blurs and recodes each frame, and keeps the frame rate and the sound. Frames that need no change keep their
-/// bytes. `progress` counts frames, and its total is 0 while that is unknown.
+/// Resizes, blurs and recodes each frame, and keeps its time, the sound, subtitles and tags. Frames that need no
+/// change keep their bytes. The output may not be the input. `progress` counts frames, and its total is 0 while that is
+/// unknown.
 VideoReport convert_video(const std::filesystem::path& input, const std::filesystem::path& output,
                           const VideoOptions& options = {}, const VideoConversion& conversion = {},
                           const Device& device = Device::preferred(), const Progress& progress = {});

@@ -63,21 +63,25 @@ void add_video_functions(nb::module_& m) {
   using Reader = std::shared_ptr<VideoReader>;
   using Writer = std::shared_ptr<VideoWriter>;
   add_colour(m);
-  define(m, "video_options", [](const Pairs& pairs, const Names& names, Name encoder, int crf, nb::handle listener) {
-    return Handle{VideoOptions{settings_from(pairs, names), video_encoder_from_name(encoder), crf, notes_to(listener)}};
-  });
+  define(m, "video_options",
+         [](const Pairs& pairs, const Names& names, Name encoder, int crf, Name drop, nb::handle listener) {
+           return Handle{VideoOptions{settings_from(pairs, names), video_encoder_from_name(encoder), crf,
+                                      notes_to(listener), video_losses_from_names(drop)}};
+         });
   define(m, "open_video", [](const Path& path, const Pairs& pairs, const Names& names, nb::handle listener) {
     const auto reader = std::make_shared<VideoReader>(path, settings_from(pairs, names), notes_to(listener));
     return tuple({Handle{reader}, describe(reader->info())});
   });
-  define(m, "read_frame", [](const Handle& reader, bool as_rgb, const Device& device) {
-    return as_rgb ? reader.as<Reader>()->read(device) : reader.as<Reader>()->read_yuv(device);
+  define(m, "read_frame", [](const Handle& reader, Name form, const Device& device) {
+    VideoReader& video = *reader.as<Reader>();
+    return form == "yuv" ? video.read_yuv(device) : form == "rgba" ? video.read_rgba(device) : video.read(device);
   });
+  define(m, "frame_time", [](const Handle& reader) { return reader.as<Reader>()->time(); });
   define(m, "create_video", [](const Path& path, const Handle& options, const std::optional<Path>& sound_from) {
     return Handle{std::make_shared<VideoWriter>(path, options.as<VideoOptions>(), sound_from)};
   });
-  define(m, "write_frame", [](const Handle& writer, const Array& picture) {
-    writer.as<Writer>()->write(picture);
+  define(m, "write_frame", [](const Handle& writer, const Array& picture, std::optional<double> time) {
+    writer.as<Writer>()->write(picture, time);
     return Value();
   });
   define(m, "finish_video", [](const Handle& writer) { return describe(writer.as<Writer>()->finish()); });

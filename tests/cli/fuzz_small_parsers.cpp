@@ -170,7 +170,9 @@ void cached_kernel(const std::string& text) {
 
 void ffprobe_output(const std::string& text) {
   const video::Report report = video::read_report(text);
-  require(std::abs(report.container.number("duration").value_or(0)) < 1e15);
+  require(std::abs(report.container.number("duration").value_or(0)) < 1e18);
+  require(std::abs(video::read_packet(text).time.value_or(0)) < 1e18);
+  require(video::read_stamp(text).fields.size() <= text.size());
   for (const video::Facts& stream : report.streams) require(stream.fields.contains("index"));
 }
 

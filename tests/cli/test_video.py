@@ -2,6 +2,7 @@
 
 import os
 import pty
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -67,14 +68,10 @@ def test_surround_sound_reaches_webm():
     ("options", "arguments", "note"),
     [
         ((), ("out.y4m",), "the sound is left out, since this kind of file holds none"),
-        ((), ("out.mp4", "--fps", "60"), "would not match the new frame rate"),
-        ((), ("out.mp4", "--input-fps", "60"), "would not match the new frame rate"),
-        (("-pix_fmt", "yuv420p10le"), ("out.yuv",), "from yuv420p10le to 8-bit i420"),
-        (("-colorspace", "bt709"), ("out.y4m",), "cannot record that its matrix is bt709"),
-        (("-vf", "select=lt(n\\,9)+gt(n\\,14)", "-vsync", "vfr"), ("out.y4m",), "the frame rate varies"),
+        (("-pix_fmt", "yuv420p10le"), ("out.yuv",), "samples of 10 bits are rounded to 8"),
     ],
 )
-def test_a_loss_is_noted(options, arguments, note):
+def test_what_a_file_of_frames_alone_lacks_is_noted(options, arguments, note):
     make("in.mp4", *options, inputs=SOUND)
     result = run("video", "in.mp4", *arguments, *SOFTWARE)
     assert result.returncode == 0
@@ -121,7 +118,7 @@ def test_colours_are_converted_and_labelled_as_ffmpeg_does(matrix, span):
     assert video["color_space"] == matrix.replace("bt601", "smpte170m")
     assert video["color_range"] == ("pc" if span == "full" else "tv")
     assert psnr(decoded("out.mp4", "-vf", f"scale={EXACT}", pixels="rgb24"), original) > 38
-    back = convert("out.mp4", "back.y4m")
+    back = convert("out.mp4", "back.mkv", *SOFTWARE)
     assert (back["matrix"], back["range"]) == (matrix, span)
 
 
@@ -138,7 +135,12 @@ def test_resizing_and_blurring_match_ffmpegs_and_agree_on_every_device():
 
 def test_a_turned_video_and_one_in_rgb_are_shown_as_players_do():
     make("plain.mp4", frames=2)
-    ffmpeg("-i", "plain.mp4", "-c", "copy", "-metadata:s:v", "rotate=90", "turned.mp4")
+    # The track's matrix, since the options that set it differ between releases.
+    upright, turned = (struct.pack(">5i", *m) for m in ((65536, 0, 0, 0, 65536), (0, 65536, 0, -65536, 0)))
+    Path("turned.mp4").write_bytes(turned.join(Path("plain.mp4").read_bytes().rsplit(upright, 1)))
+    convert("turned.mp4", "upright.mp4", *SOFTWARE)
+    assert streams("upright.mp4")[0]["width"] == 64
+    assert psnr(decoded("upright.mp4"), decoded("turned.mp4")) > 36
     convert("turned.mp4", "turned.yuv")
     np.testing.assert_array_equal(np.fromfile("turned.yuv", np.uint8), decoded("turned.mp4"))
     make("rgb.mkv", "-c:v", "png", frames=2, pixels="rgb24")

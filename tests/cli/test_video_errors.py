@@ -89,7 +89,8 @@ def test_a_file_without_moving_pictures():
         (("--blur", "-1"), 2, "0 or more"),
         (("--fps", "30/0"), 2, "a rate such as"),
         (("--crf", "52"), 2, "from 0 to 51"),
-        (("--matrix", "bt2020"), 2, "one of bt601|bt709"),
+        (("--matrix", "bt470"), 2, "one of bt601|bt709"),
+        (("--drop", "colour"), 2, "any of sound, streams"),
     ],
 )
 def test_bad_options(arguments, status, cause):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import numpy as np
 from driver import succeed
 
 SOUND = ("-f", "lavfi", "-i", "sine=duration=1")
+_OPTIONS = subprocess.check_output(["ffmpeg", "-hide_banner", "-h", "long"]) if shutil.which("ffmpeg") else b""
+EVERY_FRAME = ("-fps_mode" if b"-fps_mode" in _OPTIONS else "-vsync", "passthrough")
 
 
 def ffmpeg(*arguments):
@@ -29,7 +32,7 @@ def streams(name):
 
 def decoded(name, *options, pixels="yuv420p"):
     """Every stored frame, none repeated."""
-    data = ffmpeg("-i", f"file:{name}", "-vsync", "0", *options, "-f", "rawvideo", "-pix_fmt", pixels, "-")
+    data = ffmpeg("-i", f"file:{name}", *EVERY_FRAME, *options, "-f", "rawvideo", "-pix_fmt", pixels, "-")
     return np.frombuffer(data, np.uint8)
 
 

@@ -91,6 +91,49 @@ def test_a_writer_takes_its_sound_from_a_file():
         ib.video.convert("a.mp4", "b.y4m")
 
 
+@needs_ffmpeg
+def test_alpha_is_written_and_read_or_else_refused():
+    picture = np.zeros((16, 16, 4), np.uint8)
+    picture[:, 7:] = 0, 200, 0, 255
+    with ib.video.VideoWriter("a.webm", crf=0) as writer:
+        writer.write(picture)
+    [frame] = ib.video.VideoReader("a.webm", alpha=True)
+    np.testing.assert_allclose(np.asarray(frame)[..., 3], picture[..., 3], atol=2)
+    np.testing.assert_allclose(np.asarray(frame)[:, 7:], picture[:, 7:], atol=4)
+    with pytest.raises(OSError, match="alpha=True"):
+        ib.video.VideoReader("a.webm").read()
+    with pytest.raises(ValueError, match="transparent pixels"):
+        ib.video.VideoWriter("a.y4m").write(picture)
+    with ib.video.VideoWriter("a.y4m", drop=["alpha"]) as writer:
+        writer.write(np.full((2, 2, 4), (255, 255, 255, 51), np.uint8))
+    assert ib.video.VideoReader("a.y4m", alpha=True).read()[0, 0].tolist() == [51, 51, 51, 255]
+
+
+@needs_ffmpeg
+def test_frames_have_times_of_their_own():
+    times = [0, 0.02, 0.5, 0.54]
+    with ib.video.VideoWriter("a.mp4", encoder="software") as writer:
+        for time in times:
+            writer.write(waves(), 7 + time)
+        with pytest.raises(ValueError, match="not before the last"):
+            writer.write(waves(), 7)
+        with pytest.raises(ValueError, match="every frame has a time, or none"):
+            writer.write(waves())
+    with pytest.warns(UserWarning, match="the frame rate varies"):
+        reader = ib.video.VideoReader("a.mp4")
+    assert [reader.time for _ in reader] == pytest.approx(times, abs=1e-4)
+
+
+def test_neither_an_input_nor_a_scale_is_lost():
+    with ib.video.VideoWriter("a.y4m") as writer:
+        with pytest.raises(ValueError, match="floats run from 0 to 1"):
+            writer.write(waves().astype("float32"))
+        writer.write(waves())
+    with pytest.raises(OSError, match="would replace the input"):
+        ib.video.convert("a.y4m", "./a.y4m", size=(2, 2))
+    assert ib.video.VideoReader("a.y4m").info[:2] == (64, 48)
+
+
 def test_nothing_is_left_by_an_exception_or_by_no_frames():
     def fail_after_one_frame():
         with ib.video.VideoWriter("a.y4m") as writer:

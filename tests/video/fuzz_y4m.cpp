@@ -36,7 +36,7 @@ std::optional<std::string> content_of(ByteStream stream) {
   std::string header;
   std::string frames;
   try {
-    const Description description = read_y4m_header(stream).description;
+    const Description description = read_y4m_header(stream);
     require(description.size.width * description.size.height <= max_frame_pixels);
     if (description.frame_bytes() > largest_frame) return std::nullopt;
     header = y4m_header(description);
@@ -48,7 +48,7 @@ std::optional<std::string> content_of(ByteStream stream) {
     return std::nullopt;
   }
   ByteStream again = file_of(std::as_bytes(std::span(header)));
-  require(y4m_header(read_y4m_header(again).description) == header);
+  require(y4m_header(read_y4m_header(again)) == header);
   return header + frames;
 }
 

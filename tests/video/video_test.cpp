@@ -98,7 +98,7 @@ TEST_F(VideoFiles, ABadY4mFileIsRefusedWhenOpened) {
            {"YUV4MPEG2 W4294967296 H4294967296\n", "past the limit of 134217728 pixels"},
            {"YUV4MPEG2 W16384 H8193\n", "past the limit"},
            {"YUV4MPEG2 W2 H2 F25:0\n", "'F25:0' is not a ratio"},
-           {"YUV4MPEG2 W2 H2 C420p10\n", "'420p10' is not supported"},
+           {"YUV4MPEG2 W2 H2 C411\n", "'411' is not supported"},
            {"YUV4MPEG2 W2 H2 C\x1b[2J\n", "\\x1b[2J"},
            {"YUV4MPEG2 W2 H2\n", "has no frames"},
            {"YUV4MPEG2 W2 H2\nFRAME\nabcdefFRAME\nabc", "truncated: frame 2 has 3 of its 6 bytes"},
@@ -158,6 +158,32 @@ TEST_F(VideoFiles, ResizingKeepsTheShapeOfOblongPixelsAndPicksTheMatrixThatReade
   EXPECT_EQ(output.pixel_aspect, (VideoRatio{1, 1}));
   EXPECT_EQ(output.format.matrix, YuvMatrix::bt709);
   EXPECT_EQ(VideoReader(folder / "out.y4m").info().format, output.format);
+}
+
+TEST_F(VideoFiles, AnOutputNeverReplacesItsInput) {
+  const fs::path input = noise({4, 4}, 1);
+  const std::string content = read(input);
+  fs::create_symlink(input, folder / "link.y4m");
+  EXPECT_ERROR(convert_video(input, folder / "link.y4m", {}, {.blur = 1}, Device::cpu()), IoError, "would replace");
+  EXPECT_ERROR(VideoWriter(input, {}, input), IoError, "would replace");
+  EXPECT_EQ(read(input), content);
+}
+
+TEST_F(VideoFiles, NotesAreShownUnlessTheCallerTakesThem) {
+  const fs::path input = write("YUV4MPEG2 W1 H1 Cmono10\nFRAME\n\x03\x02");
+  const auto shown_by = [](const auto& work) {
+    testing::internal::CaptureStderr();
+    work();
+    return testing::internal::GetCapturedStderr();
+  };
+  const std::string note = "samples of 10 bits are rounded to 8";
+  const std::string by_default = shown_by([&] { convert_video(input, folder / "out.yuv", {}, {}, Device::cpu()); });
+  EXPECT_NE(by_default.find(note), std::string::npos);
+  EXPECT_EQ(read(folder / "out.yuv"), "\x81\x80\x80");
+  EXPECT_EQ(shown_by([&] { const VideoReader reader(input); }), by_default);
+  std::string taken;
+  EXPECT_EQ(shown_by([&] { const VideoReader reader(input, {}, [&](std::string_view text) { taken = text; }); }), "");
+  EXPECT_EQ(taken, note);
 }
 
 }  // namespace

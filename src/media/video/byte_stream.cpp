@@ -1,5 +1,6 @@
 #include "media/video/byte_stream.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,6 +63,16 @@ std::size_t ByteStream::read(std::span<std::byte> destination) {
   }
   position_ += done;
   return done;
+}
+
+std::string ByteStream::read_line(std::string_view what) {
+  constexpr std::size_t longest = 4096;
+  std::string line;
+  for (char letter = 0; read(std::as_writable_bytes(std::span(&letter, 1))) == 1; line += letter) {
+    if (letter == '\n') return line;
+    if (line.size() == longest) throw IoError(fmt::format("{} does not end within {} bytes", what, longest));
+  }
+  throw IoError(fmt::format("the file is truncated: it ends in {}", what));
 }
 
 void ByteStream::seek(std::uint64_t position) {

@@ -29,6 +29,10 @@ class ByteStream {
   /// Returns how many bytes came, which is fewer than asked for only at the end.
   std::size_t read(std::span<std::byte> destination);
 
+  /// The rest of a line, without its line feed. It goes byte by byte, so that nothing more is used up. `what` names the
+  /// line in errors.
+  std::string read_line(std::string_view what);
+
   /// For a regular file.
   void seek(std::uint64_t position);
 

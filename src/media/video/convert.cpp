@@ -2,10 +2,8 @@
 
 #include <cmath>
 
-#include "isobit/error.hpp"
-#include "isobit/image.hpp"
-#include "isobit/joining.hpp"
-#include "isobit/views.hpp"
+#include "io/file_error.hpp"
+#include "media/video/companions.hpp"
 #include "media/video/pipeline.hpp"
 
 namespace isobit {
@@ -13,31 +11,17 @@ namespace {
 
 using namespace video;
 
-/// I420 and NV12 hold the same chroma, one as the transpose of the other.
-Array repack(const Array& frame, FrameSize size, YuvLayout from) {
-  const std::int64_t pixels = size.width * size.height;
-  const Array chroma =
-      reshape(slice(frame, {Slice{.start = pixels}}), from == YuvLayout::i420 ? Shape{2, -1} : Shape{-1, 2});
-  return concatenate({slice(frame, {Slice{.stop = pixels}}), reshape(transpose(chroma), {-1})});
-}
-
-YuvFormat as_planes(YuvFormat format) {
-  if (format.layout == YuvLayout::nv12) format.layout = YuvLayout::i420;
-  // The siting means nothing where no chroma is shared.
-  if (format.layout == YuvLayout::i444 || format.layout == YuvLayout::mono) format.siting = ChromaSiting::left;
-  return format;
-}
-
-Pipeline::Transform transform_between(const VideoInfo& input, const VideoInfo& output, double blur) {
-  if (input.size == output.size && blur == 0 && as_planes(input.format) == as_planes(output.format)) {
-    if (input.format.layout == output.format.layout) return {};
-    return [=](const Array& frame) { return repack(frame, input.size, input.format.layout); };
-  }
-  return [=](const Array& frame) {
-    Array picture = yuv_to_rgb(frame, input.size.width, input.size.height, input.format);
-    if (output.size != input.size) picture = resize(picture, output.size.height, output.size.width);
-    if (blur > 0) picture = gaussian_blur(picture, blur);
-    return rgb_to_yuv(picture, output.format);
+/// Many formats always have alpha, so only the frames tell whether any would be lost.
+Transform transform_of_opaque_frames(const std::string& name, const Description& input, const Description& output,
+                                     double blur) {
+  Description colours = input;
+  colours.has_alpha = false;
+  return [=, transform = transform_between(colours, output, blur)](const Array& frame) {
+    if (!is_opaque(frame, input)) {
+      throw IoError(fmt::format("{}: the video has transparent pixels, which only .webm holds; write that, or {}",
+                                printable(name), how_to_drop("alpha")));
+    }
+    return transform ? transform(colours_of(frame, input)) : colours_of(frame, input);
   };
 }
 
@@ -56,14 +40,20 @@ VideoReport convert_video(const std::filesystem::path& input, const std::filesys
     throw ValueError(fmt::format("the blur is {}, but must be finite and at least 0", conversion.blur));
   }
   const OutputKind kind(output, options);
+  refuse_to_replace(input, output);
   Pipeline pipeline(progress);
-  FrameSource source(input, conversion.input, options.output, options.on_note, pipeline.waiting());
-  const Description plan = kind.plan(source.description(), conversion.blur > 0, options);
+  FrameSource source(input, conversion.input, options.output, pipeline.waiting());
+  const Description& from = source.description();
+  const Description plan =
+      naming_errors(output.native(), [&] { return kind.plan(from, conversion.blur > 0, options); });
   FrameSink sink(output, kind, room_needed(kind, plan));
-  const Device device = choose_device(source.description(), plan);
+  const Device device = choose_device(from, plan);
   sink.start(plan, options, pipeline.waiting());
-  pipeline.run(source, sink, plan.frame_bytes(), transform_between(source.description(), plan, conversion.blur),
-               device);
+  const Transform transform = from.has_alpha && !plan.has_alpha && !options.drop.alpha
+                                  ? transform_of_opaque_frames(input, from, plan, conversion.blur)
+                                  : transform_between(from, plan, conversion.blur);
+  pipeline.run(source, sink, plan.frame_bytes(), transform, device);
+  source.note_changes(options.on_note);
   return sink.finish();
 }
 

@@ -3,130 +3,184 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "isobit/error.hpp"
-#include "isobit/print.hpp"
-#include "media/video/probe.hpp"
+#include "media/video/timing.hpp"
 #include "media/video/y4m.hpp"
 
 namespace isobit::video {
 namespace {
 
-double value_of(VideoRatio ratio) {
-  return static_cast<double>(ratio.numerator) / static_cast<double>(ratio.denominator);
-}
-
-bool is_close(double a, double b) { return std::abs(a - b) < 0.01 * b; }
-
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-VideoRatio chosen_rate(const Facts& video, const VideoNotes& on_note) {
-  const std::optional<VideoRatio> base = parse_ratio(video.text("r_frame_rate"), '/');
-  const std::optional<VideoRatio> mean = parse_ratio(video.text("avg_frame_rate"), '/');
-  if (!base || !mean) return base.value_or(mean.value_or(VideoRatio{25, 1}));
-  if (is_close(value_of(*base), value_of(*mean))) return *base;
-  // The base rate of interlaced video counts fields.
-  if (is_close(value_of(*base), 2 * value_of(*mean))) return *mean;
-  // That of uneven frames may be no more than the tick of their clock.
-  const VideoRatio rate = value_of(*base) > 240 ? *mean : *base;
-  note(on_note, fmt::format("the frame rate varies; frames are repeated or dropped to make it {:.5g}", value_of(rate)));
-  return rate;
-}
-
-std::optional<YuvMatrix> stated_matrix(const Facts& video) {
-  const std::string name = video.text("color_space");
-  if (name == "bt709") return YuvMatrix::bt709;
-  return name == "smpte170m" || name == "bt470bg" ? std::optional(YuvMatrix::bt601) : std::nullopt;
-}
-
-/// The filter that brings frames to a format of ours. Empty if they have one.
-std::string conversion(const Facts& video, YuvMatrix matrix, const VideoNotes& on_note) {
-  const std::string pixels = video.text("pix_fmt");
-  const std::string space = video.text("color_space");
-  const bool is_yuv = pixels.starts_with("yuv") || pixels.starts_with("nv") || pixels.starts_with("gray") ||
-                      is_among(pixels, {"yuyv422", "uyvy422"});
-  const bool keeps_matrix = is_yuv && (space.empty() || stated_matrix(video));
-  if (keeps_matrix && is_among(pixels, {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "gray"})) {
-    return "";
-  }
-  const bool is_halved = pixels.find("420") != std::string::npos || pixels.starts_with("nv");
-  const std::string_view name = yuv_name(matrix);
-  note(on_note, fmt::format("ffmpeg converts the frames from {}{}{} to 8-bit {} {}", printable(pixels),
-                            space.empty() ? "" : " ", printable(space), is_halved ? "i420" : "i444", name));
-  return fmt::format(",scale=in_color_matrix={}:out_color_matrix={}:out_range=tv:flags=bicubic+accurate_rnd,format={}",
-                     keeps_matrix ? name : "auto", name, is_halved ? "yuv420p" : "yuv444p");
-}
-
-void note_streams_left_out(const Probe& probe, const VideoNotes& on_note) {
-  for (const Facts& stream : probe.streams) {
-    const std::string kind = stream.text("codec_type");
-    if (&stream == probe.video() || !is_among(kind, {"video", "subtitle"})) continue;
-    note(on_note, fmt::format("stream {} ({}, {}) is left out", printable(stream.text("index")), kind,
-                              printable(stream.text("codec_name"))));
-  }
-}
+constexpr int file_number = 3;
+constexpr int times_number = 4;
 
 std::int64_t whole_number(const Facts& facts, std::string_view name) {
   return std::llround(facts.number(name).value_or(0));
 }
 
+std::optional<YuvMatrix> stated_matrix(const Facts& video) {
+  const std::string name = video.text("color_space");
+  if (name == "bt709") return YuvMatrix::bt709;
+  if (name == "bt2020nc") return YuvMatrix::bt2020;
+  return name == "smpte170m" || name == "bt470bg" ? std::optional(YuvMatrix::bt601) : std::nullopt;
+}
+
+/// WebM keeps alpha beside the frames, where ffmpeg's own decoders do not look. Null for other video.
+const char* alpha_decoder(const Facts& video) {
+  if (video.text("alpha_mode") != "1") return nullptr;
+  const std::string codec = video.text("codec_name");
+  return codec == "vp9" ? "libvpx-vp9" : codec == "vp8" ? "libvpx" : nullptr;
+}
+
+/// How frames come from ffmpeg: in the least format of ours that holds the file's.
+struct Delivery {
+  explicit Delivery(const Probe& probe) {
+    const Facts& video = *probe.video();
+    const std::string stored = video.text("pix_fmt");
+    const Facts pixels = named(probe.pixel_formats, stored);
+    const bool is_rgb = pixels.text("rgb") == "1" || pixels.text("palette") == "1" || stored.starts_with("xyz");
+    frames.size = {whole_number(video, "width"), whole_number(video, "height")};
+    frames.has_alpha = pixels.text("alpha") == "1" || alpha_decoder(video) != nullptr;
+    const std::int64_t bits = whole_number(pixels, "bit_depth");
+    frames.depth = bits <= 8 ? 8 : bits <= 10 ? 10 : bits <= 12 && !frames.has_alpha ? 12 : 16;
+    frames.format.layout = YuvLayout::i444;
+    if (!is_rgb && pixels.text("nb_components") == "1") frames.format.layout = YuvLayout::mono;
+    if (pixels.text("log2_chroma_w") == "1") {
+      frames.format.layout = pixels.text("log2_chroma_h") == "1" ? YuvLayout::i420 : YuvLayout::i422;
+    }
+    frames.format.matrix = stated_matrix(video).value_or(customary_matrix(frames.size));
+
+    const bool keeps_matrix = frames.format.layout == YuvLayout::mono ||
+                              (!is_rgb && (video.text("color_space").empty() || stated_matrix(video)));
+    format = pixel_format(frames);
+    // JPEG's formats are the same planes in the full range.
+    if (stored == "yuvj" + format.substr(3) && keeps_matrix) format = stored;
+    if (stored == format && keeps_matrix && !frames.has_alpha) return;
+    const std::string_view matrix = yuv_name(frames.format.matrix);
+    conversion = fmt::format("scale=in_color_matrix={}:out_color_matrix={}:out_range=tv:flags=bicubic+accurate_rnd,",
+                             keeps_matrix ? matrix : "auto", matrix);
+  }
+
+  Description frames;
+  /// ffmpeg's name for it.
+  std::string format;
+  /// A filter and its comma, or nothing.
+  std::string conversion;
+};
+
+/// Filters that print each frame's time, in microseconds, before the frame itself comes.
+std::string timekeeping() {
+  return fmt::format("settb=AVTB,metadata=delete,metadata=add:key=k:value=1,metadata=print:direct=1:file='pipe\\:{}',",
+                     times_number);
+}
+
+/// Filters that bring later frames to the size of the first, between black bars if their shape differs.
+std::string fitting(const Description& first) {
+  const auto [width, height] = first.size;
+  const std::string options =
+      fmt::format("out_range={}:interl={}:flags=bicubic+accurate_rnd",
+                  first.format.range == YuvRange::full ? "pc" : "tv", int{first.is_interlaced()});
+  // `pad` would cut an odd length.
+  if (width % 2 != 0 || height % 2 != 0) return fmt::format("scale={}:{}:{}", width, height, options);
+  const double shape = value_of(first.pixel_aspect) * static_cast<double>(width) / static_cast<double>(height);
+  return fmt::format(
+      "scale=w='if(lt(dar,0.97*{2}),2*ceil({0}*dar/{2}/2),{0})':h='if(gt(0.97*dar,{2}),2*ceil({1}*{2}/dar/2),{1})':{3},"
+      "pad={0}:{1}:-1:-1",
+      width, height, shape, options);
+}
+
 }  // namespace
 
-Decoder::Decoder(Descriptor file, const VideoNotes& on_note, const Waiting& waiting) {
-  const Probe probe(std::move(file), waiting);
-  if (probe.video() == nullptr) throw IoError("the file holds no video");
-  const Facts& video = *probe.video();
-  const FrameSize stored{whole_number(video, "width"), whole_number(video, "height")};
-  if (stored.width == 0 || stored.height == 0) {
+void Decoder::start(const Arguments& input, const Arguments& output, const Waiting& waiting) {
+  const Probe& probe = *description_.origin;
+  // With the file's own times, which the sound has too.
+  Arguments arguments{"-nostdin", "-xerror", "-copyts", "-max_pixels", std::to_string(2 * max_frame_pixels)};
+  append(arguments, input);
+  append(arguments, input_arguments(file_number));
+  append(arguments, {"-map", "0:" + probe.video()->text("index"), "-flush_packets", "1"});
+  append(arguments, each_frame_once(&probe, waiting));
+  append(arguments, output);
+  arguments.emplace_back("pipe:1");
+  Channel frames;
+  Channel times;
+  ffmpeg_.emplace("ffmpeg", arguments,
+                  std::map<int, const Descriptor*>{
+                      {STDOUT_FILENO, &frames.theirs}, {file_number, &probe.file}, {times_number, &times.theirs}},
+                  waiting);
+  const auto explain_end = [this] {
+    ffmpeg_->wait();
+    ffmpeg_->check_log();
+  };
+  frames_.emplace(std::move(frames.ours), waiting, explain_end);
+  times_.emplace(std::move(times.ours), waiting, explain_end);
+}
+
+Decoder::Decoder(Descriptor file, const Waiting& waiting) {
+  const auto probe = std::make_shared<const Probe>(std::move(file), waiting);
+  if (probe->video() == nullptr) throw IoError("the file holds no video");
+  const Facts& video = *probe->video();
+  const Delivery delivery(*probe);
+  if (delivery.frames.size.width == 0 || delivery.frames.size.height == 0) {
     throw IoError(fmt::format("ffmpeg finds no frame size: the video is damaged, or past the limit of {} pixels",
                               max_frame_pixels));
   }
-  check_frame_size(stored);
-  note_streams_left_out(probe, on_note);
-  const VideoRatio rate = chosen_rate(video, on_note);
-  const YuvMatrix matrix = stated_matrix(video).value_or(customary_matrix(stored));
-  const std::string filter = conversion(video, matrix, on_note);
+  check_frame_size(delivery.frames.size);
+  description_.origin = probe;
+  const char* codec = alpha_decoder(video);
+  const Arguments input = codec != nullptr ? Arguments{"-c:v", codec} : Arguments{};
 
-  Arguments arguments{"-nostdin", "-xerror", "-max_pixels", std::to_string(2 * max_frame_pixels)};
-  append(arguments, input_arguments(3));
-  // A picture that starts after the sound would have its first frame repeated.
-  append(arguments, {"-map", fmt::format("0:{}", whole_number(video, "index")), "-vf", "setpts=PTS-STARTPTS" + filter,
-                     "-r", fmt::format("{}/{}", rate.numerator, rate.denominator), "-f", "yuv4mpegpipe", "pipe:1"});
-  {
-    Channel channel;
-    ffmpeg_.emplace("ffmpeg", arguments,
-                    std::map<int, const Descriptor*>{{STDOUT_FILENO, &channel.theirs}, {3, probe.file.get()}}, waiting);
-    stream_.emplace(std::move(channel.ours), waiting, [this] {
-      ffmpeg_->wait();
-      ffmpeg_->check_log();
-    });
+  // Only a decoded frame tells what ffmpeg makes of the file's rotation, cropping and fields.
+  std::string without_alpha = delivery.format;
+  if (delivery.frames.has_alpha) without_alpha.erase(3, 1);
+  start(
+      input,
+      {"-vf", delivery.conversion + "format=" + without_alpha, "-frames:v", "1", "-strict", "-1", "-f", "yuv4mpegpipe"},
+      waiting);
+  if (frames_->is_at_end()) throw IoError("ffmpeg gave no frames");
+  description_ = read_y4m_header(*frames_);
+
+  const Timing timing = find_timing(*probe, description_.frame_rate, description_.is_interlaced(), waiting);
+  description_.frame_rate = timing.rate;
+  description_.pace = timing.pace;
+  description_.frames = timing.frames;
+  description_.format.matrix = delivery.frames.format.matrix;
+  if (description_.depth > 8 && video.text("chroma_location") == "topleft") {
+    description_.format.siting = ChromaSiting::top_left;
   }
-  if (stream_->is_at_end()) throw IoError("ffmpeg gave no frames");
-  const Y4mHeader header = read_y4m_header(*stream_);
-
-  description_ = header.description;
-  description_.format.matrix = matrix;
+  description_.has_alpha = delivery.frames.has_alpha;
   description_.primaries = video.text("color_primaries");
   description_.transfer = video.text("color_transfer");
-  description_.sound = probe.sound();
-  description_.has_sound = !description_.sound.codecs.empty();
-  if (const auto seconds = video.number("duration") ? video.number("duration") : probe.container.number("duration")) {
-    description_.frames = std::llround(std::clamp(*seconds * value_of(rate), 1.0, 1e15));
-  }
-  stated_ = {.frame_rate = description_.frame_rate,
-             .matrix = filter.empty() ? stated_matrix(video) : matrix,
-             // A codec that does not say means the limited range.
-             .range = description_.format.range};
+  description_.origin = probe;
+  description_.has_sound = probe->has_sound();
+
+  // The frames are numbered anew, since ffmpeg complains of two that fall on one tick of its clock.
+  start(input,
+        {"-vf",
+         fmt::format("{0}{1}format={2},{3},format={2}", timekeeping(), delivery.conversion, delivery.format,
+                     fitting(description_)),
+         "-bsf:v", "setts=ts=N", "-f", "rawvideo"},
+        waiting);
 }
 
 bool Decoder::read(std::span<std::byte> frame, std::int64_t number) {
-  const bool found = read_y4m_frame(*stream_, frame, number);
+  const std::size_t found = frames_->read(frame);
   ffmpeg_->check_log();
-  return found;
+  if (found == 0) return false;
+  if (found < frame.size()) throw IoError(fmt::format("ffmpeg ended in the middle of frame {}", number));
+
+  const std::string what = fmt::format("ffmpeg's time for frame {}", number);
+  const Facts stamp = read_stamp(times_->read_line(what));
+  times_->read_line(what);
+  // ffmpeg builds its filters anew for such a frame, and they count from 0 again.
+  has_changed_ = has_changed_ || (number > 1 && stamp.number("frame") == 0);
+  const std::optional<double> microseconds = stamp.number("pts");
+  if (number == 1) {
+    first_time_ = microseconds.value_or(0);
+  } else {
+    time_ = microseconds ? (*microseconds - first_time_) / 1e6 : time_ + 1 / value_of(description_.frame_rate);
+  }
+  return true;
 }
 
 }  // namespace isobit::video

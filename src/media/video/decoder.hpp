@@ -5,23 +5,32 @@
 
 namespace isobit::video {
 
-/// An ffmpeg that turns a file's video into Y4M, upright and at a constant rate.
+/// An ffmpeg that gives each frame of a file's video once: upright, at the first one's size, with its depth and alpha.
 class Decoder {
  public:
-  Decoder(Descriptor file, const VideoNotes& on_note, const Waiting& waiting);
+  Decoder(Descriptor file, const Waiting& waiting);
 
   [[nodiscard]] const Description& description() const { return description_; }
-  /// The settings that the file itself states.
-  [[nodiscard]] const VideoSettings& stated() const { return stated_; }
 
-  /// As `read_y4m_frame`. Damage that ffmpeg would skip or conceal is an error.
+  /// Returns false after the last frame. `number` counts from 1. Damage that ffmpeg would skip or conceal is an error.
   bool read(std::span<std::byte> frame, std::int64_t number);
 
+  /// Of the last frame read, in seconds after the first.
+  [[nodiscard]] double time() const { return time_; }
+  /// Whether a frame has had another size or format than the first.
+  [[nodiscard]] bool has_changed() const { return has_changed_; }
+
  private:
+  /// Runs ffmpeg on the video. `frames_` and `times_` then have its output.
+  void start(const Arguments& input, const Arguments& output, const Waiting& waiting);
+
   std::optional<FfmpegProcess> ffmpeg_;
-  std::optional<ByteStream> stream_;
+  std::optional<ByteStream> frames_;
+  std::optional<ByteStream> times_;
   Description description_;
-  VideoSettings stated_;
+  double first_time_ = 0;
+  double time_ = 0;
+  bool has_changed_ = false;
 };
 
 }  // namespace isobit::video

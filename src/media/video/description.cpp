@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 
+#include "base/ascii.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit::video {
@@ -27,8 +28,30 @@ std::optional<std::string> size_problem(FrameSize size) {
 
 }  // namespace
 
+std::size_t Description::colour_bytes() const {
+  return static_cast<std::size_t>(yuv_frame_bytes(size.width, size.height, format.layout)) * (depth > 8 ? 2 : 1);
+}
+
 std::size_t Description::frame_bytes() const {
-  return static_cast<std::size_t>(yuv_frame_bytes(size.width, size.height, format.layout));
+  return colour_bytes() + (has_alpha ? static_cast<std::size_t>(size.width * size.height) * (depth > 8 ? 2 : 1) : 0);
+}
+
+void Description::set_frame_rate(VideoRatio rate) {
+  if (!own_rate) own_rate = frame_rate;
+  frame_rate = reduced(rate);
+}
+
+double Description::speed() const { return value_of(frame_rate) / value_of(own_rate.value_or(frame_rate)); }
+
+std::string pixel_format(const Description& description) {
+  const std::string depth = description.depth > 8 ? fmt::format("{}le", description.depth) : "";
+  if (description.format.layout == YuvLayout::mono) return "gray" + depth;
+  return fmt::format("yuv{}{}p{}", description.has_alpha ? "a" : "", yuv_name(description.format.layout).substr(1),
+                     depth);
+}
+
+double value_of(VideoRatio ratio) {
+  return static_cast<double>(ratio.numerator) / static_cast<double>(ratio.denominator);
 }
 
 void check_frame_size(FrameSize size) {
@@ -64,13 +87,7 @@ YuvMatrix customary_matrix(FrameSize size) {
 
 std::string size_text(FrameSize size) { return fmt::format("{}x{}", size.width, size.height); }
 
-std::string ending_of(const std::filesystem::path& path) {
-  std::string ending = path.extension();
-  for (char& letter : ending) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return ending;
-}
+std::string ending_of(const std::filesystem::path& path) { return lower_case(path.extension().string()); }
 
 void note(const VideoNotes& listener, std::string_view text) {
   if (listener) listener(text);

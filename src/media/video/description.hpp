@@ -16,25 +16,48 @@ namespace isobit::video {
 /// Called about ten times a second while a pipe or a program keeps us waiting. It may throw to end the wait.
 using Waiting = std::function<void()>;
 
-struct Sound {
-  std::shared_ptr<const Descriptor> file;
-  /// One per track.
-  std::vector<std::string> codecs;
-  /// The time in `file`, in seconds, that goes with the first frame.
-  double start = 0;
+struct Probe;
+
+enum class Pace : std::uint8_t {
+  even,
+  uneven,      ///< Each frame has a time of its own, and the rate is their mean.
+  restarting,  ///< The file's clock goes back, as in recordings that were joined. The frames count as even.
 };
 
 /// A `VideoInfo`, with what is only handed on from an input to an output.
 struct Description : VideoInfo {
+  /// The bits of a sample. Above 8, it takes two bytes, the low one first.
+  int depth = 8;
+  /// Whether a plane of it follows the others.
+  bool has_alpha = false;
   /// As in Y4M: 'p' for whole frames, and 't' or 'b' for two fields with the top or the bottom one first.
   char interlacing = 'p';
   /// ffmpeg's names; empty if unknown.
   std::string primaries = {};
   std::string transfer = {};
-  Sound sound = {};
+  bool is_raw = false;
+  Pace pace = Pace::even;
+  /// The compressed file that has the sound, other streams and tags, if any.
+  std::shared_ptr<const Probe> origin = {};
+  /// Whether the frames come from elsewhere.
+  bool takes_sound_alone = false;
+  /// The rate that the input states, if `frame_rate` has replaced it.
+  std::optional<VideoRatio> own_rate = std::nullopt;
 
+  [[nodiscard]] bool is_interlaced() const { return interlacing != 'p'; }
+  [[nodiscard]] std::size_t colour_bytes() const;
   [[nodiscard]] std::size_t frame_bytes() const;
+
+  /// Keeps the frames, and so changes the speed.
+  void set_frame_rate(VideoRatio rate);
+  /// How many times faster than the input it plays.
+  [[nodiscard]] double speed() const;
 };
+
+/// ffmpeg's name for such frames. The layout must not be NV12.
+std::string pixel_format(const Description& description);
+
+double value_of(VideoRatio ratio);
 
 /// Throws `IoError` for an empty frame, or one past `max_frame_pixels`.
 void check_frame_size(FrameSize size);

@@ -8,40 +8,31 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "io/file_error.hpp"
 #include "media/video/byte_stream.hpp"
+#include "media/video/companions.hpp"
+#include "media/video/probe.hpp"
+#include "media/video/timed_frames.hpp"
 
 namespace isobit::video {
 namespace {
 
-constexpr std::string_view mp4_sound = " aac mp3 ac3 eac3 alac ";
-constexpr auto known_containers = std::to_array<Container>({
-    {".mp4", "mp4", mp4_sound, "aac"},
-    {".m4v", "mp4", mp4_sound, "aac"},
-    {".mov", "mov", " aac mp3 ac3 eac3 alac pcm_s16le pcm_s24le pcm_s16be pcm_s24be ", "aac"},
-    {".mkv", "matroska", " aac mp2 mp3 ac3 eac3 dts alac flac opus vorbis pcm_s16le pcm_s24le ", "aac"},
-    {".webm", "webm", " opus vorbis ", "libopus"},
-    {".avi", "avi", " mp3 ac3 pcm_s16le ", "ac3"},
-    {".ts", "mpegts", " aac mp2 mp3 ac3 eac3 ", "aac"},
-    {".flv", "flv", " aac ", "aac"},
-    {".h264", "h264", "", ""},
-    {".264", "h264", "", ""},
-});
-
 constexpr const char* nvenc = "h264_nvenc";
 constexpr int output_number = 3;
-constexpr int sound_number = 4;
+constexpr int origin_number = 4;
 
 Arguments codec_arguments(const std::string& name, int crf) {
   // NVENC takes a quality of 0 for "choose one".
-  if (name == nvenc) return {"-c:v", name, "-rc", "vbr", "-cq", std::to_string(std::max(crf, 1)), "-b:v", "0"};
-  if (name == "libx264") return {"-c:v", name, "-crf", std::to_string(crf)};
-  return {"-c:v", name, "-crf", std::to_string(crf), "-b:v", "0", "-row-mt", "1", "-cpu-used", "4"};
+  if (name == nvenc) return {"-c:0", name, "-rc", "vbr", "-cq", std::to_string(std::max(crf, 1)), "-b:0", "0"};
+  if (name == "libx264") return {"-c:0", name, "-crf", std::to_string(crf)};
+  return {"-c:0", name, "-crf", std::to_string(crf), "-b:0", "0", "-row-mt", "1", "-cpu-used", "4"};
 }
 
-std::string chosen_encoder(const Container& container, FrameSize size, const VideoOptions& options,
+std::string chosen_encoder(const Container& container, const Description& description, const VideoOptions& options,
                            const Waiting& waiting) {
+  const FrameSize size = description.size;
   if (container.muxer == "webm") {
     if (options.encoder == VideoEncoder::nvenc) throw IoError("NVENC cannot write WebM's VP9; use .mp4 or .mkv");
     return "libvpx-vp9";
@@ -50,7 +41,13 @@ std::string chosen_encoder(const Container& container, FrameSize size, const Vid
     throw IoError(fmt::format("H.264 needs an even width and height, not {}; choose a size such as {}", size_text(size),
                               size_text({size.width + size.width % 2, size.height + size.height % 2})));
   }
-  if (options.encoder == VideoEncoder::software) return "libx264";
+  if (options.encoder == VideoEncoder::nvenc && description.depth > 8) {
+    throw IoError("NVENC writes H.264 of 8 bits, and the video has more; encode in software, or " +
+                  how_to_drop("depth"));
+  }
+  const bool suits_nvenc = description.depth == 8 && !description.is_interlaced();
+  if (options.encoder == VideoEncoder::software || (options.encoder == VideoEncoder::automatic && !suits_nvenc))
+    return "libx264";
 
   // Only a trial tells: it takes the right build of ffmpeg, the driver's library, a free unit and a size that suits it.
   Arguments arguments{"-nostdin", "-f", "lavfi", "-i", "color=size=" + size_text(size), "-frames:v", "1"};
@@ -68,85 +65,115 @@ std::string chosen_encoder(const Container& container, FrameSize size, const Vid
   }
 }
 
-/// `name` if ffmpeg's options spell it as ffprobe does.
-std::string_view if_known(std::string_view name, std::string_view known, std::string_view otherwise) {
-  return known.find(fmt::format(" {} ", name)) != std::string_view::npos && !name.empty() ? name : otherwise;
-}
-
-Arguments colour_arguments(const Description& description) {
+/// What the frames are: their colours, fields and shape.
+Arguments label_arguments(const Description& description, bool keeps_fields) {
   const YuvFormat& format = description.format;
-  const std::string matrix = format.matrix == YuvMatrix::bt709 ? "bt709" : "smpte170m";
+  const std::string matrix = std::array{"smpte170m", "bt709", "bt2020nc"}.at(static_cast<std::size_t>(format.matrix));
   const std::string range = format.range == YuvRange::full ? "pc" : "tv";
-  const std::string primaries(if_known(description.primaries, " bt709 bt470bg smpte170m bt2020 smpte432 ", matrix));
-  const std::string transfer(
-      if_known(description.transfer, " bt709 smpte170m iec61966-2-1 bt2020-10 smpte2084 arib-std-b67 ", matrix));
-  constexpr std::array sitings{"left", "center", "topleft"};
+  const char* fields = description.interlacing == 't' ? "tff" : description.interlacing == 'b' ? "bff" : "prog";
   // The frames are labelled as well as the stream, or a newer ffmpeg would convert from one to the other.
-  const std::string labels = fmt::format("setparams=range={}:colorspace={}:color_primaries={}:color_trc={}", range,
-                                         matrix, primaries, transfer);
-  Arguments arguments{"-vf", labels, "-color_range", range, "-colorspace", matrix};
-  append(arguments, {"-color_primaries", primaries, "-color_trc", transfer});
-  append(arguments, {"-chroma_sample_location", sitings.at(static_cast<std::size_t>(format.siting))});
+  std::string filters =
+      fmt::format("setsar=r={}/{}:max=65535,setparams=field_mode={}:range={}:colorspace={}",
+                  description.pixel_aspect.numerator, description.pixel_aspect.denominator, fields, range, matrix);
+  for (const auto& [option, name] :
+       {std::pair("color_primaries", description.primaries), {"color_trc", description.transfer}}) {
+    if (!name.empty() && name != "reserved") filters += fmt::format(":{}={}", option, name);
+  }
+  if (description.is_interlaced() && !keeps_fields) filters += ",yadif";
+  constexpr std::array sitings{"left", "center", "topleft"};
+  return {"-filter:0",
+          filters,
+          "-color_range:0",
+          range,
+          "-colorspace:0",
+          matrix,
+          "-chroma_sample_location:0",
+          sitings.at(static_cast<std::size_t>(format.siting))};
+}
+
+Arguments frame_input_arguments(const Description& description) {
+  Arguments arguments{"-protocol_whitelist", "pipe", "-f"};
+  if (description.pace == Pace::uneven) {
+    arguments.emplace_back("matroska");
+  } else {
+    append(arguments,
+           {"rawvideo", "-pixel_format", pixel_format(description), "-video_size", size_text(description.size),
+            "-framerate", fmt::format("{}/{}", description.frame_rate.numerator, description.frame_rate.denominator)});
+  }
+  append(arguments, {"-i", "pipe:0"});
   return arguments;
 }
 
-Arguments sound_arguments(const Container& container, const Sound& sound, const VideoNotes& on_note) {
-  // With the file's own times, less that of the first frame, the sound keeps its place against the picture.
-  // A microsecond more, since ffmpeg "corrects" an offset that equals the start of a transport stream.
-  Arguments arguments{"-copyts", "-itsoffset", fmt::format("{:.6f}", -sound.start - 1e-6)};
-  append(arguments, input_arguments(sound_number));
-  append(arguments, {"-map", "0:v", "-map", "1:a"});
-  for (std::size_t track = 0; track < sound.codecs.size(); ++track) {
-    const std::string& codec = sound.codecs[track];
-    const bool fits = !if_known(codec, container.sound_codecs, "").empty();
-    append(arguments, {fmt::format("-c:a:{}", track), fits ? "copy" : std::string(container.sound_encoder)});
-    if (fits) continue;
-    // It refuses other arrangements of the speakers, such as AC-3's usual one.
-    if (container.sound_encoder == "libopus") {
-      append(arguments, {fmt::format("-filter:a:{}", track), "aformat=channel_layouts=mono|stereo|quad|5.1|7.1"});
-    }
-    note(on_note, fmt::format("the {} sound is encoded again with {}, to suit {}", printable(codec),
-                              container.sound_encoder, container.ending));
-  }
-  return arguments;
+int clock_of(const Container& container) {
+  // AVI stores an empty frame for every tick that has none.
+  return container.muxer == "avi" ? 600 : 90000;
+}
+
+std::string quicktime_flags(const Description& description, bool can_seek) {
+  // Phones name their tags freely, which takes a kind of list that older players do not read.
+  const bool has_free_tags = description.origin && !description.takes_sound_alone &&
+                             (description.origin->container.fields.contains("com_apple_quicktime_make") ||
+                              description.origin->container.fields.contains("com_android_version"));
+  return std::string(can_seek ? "+faststart" : "+frag_keyframe+empty_moov") +
+         (has_free_tags ? "+use_metadata_tags" : "");
 }
 
 }  // namespace
 
-std::span<const Container> containers() { return known_containers; }
-
-const Container* container_of(std::string_view ending) {
-  const auto* found = std::ranges::find(known_containers, ending, &Container::ending);
-  return found == known_containers.end() ? nullptr : found;
-}
-
 Encoder::Encoder(const Container& container, const Description& description, const VideoOptions& options,
                  const Descriptor& output, const Waiting& waiting)
-    : name_(chosen_encoder(container, description.size, options, waiting)), waiting_(waiting) {
+    : name_(chosen_encoder(container, description, options, waiting)),
+      speed_(description.speed()),
+      ticks_per_second_(description.pace == Pace::uneven ? clock_of(container) : 0),
+      waiting_(waiting) {
   Channel channel;
   std::map<int, const Descriptor*> files{{STDIN_FILENO, &channel.theirs}, {output_number, &output}};
   // It reports its progress when it ends, and otherwise so seldom that the reports do not pile up.
   Arguments arguments{"-nostdin", "-y", "-nostats", "-progress", "pipe:1", "-stats_period", "86400"};
-  append(arguments, {"-protocol_whitelist", "pipe", "-f", "yuv4mpegpipe", "-i", "pipe:0"});
-  if (description.has_sound) {
-    files[sound_number] = description.sound.file.get();
-    append(arguments, sound_arguments(container, description.sound, options.on_note));
+  append(arguments, frame_input_arguments(description));
+  if (description.origin && !container.is_bare()) {
+    files[origin_number] = &description.origin->file;
+    append(arguments, companion_arguments(container, description, origin_number, options, waiting));
   }
   append(arguments, codec_arguments(name_, options.crf));
-  append(arguments, colour_arguments(description));
+  const bool keeps_fields = name_ == "libx264" && description.size.height % 4 == 0;
+  append(arguments, label_arguments(description, keeps_fields));
+  if (description.is_interlaced() && keeps_fields) append(arguments, {"-flags:0", "+ildct"});
+  if (description.is_interlaced() && !keeps_fields) {
+    note(options.on_note, "the video is deinterlaced, since only libx264 holds fields, at a height that 4 divides");
+  }
+  if (ticks_per_second_ > 0) {
+    append(arguments, each_frame_once(description.origin.get(), waiting));
+    // Containers misjudge the times of uneven frames that are stored out of order.
+    append(arguments, {"-enc_time_base:0", fmt::format("1/{}", ticks_per_second_), "-bf:0", "0"});
+  }
 
   struct stat status{};
   const bool can_seek = ::fstat(output.number(), &status) == 0 && S_ISREG(status.st_mode);
-  if (container.muxer == "mp4" || container.muxer == "mov") {
-    append(arguments, {"-movflags", can_seek ? "+faststart" : "+frag_keyframe+empty_moov"});
-  }
+  if (container.is_quicktime()) append(arguments, {"-movflags", quicktime_flags(description, can_seek)});
   append(arguments, {"-f", std::string(container.muxer),
                      can_seek ? inherited_file(output_number) : fmt::format("pipe:{}", output_number)});
   ffmpeg_.emplace("ffmpeg", arguments, files, waiting);
   input_ = std::move(channel.ours);
+  channel.theirs = {};
+  if (ticks_per_second_ == 0) return;
+  const std::string header = timed_header(description);
+  send(std::as_bytes(std::span(header)));
 }
 
-void Encoder::write(std::span<const std::byte> bytes) {
+void Encoder::write(std::span<const std::byte> frame, double time) {
+  if (ticks_per_second_ > 0) {
+    // No two frames may share a tick.
+    last_tick_ =
+        std::max<std::int64_t>(std::llround(std::clamp(time / speed_, 0.0, 1e9) * ticks_per_second_), last_tick_ + 1);
+    const std::string header =
+        timed_frame_header(std::llround(1e6 * static_cast<double>(last_tick_) / ticks_per_second_), frame.size());
+    send(std::as_bytes(std::span(header)));
+  }
+  send(frame);
+}
+
+void Encoder::send(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const ssize_t count = ::send(input_.number(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     if (count >= 0) {

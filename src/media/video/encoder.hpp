@@ -1,25 +1,11 @@
 #pragma once
 
+#include "media/video/container.hpp"
 #include "media/video/ffmpeg_process.hpp"
 
 namespace isobit::video {
 
-/// A kind of file that ffmpeg writes for us.
-struct Container {
-  std::string_view ending;
-  std::string_view muxer;
-  /// The codecs of sound that it takes as they are, each between spaces.
-  std::string_view sound_codecs;
-  /// For any other sound. Empty if it holds none.
-  std::string_view sound_encoder;
-};
-
-std::span<const Container> containers();
-
-/// Null for another ending.
-const Container* container_of(std::string_view ending);
-
-/// An ffmpeg that turns Y4M into a compressed file.
+/// An ffmpeg that turns frames into a compressed file.
 class Encoder {
  public:
   Encoder(const Container& container, const Description& description, const VideoOptions& options,
@@ -28,13 +14,20 @@ class Encoder {
   /// ffmpeg's name for the video encoder.
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  void write(std::span<const std::byte> bytes);
+  /// `time` counts only if the pace is uneven.
+  void write(std::span<const std::byte> frame, double time);
 
   /// Waits for the file to be complete. Throws `IoError` unless ffmpeg has encoded that many frames.
   void finish(std::int64_t frames);
 
  private:
+  void send(std::span<const std::byte> bytes);
+
   std::string name_;
+  double speed_;
+  /// Of the file's clock, if each frame has a time of its own; otherwise 0.
+  int ticks_per_second_;
+  std::int64_t last_tick_ = -1;
   Waiting waiting_;
   Descriptor input_;
   std::optional<FfmpegProcess> ffmpeg_;

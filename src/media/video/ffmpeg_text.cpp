@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <sstream>
 
+#include "base/ascii.hpp"
 #include "isobit/print.hpp"
 
 namespace isobit::video {
@@ -22,6 +24,12 @@ std::string tidied(std::string line) {
   return printable(line.substr(0, 200));
 }
 
+std::optional<double> number_in(std::string_view digits) {
+  double value = 0;
+  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  return result.ec == std::errc() && std::abs(value) < 1e18 ? std::optional(value) : std::nullopt;
+}
+
 }  // namespace
 
 std::string Facts::text(std::string_view name) const {
@@ -29,30 +37,49 @@ std::string Facts::text(std::string_view name) const {
   return found == fields.end() || found->second == "N/A" || found->second == "unknown" ? "" : found->second;
 }
 
-std::optional<double> Facts::number(std::string_view name) const {
-  const std::string digits = text(name);
-  double value = 0;
-  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return result.ec == std::errc() && std::abs(value) < 1e15 ? std::optional(value) : std::nullopt;
+std::optional<double> Facts::number(std::string_view name) const { return number_in(text(name)); }
+
+Facts named(const std::vector<Facts>& list, std::string_view name) {
+  const auto found = std::ranges::find_if(list, [&](const Facts& facts) { return facts.text("name") == name; });
+  return found == list.end() ? Facts{} : *found;
 }
 
 Report read_report(const std::string& output) {
   Report report;
-  auto& [container, streams] = report;
-  // Lines such as streams.stream.0.codec_name="h264". Each stream starts with its index.
+  // Lines such as streams.stream.0.codec_name="h264".
   std::istringstream lines(output);
   for (std::string line; std::getline(lines, line);) {
     std::erase(line, '"');
     const std::size_t equals = line.find('=');
     if (equals == std::string::npos) continue;
     const std::size_t start = line.rfind('.', equals) + 1;
-    const std::string name = line.substr(start, equals - start);
-    const bool of_stream = line.starts_with("streams.stream.");
-    if (of_stream && name == "index") streams.emplace_back();
-    if (of_stream && !streams.empty()) streams.back().fields[name] = line.substr(equals + 1);
-    if (line.starts_with("format.")) container.fields[name] = line.substr(equals + 1);
+    const std::string name = lower_case(line.substr(start, equals - start));
+    const auto add_to = [&](std::vector<Facts>& list, std::string_view first_field) {
+      if (name == first_field) list.emplace_back();
+      if (!list.empty()) list.back().fields.try_emplace(name, line.substr(equals + 1));
+    };
+    if (line.starts_with("streams.stream.")) add_to(report.streams, "index");
+    if (line.starts_with("pixel_formats.")) add_to(report.pixel_formats, "name");
+    if (line.starts_with("library_versions.")) add_to(report.libraries, "name");
+    if (line.starts_with("format.")) report.container.fields[name] = line.substr(equals + 1);
   }
   return report;
+}
+
+Packet read_packet(std::string_view line) {
+  const auto next = [&] {
+    const std::string_view field = line.substr(0, line.find(','));
+    line.remove_prefix(std::min(field.size() + 1, line.size()));
+    return field;
+  };
+  return {number_in(next()), number_in(next()), number_in(next()), next().find('D') != std::string_view::npos};
+}
+
+Facts read_stamp(const std::string& line) {
+  Facts stamp;
+  std::istringstream words(line);
+  for (std::string word; words >> word;) stamp.fields[word.substr(0, word.find(':'))] = word.substr(word.find(':') + 1);
+  return stamp;
 }
 
 std::string complaint_in(const std::string& log) {

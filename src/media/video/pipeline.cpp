@@ -45,7 +45,11 @@ void Pipeline::run_lane(const Job& job, int lane) {
   const PinnedMemory output = job.transform ? PinnedMemory(job.output_bytes, queue) : input;
   for (std::int64_t frame = lane;; frame += lanes) {
     bool found = false;
-    in_turn(reading, frame, [&] { found = job.source.read(input.bytes()); });
+    double time = 0;
+    in_turn(reading, frame, [&] {
+      found = job.source.read(input.bytes());
+      time = job.source.time();
+    });
     if (!found) return;
     if (job.transform) {
       const Array arriving = upload(input, {static_cast<std::int64_t>(input_bytes)}, DType::u8, queue);
@@ -53,7 +57,7 @@ void Pipeline::run_lane(const Job& job, int lane) {
       in_turn(computing, frame, [&] { download(eval(job.transform(arriving.to(device))).to(queue), output); });
     }
     const std::span<const std::byte> result = output.bytes();
-    in_turn(writing, frame, [&] { job.sink.write(result); });
+    in_turn(writing, frame, [&] { job.sink.write(result, time); });
   }
 }
 

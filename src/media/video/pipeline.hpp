@@ -6,6 +6,7 @@
 
 #include "media/video/sink.hpp"
 #include "media/video/source.hpp"
+#include "media/video/transform.hpp"
 
 namespace isobit::video {
 
@@ -14,9 +15,6 @@ namespace isobit::video {
 /// and the transfers between them overlap.
 class Pipeline {
  public:
-  /// From one frame's bytes to another's. If it is empty, frames pass as they are.
-  using Transform = std::function<Array(const Array&)>;
-
   /// `progress` is called on this thread alone.
   explicit Pipeline(Progress progress) : progress_(std::move(progress)) {}
 

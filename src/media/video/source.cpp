@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "io/file_error.hpp"
-#include "media/video/encoder.hpp"
+#include "media/video/container.hpp"
 #include "media/video/raw.hpp"
 #include "media/video/y4m.hpp"
 
@@ -20,6 +20,17 @@ std::optional<T> first_of(std::initializer_list<std::optional<T>> choices) {
   return std::nullopt;
 }
 
+/// An output's colours that differ from custom might be meant for a raw input too, or might ask for a conversion.
+template <class Setting>
+void refuse_doubt(std::string_view name, std::optional<Setting> given, std::optional<Setting> wanted,
+                  Setting customary) {
+  if (given || wanted.value_or(customary) == customary) return;
+  throw IoError(
+      fmt::format("raw video does not record its {0}. Give the input's too: `--input-{0} {1}` keeps the samples, "
+                  "and `--input-{0} {2}` converts them",
+                  name, yuv_name(*wanted), yuv_name(customary)));
+}
+
 }  // namespace
 
 ByteStream open_input(const std::filesystem::path& path, const Waiting& waiting) {
@@ -31,13 +42,13 @@ ByteStream open_input(const std::filesystem::path& path, const Waiting& waiting)
   return stream;
 }
 
-FrameSource::FrameSource(const std::filesystem::path& path, const VideoSettings& given, const VideoSettings& assumed,
-                         const VideoNotes& on_note, const Waiting& waiting)
+FrameSource::FrameSource(const std::filesystem::path& path, const VideoSettings& given, const VideoSettings& output,
+                         const Waiting& waiting)
     : name_(path) {
   check_settings(given);
-  check_settings(assumed);
+  check_settings(output);
   naming_errors(name_, [&] {
-    const VideoSettings stated = open(path, given, assumed, on_note, waiting);
+    open(path, given, output, waiting);
     YuvFormat& format = description_.format;
     if (given.size.value_or(description_.size) != description_.size ||
         given.layout.value_or(format.layout) != format.layout) {
@@ -46,55 +57,56 @@ FrameSource::FrameSource(const std::filesystem::path& path, const VideoSettings&
                       size_text(description_.size), yuv_name(format.layout)));
     }
     if (description_.frames == 0) throw IoError("the video has no frames");
-    format.matrix = first_of({given.matrix, stated.matrix, assumed.matrix}).value_or(format.matrix);
-    format.range = first_of({given.range, stated.range, assumed.range}).value_or(format.range);
-    description_.frame_rate =
-        reduced(first_of({given.frame_rate, stated.frame_rate, assumed.frame_rate}).value_or(description_.frame_rate));
-    if (description_.has_sound && description_.frame_rate != stated.frame_rate) {
-      note(on_note, "the sound is left out, since it would not match the new frame rate");
-      description_.has_sound = false;
+    if (description_.is_raw) {
+      refuse_doubt("matrix", given.matrix, output.matrix, format.matrix);
+      refuse_doubt("range", given.range, output.range, format.range);
     }
+    format.matrix = given.matrix.value_or(format.matrix);
+    format.range = given.range.value_or(format.range);
+    if (given.frame_rate) description_.set_frame_rate(*given.frame_rate);
   });
 }
 
-VideoSettings FrameSource::open(const std::filesystem::path& path, const VideoSettings& given,
-                                const VideoSettings& assumed, const VideoNotes& on_note, const Waiting& waiting) {
+void FrameSource::open(const std::filesystem::path& path, const VideoSettings& given, const VideoSettings& output,
+                       const Waiting& waiting) {
   stream_.emplace(open_input(path, waiting));
   const std::string ending = ending_of(path);
-  if (ending == ".y4m" || stream_->starts_with(y4m_signature)) return open_y4m();
-  if (is_raw_ending(ending) || (given.size && container_of(ending) == nullptr)) {
-    return open_raw(first_of({given.size, assumed.size}),
-                    first_of({given.layout, layout_of_ending(ending), assumed.layout}).value_or(YuvLayout::i420));
+  if (ending == ".y4m" || stream_->starts_with(y4m_signature)) {
+    description_ = read_y4m_header(*stream_);
+  } else if (is_raw_ending(ending) || (given.size && container_of(ending) == nullptr)) {
+    open_raw(first_of({given.size, output.size}),
+             first_of({given.layout, layout_of_ending(ending), output.layout}).value_or(YuvLayout::i420));
+  } else {
+    description_ = decoder_.emplace(std::move(*stream_).into_file(), waiting).description();
   }
-  decoder_.emplace(std::move(*stream_).into_file(), on_note, waiting);
-  description_ = decoder_->description();
-  return decoder_->stated();
 }
 
-VideoSettings FrameSource::open_raw(std::optional<FrameSize> size, YuvLayout layout) {
+void FrameSource::open_raw(std::optional<FrameSize> size, YuvLayout layout) {
   if (stream_->size()) description_.frames = count_raw_frames(*stream_->size(), size, layout);
   if (!size) throw IoError("raw video does not record its frame size, so give one");
-  is_raw_ = true;
+  description_.is_raw = true;
   description_.size = *size;
   description_.format = {.layout = layout, .matrix = customary_matrix(*size)};
-  return {};
-}
-
-VideoSettings FrameSource::open_y4m() {
-  const Y4mHeader header = read_y4m_header(*stream_);
-  description_ = header.description;
-  VideoSettings stated;
-  if (header.states_frame_rate) stated.frame_rate = description_.frame_rate;
-  if (header.states_range) stated.range = description_.format.range;
-  return stated;
 }
 
 bool FrameSource::read_next(std::span<std::byte> frame) {
   if (decoder_) return decoder_->read(frame, frames_read_ + 1);
-  if (!is_raw_) return read_y4m_frame(*stream_, frame, frames_read_ + 1);
+  if (!description_.is_raw) return read_y4m_frame(*stream_, frame, frames_read_ + 1);
   if (stream_->read(frame) == frame.size()) return true;
   count_raw_frames(stream_->position(), description_.size, description_.format.layout);
   return false;
+}
+
+double FrameSource::time() const {
+  if (decoder_ && description_.pace == Pace::uneven) return decoder_->time();
+  return static_cast<double>(std::max<std::int64_t>(frames_read_ - 1, 0)) /
+         value_of(description_.own_rate.value_or(description_.frame_rate));
+}
+
+void FrameSource::note_changes(const VideoNotes& on_note) {
+  if (!decoder_ || !decoder_->has_changed() || std::exchange(has_noted_change_, true)) return;
+  note(on_note, "the frames change their size or format midway, and are fitted to the first one's " +
+                    size_text(description_.size));
 }
 
 bool FrameSource::read(std::span<std::byte> frame) {

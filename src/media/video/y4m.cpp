@@ -28,17 +28,6 @@ constexpr auto samplings = std::to_array<Sampling>({
     {"mono", YuvLayout::mono, ChromaSiting::left},
 });
 
-/// The rest of a line, without its line feed. It goes byte by byte, so that no sample is read.
-std::string read_line(ByteStream& stream, std::string_view what) {
-  constexpr std::size_t longest = 4096;
-  std::string line;
-  for (char letter = 0; stream.read(std::as_writable_bytes(std::span(&letter, 1))) == 1; line += letter) {
-    if (letter == '\n') return line;
-    if (line.size() == longest) throw IoError(fmt::format("{} does not end within {} bytes", what, longest));
-  }
-  throw IoError(fmt::format("the file is truncated: it ends in {}", what));
-}
-
 [[noreturn]] void reject(std::string_view field, std::string_view meaning) {
   throw IoError(fmt::format("the Y4M header's field {} is not {}", excerpt(field), meaning));
 }
@@ -58,37 +47,47 @@ std::optional<VideoRatio> ratio_in(std::string_view field) {
   return ratio;
 }
 
-void set_sampling(YuvFormat& format, std::string_view name) {
+/// As in "420p10" and "mono16", which say nothing of the siting.
+std::string deep_name(YuvLayout layout, int depth) {
+  return layout == YuvLayout::mono ? fmt::format("mono{}", depth)
+                                   : fmt::format("{}p{}", yuv_name(layout).substr(1), depth);
+}
+
+void set_sampling(Description& description, std::string_view name) {
+  YuvFormat& format = description.format;
+  for (const Sampling& sampling : samplings) {
+    for (const int depth : {10, 12, 16}) {
+      if (name != deep_name(sampling.layout, depth)) continue;
+      description.depth = depth;
+      format.layout = sampling.layout;
+      format.siting = ChromaSiting::left;
+      return;
+    }
+  }
   const auto* found = std::ranges::find(samplings, name, &Sampling::name);
   if (found == samplings.end()) {
     throw IoError(
-        fmt::format("the Y4M colour space {} is not supported, only 8-bit 420, 422, 444 and mono; "
+        fmt::format("the Y4M colour space {} is not supported, only 420, 422, 444 and mono of 8, 10, 12 or 16 bits; "
                     "ffmpeg's -pix_fmt yuv420p converts it",
                     excerpt(name)));
   }
+  description.depth = 8;
   format.layout = found->layout;
   format.siting = found->siting;
 }
 
 /// The format lets a reader pass over fields that it does not know.
-void read_field(Y4mHeader& header, std::string_view field) {
-  Description& description = header.description;
+void read_field(Description& description, std::string_view field) {
   switch (field.front()) {
     case 'W': description.size.width = length_in(field); break;
     case 'H': description.size.height = length_in(field); break;
-    case 'F':
-      if (const auto rate = ratio_in(field)) {
-        description.frame_rate = *rate;
-        header.states_frame_rate = true;
-      }
-      break;
+    case 'F': description.frame_rate = ratio_in(field).value_or(description.frame_rate); break;
     case 'A': description.pixel_aspect = ratio_in(field).value_or(VideoRatio{}); break;
     case 'I': description.interlacing = field == "It" || field == "Ib" ? field[1] : 'p'; break;
-    case 'C': set_sampling(description.format, field.substr(1)); break;
+    case 'C': set_sampling(description, field.substr(1)); break;
     case 'X':
       if (field == "XCOLORRANGE=FULL" || field == "XCOLORRANGE=LIMITED") {
         description.format.range = field.ends_with("FULL") ? YuvRange::full : YuvRange::limited;
-        header.states_range = true;
       }
       break;
   }
@@ -105,7 +104,7 @@ bool read_frame_line(ByteStream& stream, std::int64_t number) {
     throw IoError(fmt::format("the file is truncated or damaged: frame {} should start with FRAME, at byte {}", number,
                               stream.position()));
   }
-  read_line(stream, fmt::format("the header of frame {}", number));
+  stream.read_line(fmt::format("the header of frame {}", number));
   return true;
 }
 
@@ -128,22 +127,21 @@ std::int64_t count_frames(ByteStream& stream, std::uint64_t size, std::uint64_t 
 
 }  // namespace
 
-Y4mHeader read_y4m_header(ByteStream& stream) {
+Description read_y4m_header(ByteStream& stream) {
   if (!stream.starts_with(y4m_signature)) throw IoError("this is not Y4M: it does not start with YUV4MPEG2");
-  const std::string line = read_line(stream, "the Y4M header");
-  Y4mHeader header;
-  Description& description = header.description;
+  const std::string line = stream.read_line("the Y4M header");
+  Description description;
   description.format.siting = ChromaSiting::centre;
   for (std::size_t start = y4m_signature.size(), end = 0; start < line.size(); start = end + 1) {
     end = std::min(line.find_first_of(" \r", start), line.size());
-    if (end > start) read_field(header, std::string_view(line).substr(start, end - start));
+    if (end > start) read_field(description, std::string_view(line).substr(start, end - start));
   }
   if (description.size.width == 0) throw IoError("the Y4M header gives no width (W)");
   if (description.size.height == 0) throw IoError("the Y4M header gives no height (H)");
   check_frame_size(description.size);
   description.format.matrix = customary_matrix(description.size);
   if (stream.size()) description.frames = count_frames(stream, *stream.size(), description.frame_bytes());
-  return header;
+  return description;
 }
 
 bool read_y4m_frame(ByteStream& stream, std::span<std::byte> frame, std::int64_t number) {
@@ -163,7 +161,8 @@ std::string y4m_header(const Description& description) {
   return fmt::format("{} W{} H{} F{}:{} I{} A{}:{} C{} XCOLORRANGE={}\n", y4m_signature, description.size.width,
                      description.size.height, description.frame_rate.numerator, description.frame_rate.denominator,
                      description.interlacing, description.pixel_aspect.numerator, description.pixel_aspect.denominator,
-                     sampling->name, format.range == YuvRange::full ? "FULL" : "LIMITED");
+                     description.depth > 8 ? deep_name(format.layout, description.depth) : std::string(sampling->name),
+                     format.range == YuvRange::full ? "FULL" : "LIMITED");
 }
 
 }  // namespace isobit::video

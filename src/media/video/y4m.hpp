@@ -9,15 +9,9 @@ namespace isobit::video {
 inline constexpr std::string_view y4m_signature = "YUV4MPEG2";
 inline constexpr std::string_view y4m_frame_line = "FRAME\n";
 
-struct Y4mHeader {
-  /// Has the customary value of whatever the header leaves out, and the number of frames of a regular file.
-  Description description;
-  bool states_frame_rate = false;
-  bool states_range = false;
-};
-
-/// Also makes sure that a regular file ends with a whole frame. Throws `IoError`.
-Y4mHeader read_y4m_header(ByteStream& stream);
+/// Gives the customary value of whatever the header leaves out. Also counts the frames of a regular file, and makes
+/// sure that it ends with a whole one. Throws `IoError`.
+Description read_y4m_header(ByteStream& stream);
 
 /// Returns false at the end of the video. `number` counts from 1, for messages.
 bool read_y4m_frame(ByteStream& stream, std::span<std::byte> frame, std::int64_t number);
