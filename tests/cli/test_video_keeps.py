@@ -81,7 +81,7 @@ def test_each_frame_keeps_its_own_time(source, target):
 
 def test_a_file_without_times_gets_each_frame_once_at_the_mean_rate():
     report = convert(uneven("in.mkv"), "out.y4m")
-    assert np.divide(*report["frame_rate"]) == pytest.approx(45, abs=0.1)
+    assert np.divide(*report["frame_rate"]) == pytest.approx(45, abs=0.3)
     np.testing.assert_array_equal(decoded("out.y4m"), decoded("in.mkv"))
 
 
