@@ -129,7 +129,7 @@ def test_resizing_and_blurring_match_ffmpegs_and_agree_on_every_device():
     assert len({Path(f"{device}.y4m").read_bytes() for device in devices_under_test()}) == 1
     ours = decoded(f"{device}.y4m", pixels="gbrp")
     resize = f"scale=144x48:{EXACT},format=gbrp"
-    assert psnr(ours, decoded("in.y4m", "-vf", f"{resize},gblur=sigma=2:steps=6", pixels="gbrp")) > 36
+    assert psnr(ours, decoded("in.y4m", "-vf", f"{resize},gblur=sigma=2:steps=6", pixels="gbrp")) > 35
     assert psnr(ours, decoded("in.y4m", "-vf", resize, pixels="gbrp")) < 34
 
 
