@@ -247,8 +247,8 @@ def from_dlpack(x: SupportsDLPack, /, *, device: DeviceLike = None, copy: bool |
     """An array over another library's memory, on the CPU or CUDA. It keeps the owner alive.
 
     The memory must not change while the array, or a lazy result of it, is in use. Another `device` needs a copy, which
-    `copy=False` forbids and `copy=True` makes in any case. With `device`, the memory may be on any device from which its
-    library can bring it to the host.
+    `copy=False` forbids and `copy=True` makes in any case. With `device`, the memory may be on any device from which
+    its library can bring it to the host.
     """
     borrowed: Array
     if isinstance(x, _core.ArrayBase):

@@ -135,8 +135,9 @@ def var(
 
     For a `correction` that is negative or not whole, the uncorrected variance is rescaled in float64.
     """
-    if type(dim) is bool:
-        dim, unbiased = None, dim
+    if isinstance(dim, bool):
+        unbiased = dim
+        dim = None
     reduced = _reduced(input, dim, keepdim, aliases)
     return _spread("var", input, reduced, int(unbiased) if correction is None else correction, out)
 
@@ -152,8 +153,9 @@ def std(
     **aliases: Any,
 ) -> Tensor:
     """The root of the unrounded variance, rounded once. The arguments are those of `var`."""
-    if type(dim) is bool:
-        dim, unbiased = None, dim
+    if isinstance(dim, bool):
+        unbiased = dim
+        dim = None
     reduced = _reduced(input, dim, keepdim, aliases)
     return _spread("std", input, reduced, int(unbiased) if correction is None else correction, out)
 

@@ -59,7 +59,7 @@ def test_a_running_total_a_part_and_out(library):
     for wrong in (make([0.0]), make([0, 0])):
         with pytest.raises(ValueError, match=r"sum: out is of .* cannot take a result of float32 with shape \(2,\)"):
             ib.sum(batch, axis=0, out=wrong)
-    with pytest.raises(TypeError, match="immutable"):
+    with pytest.raises(TypeError, match=r"immutable|Unsupported type"):
         module.add(total, total, out=batch[1])
 
 

@@ -142,6 +142,10 @@ def test_lazily_negated_views_keep_their_sign():
     assert (it.sum(negated).item(), ib.sum(negated).item(), ib.from_dlpack(negated).item()) == (-2, -2, -2)
 
 
+def test_a_tensor_can_be_asked_for_on_the_host():
+    assert ib._core.from_dlpack_on_host(torch.tensor([1 + 2j]).conj().imag, True).tolist() == [-2]
+
+
 def test_no_gradient_is_lost_silently():
     x = torch.ones(3, requires_grad=True)
     with pytest.raises(ValueError, match=r"use isobit\.torch"):

@@ -71,7 +71,7 @@ def test_derivatives_of_a_gradient_are_refused():
         torch.autograd.functional.hessian(lambda y: it.sum(it.exp(y)), x)
     with pytest.raises(NotImplementedError, match="forward-mode"):
         with_a_tangent(lambda g: torch.autograd.grad(it.exp(x), x, g), torch.ones(2))
-    with pytest.raises(NotImplementedError, match="forward.mode"):
+    with pytest.raises(NotImplementedError, match=r"forward.mode"):
         with_a_tangent(it.exp, x)
     with pytest.raises(NotImplementedError, match="vmap"):
         torch.autograd.grad(it.exp(x), x, torch.eye(2), is_grads_batched=True)
