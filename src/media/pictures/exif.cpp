@@ -37,7 +37,8 @@ struct Tiff {
 
   [[nodiscard]] std::map<uint32_t, Entry> directory_at(uint64_t start) const {
     std::map<uint32_t, Entry> entries;
-    for (uint64_t k = 0, count = start < header_bytes ? 0 : number(start, 2); k < count; ++k) {
+    const uint64_t count = start < header_bytes ? 0 : std::min<uint64_t>(number(start, 2), data.size() / entry_bytes);
+    for (uint64_t k = 0; k < count; ++k) {
       const uint64_t at = start + 2 + k * entry_bytes;
       entries.try_emplace(number(at, 2), Entry{number(at + 2, 2), number(at + 4, 4), at + 8});
     }
