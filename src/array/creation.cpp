@@ -52,14 +52,6 @@ Array integer_range(Int128 start, Int128 stop, Int128 step, std::optional<DType>
   return astype(astype(values, wide), dtype.value_or(wide));
 }
 
-void check_whole_part_fits(double value, DType dtype) {
-  if (std::abs(value) <= 0x1p64) {
-    const auto whole = static_cast<Int128>(value);
-    if (whole >= INT64_MIN && whole <= UINT64_MAX && is_in_range(scalar_of(whole), dtype)) return;
-  }
-  throw ValueError(fmt::format("arange: the value {} is out of range for {}", value, dtype_name(dtype)));
-}
-
 Array float_range(Scalar first, Scalar end, Scalar stride, DType dtype, const Device& device) {
   const double start = to_double(first);
   const double stop = to_double(end);
@@ -76,7 +68,7 @@ Array float_range(Scalar first, Scalar end, Scalar stride, DType dtype, const De
   if (is_float(dtype)) return values_of("arange", {first, stride}, positions, dtype);
   // Ten steps of 0.3 are meant to reach 3, which they do only once they are rounded.
   if (count > 0) {
-    for (const double value : {start, std::fma(count - 1, step, start)}) check_whole_part_fits(value, dtype);
+    for (const double value : {start, std::fma(count - 1, step, start)}) checked_cast_bits("arange", value, dtype);
   }
   return astype(values_of("arange", {first, stride}, positions, DType::f64), dtype);
 }

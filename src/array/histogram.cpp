@@ -5,6 +5,7 @@
 
 #include "array/evaluate.hpp"
 #include "array/promotion.hpp"
+#include "array/scalar_cast.hpp"
 #include "array/scatter.hpp"
 #include "array/sum_types.hpp"
 #include "base/float_mode.hpp"
@@ -102,11 +103,13 @@ Histogram histogram(const Array& array, std::int64_t bins, std::optional<Interva
   check_weights(array, weights);
   const Interval outer = outer_edges(array, range);
   const DType dtype = is_float(array.dtype()) ? array.dtype() : DType::f64;
-  const Array edges = eval(linspace(outer.low, outer.high, bins + 1, true, dtype, Device::cpu()));
-  if (!all(lower_edges(edges) < upper_edges(edges)).item<bool>() || !all(isfinite(edges)).item<bool>()) {
+  const auto refuse = [&] {
     throw ValueError(fmt::format("histogram: {} has no {} bins of finite, nonzero width in the range [{}, {}]",
                                  dtype_name(dtype), bins, outer.low, outer.high));
-  }
+  };
+  if (!can_hold(dtype, outer.low) || !can_hold(dtype, outer.high)) refuse();
+  const Array edges = eval(linspace(outer.low, outer.high, bins + 1, true, dtype, Device::cpu()));
+  if (!all(lower_edges(edges) < upper_edges(edges)).item<bool>()) refuse();
   return count_between(array, edges.to(array.device()), edges, weights);
 }
 

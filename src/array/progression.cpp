@@ -61,9 +61,13 @@ dialect::IbProgression in_words(const Progression& progression, bool to_odd) {
           .to_odd = to_odd ? 1 : 0};
 }
 
-void check_integers_fit(std::string_view caller, const Progression& progression, std::int64_t count, DType dtype) {
+void check_ends_fit(std::string_view caller, const Progression& progression, std::int64_t count, DType dtype) {
   const dialect::IbProgression words = in_words(progression, false);
   for (const std::int64_t position : {std::int64_t{0}, count - 1}) {
+    if (is_float(dtype)) {
+      checked_cast_bits(caller, dialect::ib_nth_value_f64(position, words), dtype);
+      continue;
+    }
     const dialect::IbWide wide = dialect::ib_nth_wide(position, words);
     const std::uint64_t floor = dialect::ib_nth_floor_u64(position, words);
     const bool is_negative = wide.is_negative != 0;
@@ -130,7 +134,7 @@ std::optional<Array> by_doubles(const Progression& progression, const Array& pos
 
 Array values_of(std::string_view caller, const Progression& progression, const Array& positions, DType dtype) {
   if (dtype == DType::boolean) return astype(values_of(caller, progression, positions, DType::f64), dtype);
-  if (is_integer(dtype) && positions.size() > 0) check_integers_fit(caller, progression, positions.size(), dtype);
+  if (dtype != DType::f64 && positions.size() > 0) check_ends_fit(caller, progression, positions.size(), dtype);
   std::optional<Array> values;
   if (positions.device().info().has_f64) values = by_doubles(progression, positions, dtype);
   return values ? *values : by_integers(progression, positions, dtype);

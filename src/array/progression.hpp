@@ -17,7 +17,7 @@ struct Progression {
 };
 
 /// The values at `positions`, which are 0, 1, 2, ..., each rounded once: to the nearest float, or down to an integer.
-/// They are lazy, and need f64 only to be f64. Throws `ValueError` if an integer type cannot hold them.
+/// They are lazy, and need f64 only to be f64. Throws `ValueError` if the type cannot hold them.
 Array values_of(std::string_view caller, const Progression& progression, const Array& positions, DType dtype);
 
 }  // namespace isobit

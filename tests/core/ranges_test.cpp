@@ -45,13 +45,13 @@ void expect_true_values(const Make& make, const mpq_class& start, const mpq_clas
   for (std::int64_t i = first; i < end; ++i) {
     const mpq_class value = start + step * i;
     doubles.push_back(round_exactly<double>(value));
-    floats.push_back(round_exactly<float>(value));
+    if (largest < 0x1p127) floats.push_back(round_exactly<float>(value));
     if (largest < 60000) halves.push_back(nearest_half(value));
     if (largest < 0x1p63 && with_integers) floors.push_back(floor_of(value).get_si());
   }
   const auto window = [&](DType dtype) { return slice(make(dtype), {Slice{first, end}}); };
   EXPECT_TRUE(has_bits(window(DType::f64), doubles));
-  EXPECT_TRUE(has_bits(window(DType::f32), floats));
+  EXPECT_TRUE(floats.empty() || has_bits(window(DType::f32), floats));
   EXPECT_TRUE(halves.empty() || has_bits(astype(window(DType::f16), DType::f32), halves));
   EXPECT_TRUE(floors.empty() || has_bits(window(DType::i64), floors));
 }
@@ -118,6 +118,7 @@ TEST(RangeEdges, KeepZerosAndLongIntegers) {
   EXPECT_ERROR(linspace(0, 256, 3, true, DType::u8, cpu), ValueError, "256 is out of range for uint8");
   EXPECT_ERROR(linspace(0, -1e19, 3, true, DType::i64, cpu), ValueError, "-1e+19 is out of range for int64");
   EXPECT_ERROR(linspace(0, 1e30, 3, true, DType::u64, cpu), ValueError, "1e+30 is out of range for uint64");
+  EXPECT_ERROR(linspace(0, 1e6, 3, true, DType::f16, cpu), ValueError, "1000000 is out of range for float16");
   EXPECT_ERROR(arange(0.5, 300, 1, DType::u8, cpu), ValueError, "299.5 is out of range for uint8");
 }
 
