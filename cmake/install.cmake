@@ -148,7 +148,8 @@ install(FILES ${isobit_generated}/isobit-config.cmake ${isobit_generated}/isobit
 install(EXPORT isobit_targets NAMESPACE isobit:: FILE isobit-targets.cmake DESTINATION ${isobit_package_folder}
   COMPONENT development)
 
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md TYPE DOC COMPONENT runtime)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  TYPE DOC COMPONENT runtime)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC COMPONENT runtime)
 
 if(ISOBIT_BUILD_CLI)
