@@ -24,6 +24,8 @@ struct Band {
   double last_u;
   std::int64_t cells;
   std::int64_t points;
+  /// Then the distances are u itself, from one side alone.
+  bool is_even = false;
 };
 
 /// Where distances start from, and which way they go.
@@ -37,7 +39,7 @@ Array distances_of(const Band& band, const Array& like) {
   const std::string name = fmt::format("survey {} {}", band.first_u, band.last_u);
   return kept_table(like.device(), name, like.dtype(), {band.cells, band.points}, [&] {
     const Array u = linspace(band.first_u, band.last_u, band.cells * band.points, false, DType::f64, Device::cpu());
-    return exp2(16 * sinh(u)).to_vector<double>();
+    return (band.is_even ? u : exp2(16 * sinh(u))).to_vector<double>();
   });
 }
 
@@ -74,9 +76,12 @@ class Surveyor {
       const Array is_wanted = eval(wanted & side.exists);
       const Witnesses all = look(side, along_front(table, range_.batch) * unit, is_wanted);
       const Array best = argmax(reshape(all.height * all.reach, by_cell), 1);
-      const Witnesses& kept = found_.emplace_back(look(side, take(table, starts + best) * unit, is_wanted));
+      const Array distance = take(table, starts + best) * unit;
+      const Array spacing = distance - take(table, maximum(starts + best - 1, 0)) * unit;
+      const Witnesses& kept = found_.emplace_back(look(side, climb(side, distance, spacing, is_wanted), is_wanted));
       eval(kept.position, kept.height, kept.reach);
       has_seen_ = eval(has_seen_ | any(kept.height > 0, 0));
+      if (band.is_even) break;
     }
   }
 
@@ -97,6 +102,33 @@ class Surveyor {
     const Array position = fma(distance, side.direction, side.anchor);
     const Array height = height_at_(position);
     return {position, where(wanted, height, 0), where(height > 0, distance * 0.5, 0)};
+  }
+
+  /// A sample may lie far down the flank of a peak, where it weighs nothing. Those on steep ground move uphill.
+  [[nodiscard]] Array climb(const Side& side, Array distance, const Array& spacing, const Array& wanted) const {
+    const auto weight_at = [&](const Array& place) {
+      const Witnesses there = look(side, place, wanted);
+      return eval(there.height * there.reach);
+    };
+    Array step = spacing * 0.5;
+    eval(distance, step);
+    Array weight = weight_at(distance);
+    for (int round = 0; round < 6; ++round) {
+      const Array nearer = weight_at(distance - step);
+      const Array farther = weight_at(distance + step);
+      const Array better = maximum(nearer, farther);
+      if (round == 0) {
+        const Array is_steep = (weight > 0) & ((better > 2 * weight) | (2 * better < weight));
+        if (!any(is_steep).item<bool>()) break;
+        step = where(is_steep, step, 0);
+      }
+      const Array moves = (step > 0) & (better > weight);
+      distance = where(moves, where(nearer > farther, distance - step, distance + step), distance);
+      weight = where(moves, better, weight);
+      step = step * 0.5;
+      eval(distance, weight, step);
+    }
+    return distance;
   }
 
   const Heights& height_at_;
@@ -130,6 +162,7 @@ Survey survey(const Integrand& f, const Array& lo, const Array& hi, const Range&
   surveyor.search({closest, 0, 8, 6}, width, (width > 0) & !is_wide);
   surveyor.search({closest, farthest, 48, 64}, ones({}, lo.dtype(), lo.device()), is_wide);
   surveyor.search({-farthest, closest, 12, 32}, where(is_wide, 1, width), (width > 0) & !surveyor.has_seen());
+  surveyor.search({0, 1, 8, 512, true}, width, (width > 0) & isfinite(width) & !surveyor.has_seen());
   return {height_at, surveyor.witnesses(), eval(is_wide & !surveyor.has_seen())};
 }
 

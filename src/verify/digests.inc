@@ -844,7 +844,7 @@
 {"linspace/int64", "f2073efe5581f26cee3d98b2f2521d4e"},
 {"linspace_far_apart/float32", "011cf076c7f37f59c6462933b6ed4260"},
 {"linspace_far_apart/float64", "737c2be32bd58a0d2314d858f069c445"},
-{"integrate_adaptive_unbounded/float32", "675773098b684b39ab30b826f3bdb76f"},
+{"integrate_adaptive_unbounded/float32", "0f3aa1b86a5338cdf9e298bb62e06576"},
 {"paths/gradients", "6cceea9b7fe0a6edc0ed142362376796"},
 {"paths/clips", "44d1491f51d78ff1d7e61c7cf7f9f4fc"},
 {"gaussian_blur_alpha/uint16", "f76dc82b6ad06d7901f11273b9c688ca"},
