@@ -82,8 +82,10 @@ Strides strides_in_order(const Shape& shape, std::span<const int> order) {
   return strides;
 }
 
+void store_apart(const Array& array) { remember(array, compute(array, Order::like_inputs)); }
+
 Array eval(const Array& array) {
-  if (!is_stored(array)) remember(array, compute(array, Order::like_inputs));
+  if (!is_stored(array)) store_apart(array);
   return array;
 }
 

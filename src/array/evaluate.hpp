@@ -21,6 +21,9 @@ BufferPtr dense_buffer(const Array& array);
 /// The same, in a buffer that nothing else holds.
 BufferPtr fresh_buffer(const Array& array);
 
+/// Like `eval`, but a view also moves to a buffer of its own.
+void store_apart(const Array& array);
+
 /// Room for a dense array.
 BufferPtr allocate_for(const Device& device, const Shape& shape, DType dtype);
 

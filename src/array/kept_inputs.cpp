@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "array/evaluate.hpp"
 #include "array/graph_walk.hpp"
 #include "isobit/error.hpp"
 
@@ -37,22 +38,28 @@ bool is_worth_computing(const Node& node, double input_bytes) {
   return input_bytes >= std::max(1.5 * own, own + least_saving);
 }
 
-/// The watched nodes that are still lazy. Each handle is one more owner of its node.
-std::vector<NodePtr> lazy_nodes() {
-  std::vector<NodePtr> lazy;
+/// A view of memory that another library shares must go on showing it.
+bool may_let_go(const Node& node) {
+  const BufferPtr& buffer = node.recipe.buffer;
+  return !buffer || (buffer->sharing == Sharing::none && is_worth_computing(node, node.input_bytes));
+}
+
+/// The watched nodes that are still lazy, or small views. Each handle is one more owner of its node.
+std::vector<NodePtr> holders_of_inputs() {
+  std::vector<NodePtr> holders;
   // A handle may turn out to be the last, and no node may end under the lock.
-  std::vector<NodePtr> stored;
+  std::vector<NodePtr> others;
   const auto lock = lock_graph();
-  lazy.reserve(watched().nodes.size());
-  stored.reserve(watched().nodes.size());
+  holders.reserve(watched().nodes.size());
+  others.reserve(watched().nodes.size());
   std::erase_if(watched().nodes, [&](const std::weak_ptr<Node>& entry) {
     NodePtr node = entry.lock();
-    const bool is_lazy = node && !is_leaf(node->recipe.op);
-    (is_lazy ? lazy : stored).push_back(std::move(node));
-    return !is_lazy;
+    const bool stays = node && may_let_go(*node);
+    (stays ? holders : others).push_back(std::move(node));
+    return !stays;
   });
-  any_watched = !lazy.empty();
-  return lazy;
+  any_watched = !holders.empty();
+  return holders;
 }
 
 /// Those that the program holds, and whose share of the buffers that only lazy arrays hold outweighs them. Counts of
@@ -74,6 +81,9 @@ std::vector<Array> worth_computing(const std::vector<NodePtr>& nodes, const Devi
   std::unordered_map<const Buffer*, long> hidden_loads;
   for (const NodePtr* load : loads) {
     if (load->use_count() == uses[load->get()]) ++hidden_loads[(*load)->recipe.buffer.get()];
+  }
+  for (const NodePtr& root : nodes) {
+    if (root->recipe.buffer) ++hidden_loads[root->recipe.buffer.get()];
   }
   std::vector<std::pair<const NodePtr*, std::vector<const Buffer*>>> holders;
   std::unordered_map<const Buffer*, int> holder_counts;
@@ -120,10 +130,10 @@ void release_kept_inputs(const Device& device, std::size_t bytes) {
   if (std::exchange(is_searching, true)) return;
   const std::unique_ptr<bool, void (*)(bool*)> ends_search(&is_searching, [](bool* flag) { *flag = false; });
 
-  const std::vector<Array> arrays = worth_computing(lazy_nodes(), device);
+  const std::vector<Array> arrays = worth_computing(holders_of_inputs(), device);
   for (const Array& array : arrays) {
     try {
-      eval(array);
+      store_apart(array);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it stays lazy, and tells whoever asks for its values.
     }
   }

@@ -5,11 +5,11 @@
 #include "array/node.hpp"
 
 // A lazy array keeps its inputs alive. That costs nothing while the program holds them too, and is what lets it fuse.
-// Once it is their last holder and they are larger than it, it is better computed.
+// Once it is their last holder and they are larger than it, it is better computed. So is a small view.
 
 namespace isobit {
 
-/// For each new lazy node.
+/// For each new lazy node or view.
 void watch_inputs(const NodePtr& node);
 
 /// Call it, with no lock held, before arrays take `bytes` more of a device's memory. It may compute lazy arrays there.

@@ -47,7 +47,7 @@ class ViewBuilder {
 Array view_of(const Array& array, const Shape& shape, const Restride& restride) {
   if (element_count(shape) == 0) return make_constant(array.device(), array.dtype(), shape, 0);
   if (NodePtr view = ViewBuilder(array.shape(), shape, restride).rebuild(array.node())) {
-    if (!is_leaf(view->recipe.op)) watch_inputs(view);
+    watch_inputs(view);
     return Array(std::move(view));
   }
   const DenseData data = dense_data(array);

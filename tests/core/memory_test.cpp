@@ -79,6 +79,15 @@ TEST_P(KeptInputs, SmallResultsLetGoOfLargeInputs) {
   for (int k = 0; k < 20; ++k) EXPECT_EQ(kept[k].to_vector<float>(), std::vector(1024, 2.0F * static_cast<float>(k)));
 }
 
+TEST_P(KeptInputs, SmallViewsLetGoOfTheRest) {
+  const Device queue = fresh_queue(GetParam());
+  std::vector<Array> kept;
+  kept.reserve(20);
+  for (int k = 0; k < 20; ++k) kept.push_back(slice(batch_of(static_cast<float>(k), queue), {Slice{}, 7}));
+  EXPECT_LE(queue.counters().peak_bytes_in_use, 13 * megabyte);
+  for (int k = 0; k < 20; ++k) EXPECT_EQ(kept[k].to_vector<float>(), std::vector(1024, static_cast<float>(k)));
+}
+
 TEST_P(KeptInputs, ARunningTotalLetsGoOfItsTerms) {
   const Device queue = fresh_queue(GetParam());
   Array total = zeros({}, DType::f32, queue);
