@@ -27,7 +27,10 @@ std::optional<std::int32_t> days_of(std::string_view year, unsigned month, std::
   return days_of(value_of(year), month, value_of(day));
 }
 
-/// Removes a month's English name. Returns 0 if there is none.
+DateReadings either_way(std::optional<std::int32_t> days) { return {days, days}; }
+
+}  // namespace
+
 unsigned take_month(std::string_view& text) {
   constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
                                                     "may",       "june",     "july",     "august",
@@ -38,10 +41,6 @@ unsigned take_month(std::string_view& text) {
   }
   return 0;
 }
-
-DateReadings either_way(std::optional<std::int32_t> days) { return {days, days}; }
-
-}  // namespace
 
 std::optional<std::int32_t> read_iso_date(std::string_view text) {
   if (text.size() != 10 || text[4] != '-' || text[7] != '-') return std::nullopt;

@@ -14,6 +14,9 @@ struct DateReadings {
   bool dotted = false;
 };
 
+/// Removes a month's English name. Returns 0 if there is none.
+unsigned take_month(std::string_view& text);
+
 /// Reads 2024-01-31 alone, and quickly.
 std::optional<std::int32_t> read_iso_date(std::string_view text);
 

@@ -71,6 +71,18 @@ bool holds_years_above_others(const SampleRow& row, SampleRows below) {
   return years > (has_words(row) ? 0 : 1);
 }
 
+/// Whether the row goes on with a range whose first row ends below `count`.
+bool counts_on(const SampleRow& row, std::size_t count) {
+  return std::ranges::all_of(row.fields, [&](const Field& field) { return field.text == std::to_string(count++); });
+}
+
+bool has_only_small_values(const SampleRow& row) {
+  return std::ranges::all_of(row.fields, [](const Field& field) {
+    const std::int64_t value = integer_from_plain(field.text).value_or(0);
+    return value > -10 && value < 10;
+  });
+}
+
 /// Whether it holds rising integers, such as positions or wavelengths, that are unlike the values below.
 bool may_number_the_columns(const SampleRow& row, SampleRows below) {
   const std::size_t count = rising_integers(row).size();
@@ -79,8 +91,10 @@ bool may_number_the_columns(const SampleRow& row, SampleRows below) {
     unlike += has_only_others(below, i, is_integer) ? 1 : 0;
   }
   if (!counts_columns(row, 0)) return count >= 3 && unlike == count && below.size() > 1;
-  // Among integers, a few columns count up by chance, and so does a range that goes on in the next row.
-  return unlike > 0 || (count >= 4 && !below.empty() && below.front().fields[0].text != std::to_string(count));
+  if (unlike > 0) return true;
+  if (count < 2 || below.empty() || counts_on(below.front(), count)) return false;
+  // A few columns of small integers count up by chance.
+  return count >= 4 || !std::ranges::all_of(below.first(std::min<std::size_t>(below.size(), 3)), has_only_small_values);
 }
 
 /// For a row with neither words nor values above the numbers and dates.

@@ -29,8 +29,8 @@ struct Row {
   std::vector<Cell> cells;
   Label label = Label::none;
   bool starts_footnote = false;
-  /// Its first cell is written like "Updated: May" or "* estimated".
-  bool starts_remark = false;
+  /// In its first cell.
+  bool has_colon = false;
 
   [[nodiscard]] std::int64_t count(Cell::Kind kind) const { return std::ranges::count(cells, kind, &Cell::kind); }
 };
@@ -84,6 +84,7 @@ struct Agreement {
   int numbers = 0;
   int near = 0;     ///< The sum, as far as rounding explains; or half of it, as below subtotals.
   int greater = 0;  ///< As below a list that leaves some out.
+  int equal = 0;    ///< The sum of several terms, however small.
   int close = 0;    ///< The sum of several terms, and too large to be so by chance.
   int exact = 0;    ///< The same, to the last digit and of three terms or more.
   int means = 0;
@@ -110,6 +111,7 @@ void compare(double value, const ColumnSum& others, bool is_only_number, Agreeme
   const bool several = others.terms >= 2;
   const bool one_sign = std::abs(others.sum) == others.magnitude;
   agreement.near += within(several ? 0.02 : 0, others.sum) || (others.terms >= 4 && within(0, others.sum / 2)) ? 1 : 0;
+  agreement.equal += several && within(0, others.sum) ? 1 : 0;
   agreement.greater += several && one_sign && value / others.sum > 1 ? 1 : 0;
   agreement.means += several && within(0.01, others.sum / static_cast<double>(others.numbers)) ? 1 : 0;
   if (!several || (std::abs(value) < 10 && significant_digits(value) < 2)) return;
@@ -135,6 +137,7 @@ Agreement compare(const Row& row, const Sums& others) {
 /// For a row next to the group that it may sum up.
 bool is_subtotal(const Row& row, const Sums& group) {
   const Agreement found = compare(row, group);
+  if (row.label == Label::whole) return found.in_half(found.close) && found.in_half(found.equal);
   return row.label == Label::total ? found.close > 0 : row.label == Label::part_of_total && found.in_half(found.close);
 }
 
@@ -145,6 +148,7 @@ bool is_total(const Row& row, const Sums& others) {
     return found.near > 0 || found.in_half(found.greater) || (found.stands_apart && found.numbers > 0);
   }
   if (row.label == Label::mean) return 2 * found.means > found.numbers;
+  if (row.label != Label::none && found.equal > 0) return true;
   if (row.label == Label::part_of_total) return found.close > 0;
   if (found.stands_apart) return found.in_half(found.close);
   const bool has_label = row.count(Cell::Kind::text) + row.count(Cell::Kind::missing) > 0;
@@ -244,8 +248,7 @@ class TotalsFinder {
       }
       const std::string_view start = scanner.fields()[0].text;
       row.starts_footnote = starts_footnote(start);
-      row.starts_remark = row.starts_footnote || start.find(": ") != std::string_view::npos || start.starts_with('#') ||
-                          start.starts_with('*') || start.starts_with("©");
+      row.has_colon = start.find(':') != std::string_view::npos;
       rows_.push_back(std::move(row));
     }
   }
@@ -253,8 +256,12 @@ class TotalsFinder {
   /// A column that says Total in every row, as in an extract of official statistics, singles none out.
   void label_rows() {
     for (std::size_t i = 0; i < width(); ++i) {
-      if (std::ranges::all_of(rows_, [&](const Row& row) { return row.cells[i].label != Label::none; })) continue;
-      for (Row& row : rows_) row.label = std::max(row.label, row.cells[i].label);
+      Label least = Label::total;
+      for (const Row& row : rows_) least = std::min(least, row.cells[i].label);
+      if (least > Label::whole) continue;
+      for (Row& row : rows_) {
+        if (row.cells[i].label > least) row.label = std::max(row.label, row.cells[i].label);
+      }
     }
   }
 
@@ -295,13 +302,18 @@ class TotalsFinder {
   /// A labelled row may follow its group, or lead it.
   void check_subtotals(std::size_t end) const {
     constexpr std::string_view way_out = "remove such rows";
+    Sums group(width());
     for (std::size_t at = 0, start = 0; at < end; ++at) {
-      if (rows_[at].label < Label::part_of_total) continue;
-      const Sums group = sums_of(start, at);
-      if (is_subtotal(rows_[at], group)) refuse(at, "the totals of the rows above it", way_out);
+      if (rows_[at].label != Label::none && is_subtotal(rows_[at], group))
+        refuse(at, "the totals of the rows above it", way_out);
+      if (rows_[at].label < Label::part_of_total) {
+        group.add(rows_[at].cells);
+        continue;
+      }
       if (start > 0 && is_subtotal(rows_[start - 1], group))
         refuse(start - 1, "the totals of the rows below it", way_out);
       start = at + 1;
+      group = Sums(width());
     }
   }
 
@@ -310,8 +322,8 @@ class TotalsFinder {
     const bool is_alone = width() > 1 && row.cells[0].kind == Cell::Kind::text &&
                           row.count(Cell::Kind::missing) + 1 == std::ssize(row.cells);
     if (is_alone && above.columns[0].texts == 0 && above.columns[0].gaps == 0 && above.rows > 1) return true;
-    return (row.starts_footnote || (is_alone && row.starts_remark)) &&
-           std::ranges::none_of(std::span(rows_).first(at), &Row::starts_remark);
+    return row.starts_footnote &&
+           std::ranges::none_of(std::span(rows_).first(at), is_alone ? &Row::starts_footnote : &Row::has_colon);
   }
 
   [[noreturn]] void refuse_footer(std::size_t at, std::string_view what) const {

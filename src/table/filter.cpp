@@ -39,6 +39,11 @@ std::optional<i64> days_of(const Literal& literal) {
 
 bool is_date(const Literal& literal) { return std::holds_alternative<Date>(literal); }
 
+bool is_timestamp(std::string_view text) {
+  constexpr std::size_t date_size = std::string_view("2024-01-31").size();
+  return text.find(':') != std::string_view::npos && csv::read_iso_date(text.substr(0, date_size));
+}
+
 struct Number {
   u64 key;
   bool is_float;
@@ -160,6 +165,12 @@ class FilterBuilder {
     const ColumnType type = head(column).type;
     const auto* text = std::get_if<std::string>(&literal);
     if (type == ColumnType::text && is_date(literal)) {
+      if (std::ranges::any_of(codes(column).texts, is_timestamp)) {
+        throw ValueError(fmt::format(
+            "the text column {} holds times, which cannot be compared with a date; leave out DATE to compare text, "
+            "where a whole day is >= '2024-01-01' and < '2024-01-02'",
+            excerpt(head(column).name)));
+      }
       throw ValueError(
           fmt::format("the text column {} cannot be compared with a date; make it a date with --types when the CSV "
                       "file is read, which names any value that is none, or leave out DATE to compare text",

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "csv/dates.hpp"
 #include "csv/numbers.hpp"
@@ -33,13 +34,127 @@ bool starts_with_day_or_month(std::string_view text) {
   return (year == 4 || (year == 2 && (mark != "." || second.size() == 2))) && (text.empty() || text.front() == ' ');
 }
 
+int value_of(std::string_view digits) {
+  return digits.size() > 4 ? 0 : static_cast<int>(integer_from_plain(digits).value_or(0));
+}
+bool is_year(std::string_view text) { return value_of(text) >= 1800 && value_of(text) <= 2200; }
+bool is_gap(char c) { return c == ' ' || c == '-' || c == '/' || c == '.' || c == ',' || c == '\''; }
+
+/// Starts as Jan 2024, Jan-24, 5 March or Fri, 05 Jan 2024 does, but not as the code MAR-001.
+bool names_month(std::string_view text) {
+  if (text.size() > 3 && std::string_view("Mon Tue Wed Thu Fri Sat Sun").find(text.substr(0, 3)) % 4 == 0) {
+    take_while(text, is_letter);
+    take_while(text, is_gap);
+  }
+  std::string_view number = take_while(text, is_digit);
+  take_while(text, is_gap);
+  if (take_month(text) == 0) return false;
+  take_while(text, is_gap);
+  if (number.empty()) number = take_while(text, is_digit);
+  return !number.empty() && (number.size() <= 2 || is_year(number)) && (text.empty() || !is_letter(text.front()));
+}
+
+/// 12/23 or 31/01, either part of which may be the one that counts most.
+bool is_short_date(std::string_view text) {
+  if (text.size() != 5 || text[2] != '/') return false;
+  const int least = std::min(value_of(text.substr(0, 2)), value_of(text.substr(3)));
+  return least >= 1 && least <= 12;
+}
+
+/// A rising count for 12/2023 or Q4 2023.
+std::optional<int> read_part_of_year(std::string_view text) {
+  const bool is_quarter = take(text, "Q");
+  const int part = value_of(take_while(text, is_digit));
+  if (!take(text, "/") && !take(text, "-") && !(is_quarter && take(text, " "))) return std::nullopt;
+  return part >= 1 && part <= 12 && is_year(text) ? std::optional(12 * value_of(text) + part) : std::nullopt;
+}
+
+constexpr std::size_t iso_date_size = std::string_view("2024-01-31").size();
+
+/// What follows an ISO date and the character after it.
+std::string_view time_after_date(std::string_view text) {
+  return text.substr(std::min(text.size(), iso_date_size + 1));
+}
+
+struct Moment {
+  double place = 0;
+  int offset_minutes = 0;
+};
+
+/// Of an ISO date with any time and offset, or of a part of a year.
+std::optional<Moment> read_moment(std::string_view text) {
+  if (const std::optional<int> part = read_part_of_year(text)) return Moment{static_cast<double>(*part)};
+  const std::optional<std::int32_t> days = read_iso_date(text.substr(0, iso_date_size));
+  if (!days) return std::nullopt;
+  if (text.size() < iso_date_size + 4 || text[iso_date_size + 3] != ':') return Moment{86400.0 * *days};
+  text = time_after_date(text);
+  const auto take_pair = [&] {
+    const std::string_view digits = text.substr(0, 2);
+    if (!std::ranges::all_of(digits, is_digit)) return 0;
+    take(text, digits);
+    take(text, ":");
+    return value_of(digits);
+  };
+  const auto take_minutes = [&] {
+    const int hours = take_pair();
+    return 60 * hours + take_pair();
+  };
+  const int minutes = take_minutes();
+  const int seconds = take_pair();
+  take_while(text, [](char c) { return is_digit(c) || c == '.' || c == ',' || c == ' '; });
+  const int sign = take(text, "+") ? 1 : take(text, "-") ? -1 : 0;
+  const int offset = sign * take_minutes();
+  return Moment{86400.0 * *days + 60.0 * (minutes - offset) + seconds, offset};
+}
+
+/// For dates that are each written in a way that may sort.
+OrderFault find_fault_in_moments(std::span<const std::string> texts) {
+  OrderFault fault;
+  std::optional<Moment> previous;
+  std::string_view previous_text;
+  for (const std::string& text : texts) {
+    const std::optional<Moment> moment = read_moment(text);
+    if (!moment) continue;
+    const auto reason = [&] {
+      return fmt::format("dates or times such as {} and {}; write them all alike, year first and with one offset",
+                         excerpt(previous_text), excerpt(text));
+    };
+    if (previous && moment->place < previous->place) return {OrderUse::sorting, reason()};
+    const bool year_is_last = read_part_of_year(text).has_value();
+    if (previous && fault.reason.empty() && (year_is_last || moment->offset_minutes != previous->offset_minutes)) {
+      fault = {OrderUse::comparisons, reason()};
+    }
+    previous = moment;
+    previous_text = text;
+  }
+  return fault;
+}
+
+/// Reads 3/16 and 1 1/2.
+std::optional<double> read_fraction(std::string_view text) {
+  int whole = 0;
+  std::string_view above = take_while(text, is_digit);
+  if (take(text, " ")) whole = value_of(std::exchange(above, take_while(text, is_digit)));
+  if (above.empty() || above.size() > 2 || !take(text, "/") || value_of(text) <= 0) return std::nullopt;
+  return whole + static_cast<double>(value_of(above)) / value_of(text);
+}
+
 struct Amount {
   std::string_view number;
   std::string_view unit;
 };
 
-/// Splits "3 kg", "3kg", "USD 3" and "R$3", but not a label such as "Room 3", "3A" or "3rd".
+/// Splits "3 kg", "3kg", "USD 3", "R$3" and the bounds "<3", "3+" and "3-5", but not a label such as "Room 3", "3A" or
+/// "3rd".
 Amount split_amount(std::string_view text) {
+  if (text.starts_with('<') || text.starts_with('>') || text.starts_with('~'))
+    return {text.substr(1), text.substr(0, 1)};
+  if (text.ends_with('+')) text.remove_suffix(1);
+  std::string_view high = text;
+  const std::string_view low = take_while(high, is_digit);
+  if (!low.empty() && take(high, "-") && high.size() <= 3 && value_of(low) < value_of(high) &&
+      low.size() <= high.size())
+    return {low, ""};
   if (const std::string_view unit = unit_of(text); !unit.empty())
     return {text.substr(0, text.size() - unit.size()), unit};
   std::string_view rest = text;
@@ -61,17 +176,31 @@ std::optional<NumberForm> read_amount(std::string_view text, char decimal, std::
 std::optional<Kind> kind_of_time(std::string_view text) {
   const std::size_t hour = take_while(text, is_digit).size();
   if (hour < 1 || hour > 2 || !take(text, ":") || take_while(text, is_digit).size() != 2) return std::nullopt;
-  return hour == 1 || text.ends_with('M') || text.ends_with('m') ? Kind::unsorted_date : Kind::sorted_date;
+  take_while(text, [](char c) { return !is_letter(c); });
+  const std::string word = lower_case(take_while(text, is_letter));
+  return hour == 1 || word == "am" || word == "pm" ? Kind::unsorted_date : Kind::sorted_date;
 }
 
 Kind kind_of(std::string_view text) {
   if (const std::optional<Kind> time = kind_of_time(text)) return *time;
-  if (read_iso_date(text.substr(0, std::string_view("2024-01-31").size()))) return Kind::sorted_date;
+  if (read_iso_date(text.substr(0, iso_date_size)))
+    return kind_of_time(time_after_date(text)).value_or(Kind::sorted_date);
+  if (read_part_of_year(text)) return Kind::sorted_date;
+  if (names_month(text) || is_short_date(text)) return Kind::unsorted_date;
   if (const DateReadings date = read_date(text); date.day_first || date.month_first || starts_with_day_or_month(text)) {
     return Kind::unsorted_date;
   }
   std::string plain;
-  return read_amount(text, '.', plain) || read_amount(text, ',', plain) ? Kind::number : Kind::word;
+  return read_fraction(text) || read_amount(text, '.', plain) || read_amount(text, ',', plain) ? Kind::number
+                                                                                               : Kind::word;
+}
+
+/// Whether all are of one width with a dash in one place, as 12-345 is.
+bool are_dashed_codes(std::span<const std::string> texts) {
+  return std::ranges::all_of(texts, [&](const std::string& text) {
+    const std::size_t dash = text.find('-');
+    return dash > 0 && dash < text.size() - 1 && dash == texts.front().find('-') && text.size() == texts.front().size();
+  });
 }
 
 /// The numbers among some texts, under one decimal mark.
@@ -90,11 +219,12 @@ Numbers read_numbers(std::span<const std::string> texts, char decimal) {
   std::string plain;
   for (const std::string& text : texts) {
     const std::optional<NumberForm> form = read_amount(text, decimal, plain);
-    if (!form) continue;
-    const double value = double_from_plain(plain);
+    const std::optional<double> fraction = read_fraction(text);
+    if (!form && !fraction) continue;
+    const double value = fraction ? *fraction : double_from_plain(plain);
     if (numbers.count++ == 0) unit = split_amount(text).unit;
     numbers.plain_integers += integer_from_plain(text) ? 1 : 0;
-    numbers.has_codes |= form->whole && !form->has_symbol && (form->leading_zero || form->like_code);
+    numbers.has_codes |= form && form->whole && !form->has_symbol && (form->leading_zero || form->like_code);
     numbers.rise &= value >= previous && split_amount(text).unit == unit;
     previous = value;
   }
@@ -122,6 +252,10 @@ OrderFault find_order_fault(std::span<const std::string> texts) {
     return {OrderUse::sorting,
             fmt::format("dates or times such as {}; write them all as YYYY-MM-DD or HH:MM", *unsorted_date)};
 
+  if ((number || word) && are_dashed_codes(texts)) return {};
+  OrderFault of_moments = sorted_date ? find_fault_in_moments(texts) : OrderFault();
+  if (!of_moments.reason.empty() && of_moments.first_use == OrderUse::sorting) return of_moments;
+
   const Numbers point = number ? read_numbers(texts, '.') : Numbers();
   const Numbers comma = number ? read_numbers(texts, ',') : Numbers();
   // Codes are text by nature, and plain integers by choice.
@@ -132,11 +266,11 @@ OrderFault find_order_fault(std::span<const std::string> texts) {
             fmt::format("{} among its {}; name that with --missing when the CSV file is read", *word,
                         sorted_date ? "dates" : "numbers")};
   }
-  if (!number) return {};
+  if (!number) return of_moments;
   return {rise ? OrderUse::comparisons : OrderUse::sorting,
-          fmt::format(
-              "numbers such as {}; make it float with --types when the CSV file is read, after removing any letters",
-              *number)};
+          fmt::format("numbers such as {}; make it float with --types when the CSV file is read, after writing them as "
+                      "plain numbers",
+                      *number)};
 }
 
 }  // namespace isobit::table

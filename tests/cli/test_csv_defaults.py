@@ -54,6 +54,14 @@ def sums_on_advice():
             (f"a,n\nx,10\ny,20\n{word},30\n", 30)
             for word in ("Total", "SUMME:", "Итого", "合计", "Total (EUR)", "All", "")
         ],
+        *[(f"a,n\nx,3\ny,4\n{word},7\n", 7) for word in ("All regions", "Overall", "World", "Both sexes")],
+        *[
+            (f"m,n\nJan,10\nFeb,20\nMar,35\n{word},65\n", 65)
+            for word in ("YTD", "Full year", "Full year 2024", "Year to date")
+        ],
+        ("a,n\nFY 23,10\nFY 24,20\nTotal,30\n", 30),
+        ("a,n\nAll regions,30\nx,10\ny,20\n", 30),
+        ("a,n\nDune: Part Two,10\ny,20\nSource: a survey,\n", 30),
         ("a,b,n\nx,p,10\ny,q,20\n,Total,30\n", 30),
         ("n,a\n10,x\n20,y\n30,Grand Total\n", 30),
         ("a,n\nx,10\nTotal,10\n", 10),
@@ -83,7 +91,11 @@ def test_totals_and_footnotes_are_not_counted(content, total):
 
 @pytest.mark.parametrize(
     "rows",
-    ["x,10\ny,20\nEast Total,30\nz,1\nw,2\nv,7\nu,1\n", "x,1\nTotal,30\nm,10\nf,20\nTotal,70\nm,30\nf,40\n"],
+    [
+        "x,10\ny,20\nAll East,30\nz,1\nw,2\nv,7\n",
+        "x,10\ny,20\nEast Total,30\nz,1\nw,2\nv,7\nu,1\n",
+        "x,1\nTotal,30\nm,10\nf,20\nTotal,70\nm,30\nf,40\n",
+    ],
 )
 def test_subtotals_are_refused_unless_kept(rows):
     assert "--keep-totals" in refused("stats", write("a,n\n" + rows))
@@ -103,6 +115,9 @@ def test_subtotals_are_refused_unless_kept(rows):
         ("film,n\nAlien,10\nBrazil,20\nTotal Recall,260\n", 290),
         ("sex,n\nTotal,10\nTotal,20\nTotal,30\n", 60),
         ("a,n\nx,1\ny,2\nz,\n", 3),
+        ("a,n\nx,10\ny,20\nAll Saints,31\n", 61),
+        ("title,year,n\nAlien,1979,104\nHeat,1995,187\nDune: Part Three,,\n", 291),
+        *[(f"a,n\nx,1\ny,2\n{words},\n", 3) for words in ("Re: Lunch", "#general", "*NSYNC")],
         ("a,n\nNote: one,1\nNote: two,2\n", 3),
     ],
 )
@@ -180,6 +195,8 @@ def test_a_missing_first_value_is_not_a_header(first):
         (",city\n0,Oslo\n1,Rome\n", {"column1": 1}),
         (",0\n0,1.5\n1,2.5\n", {"column1": 1, "0": 4}),
         ("25%,50%\n1,2\n", {"25%": 1, "50%": 2}),
+        ("0,1\n1,0\n1,1\n", {"column1": 2, "column2": 2}),
+        ("0,1,2\n3,4,5\n6,7,8\n9,10,11\n", {"column1": 18, "column2": 22, "column3": 26}),
         ("0,1\n2,3\n", {"column1": 2, "column2": 4}),
         ("0,1,2,3\n4,5,6,7\n", {"column1": 4, "column2": 6, "column3": 8, "column4": 10}),
         ("1,2\n3.5,4.5\n", {"column1": 4.5, "column2": 6.5}),
@@ -196,6 +213,8 @@ def test_what_the_file_settles(content, expected):
     ("content", "expected"),
     [
         ("0,1\n0.5,1.5\n2.5,3.5\n", {"0": 3, "1": 5}),
+        ("0,1\n57,61\n83,92\n44,75\n", {"0": 184, "1": 228}),
+        ("0,1,2\n3,61,5\n", {"0": 3, "1": 61, "2": 5}),
         ("0\n0.5\n2.5\n", {"0": 3}),
         ("0,1\nOslo,1\nRome,2\n", {"1": 3}),
         ("0,1,2,3\n7,3,9,1\n", {"0": 7, "1": 3, "2": 9, "3": 1}),
@@ -233,6 +252,26 @@ def test_a_point_is_in_doubt_beside_numbers_with_another_mark(content):
         (["3 kg", "500 g"], "SELECT min(v{}) FROM t"),
         (["9kg", "10kg"], "SELECT max(v{}) FROM t"),
         (["USD 9", "USD 10"], "SELECT max(v{}) FROM t"),
+        *[
+            (values, use)
+            for values in (
+                ["2024-10-27 02:30:00+02:00", "2024-10-27 02:15:00+01:00"],
+                ["2024-10-27T02:30:00.5Z", "2024-10-27T02:15:00.5-0100"],
+                ["2024-01-01 11:00", "2024-01-01T10:00"],
+                ["2024-01-01 9:30", "2024-01-01 10:00"],
+                ["12/2023", "01/2024"],
+                ["12/23", "01/24"],
+                ["Q4 2023", "Q1 2024"],
+                ["Jan 2024", "Feb 2024"],
+                ["5 Jan", "1 Feb"],
+                ["1/2", "3/16"],
+                ["3/4", "1 1/2"],
+                ["9+", "10+"],
+                ["5-9", "10-14"],
+                ["<5", "7"],
+            )
+            for use in ("SELECT max(v{}) FROM t", "SELECT v FROM t WHERE v{} < 'z'")
+        ],
         (["9:30", "10:00"], "SELECT max(v{}) FROM t"),
         (["1", "2", "lost"], "SELECT max(v{}) FROM t"),
         (["1/2/24", "12/31/23"], "SELECT v FROM t ORDER BY v{}"),
@@ -255,6 +294,14 @@ def test_text_that_stands_for_quantities_is_not_ordered_by_its_bytes(values, use
         ["09:30", "10:00"],
         ["2024-01-31T06:00", "2024-02-01T05:00"],
         ["Oslo", "Rome", "10"],
+        ["2024-01-31 06:00:00+02:00", "2024-01-31 06:00:01+02:00"],
+        ["2024-01-31 06:00+01:00", "2024-07-31 06:00+02:00"],
+        ["01/2024", "02/2024"],
+        ["3/5", "4/5"],
+        ["1", "2", "3+"],
+        ["April", "May", "June"],
+        ["MAR-001", "DEC-002"],
+        ["12-345", "99-001", "45-678"],
         ["$1.50", "$2.50"],
     ],
 )
@@ -275,6 +322,15 @@ def test_a_date_compares_only_with_dates():
         assert "cannot be compared with a date" in refused_query(f"SELECT n FROM t WHERE {test}")
     assert "not a date" in refused_query("SELECT n FROM t WHERE d > DATE '2024-02-30'")
     assert query("SELECT n FROM t WHERE day >= DATE '2024-01-01' AND DATE '2024-01-02' > '2024-01-01'") == [[1]]
+
+
+@pytest.mark.parametrize("offset", ["", "Z", "+02:00"])
+def test_the_advice_for_timestamps_works(offset):
+    write(f"ts,n\n2024-01-01 10:00:00{offset},1\n2023-12-31 10:00:00{offset},2\n")
+    message = refused_query("SELECT n FROM t WHERE ts >= DATE '2024-01-01'")
+    assert "leave out DATE" in message
+    assert "--types" not in message
+    assert query("SELECT n FROM t WHERE ts >= '2024-01-01'") == [[1]]
 
 
 def test_the_formula_guard_says_what_it_changed():
