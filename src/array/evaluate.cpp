@@ -39,28 +39,38 @@ Strides compute(std::span<const Array> arrays, Order wanted, std::span<BufferPtr
   return strides_in_order(shape, order);
 }
 
-Recipe compute(const Array& array, Order wanted) {
-  Recipe load{.op = Op::load};
-  load.strides = compute({&array, 1}, wanted, {&load.buffer, 1});
-  return load;
+struct Computed {
+  BufferPtr buffer;
+  Strides strides;
+};
+
+Computed compute(const Array& array, Order wanted) {
+  Computed result;
+  result.strides = compute({&array, 1}, wanted, {&result.buffer, 1});
+  return result;
 }
 
 /// Two threads may compute one node at once. They get the same bits, so it does not matter whose result stays.
-void remember(const Array& array, Recipe load) {
+void remember(const Array& array, Computed result) {
   Node& node = *array.node();
-  auto lock = lock_graph();
-  std::swap(node.recipe, load);
+  // Old buffers go back to the pool, which has a lock of its own, so they outlast this one.
+  std::array<NodePtr, 3> operands;
+  const auto lock = lock_graph();
+  Recipe& recipe = node.recipe;
+  recipe.op = Op::load;
+  recipe.offset = 0;
+  recipe.operands.swap(operands);
+  recipe.buffer.swap(result.buffer);
+  recipe.strides.swap(result.strides);
   node.footprint = own_footprint(Op::load);
-  node.input_bytes = static_cast<double>(node.recipe.buffer->capacity);
-  // The old recipe's buffers go back to the pool, which has a lock of its own.
-  lock.unlock();
+  node.input_bytes = static_cast<double>(recipe.buffer->capacity);
 }
 
 void evaluate_together(std::span<const Array> arrays) {
   std::vector<BufferPtr> buffers(arrays.size());
   const Strides strides = compute(arrays, Order::like_inputs, buffers);
   for (std::size_t k = 0; k < arrays.size(); ++k) {
-    remember(arrays[k], {.op = Op::load, .buffer = std::move(buffers[k]), .strides = strides});
+    remember(arrays[k], {std::move(buffers[k]), strides});
   }
 }
 
@@ -106,7 +116,7 @@ void eval(std::span<const Array> arrays) {
 DenseData dense_data(const Array& array) {
   const Recipe recipe = recipe_of(*array.node());
   if (recipe.op == Op::load && is_row_major(array.shape(), recipe.strides)) return {recipe.buffer, recipe.offset};
-  Recipe load = compute(array, Order::row_major);
+  Computed load = compute(array, Order::row_major);
   DenseData data{load.buffer};
   // Views and generated arrays are promised to hold no memory of their own.
   if (recipe.op != Op::load && reads_memory(array)) remember(array, std::move(load));

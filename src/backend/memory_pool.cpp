@@ -26,6 +26,13 @@ constexpr std::chrono::milliseconds trim_period{250};
 
 std::unique_lock<std::mutex> lock_pools() { return std::unique_lock(fork_safe_mutex<MemoryPool>()); }
 
+/// An entry that has left a map of idle blocks, which spares a small call an allocation. Guarded by `lock_pools`.
+template <class Blocks>
+typename Blocks::node_type& spare_entry() {
+  static auto& entry = *new typename Blocks::node_type;
+  return entry;
+}
+
 /// Nearby sizes share blocks, at a waste of at most a sixteenth, or 2 MiB.
 std::size_t size_class(std::size_t bytes) {
   const std::size_t step = std::clamp<std::size_t>(std::bit_floor(bytes) / 16, 256, 2U << 20);
@@ -56,7 +63,7 @@ BufferPtr MemoryPool::allocate(std::size_t bytes) {
   if (const auto found = idle_.find(buffer.capacity); found != idle_.end()) {
     buffer.handle = found->second.handle;
     idle_bytes_ -= buffer.capacity;
-    idle_.erase(found);
+    spare_entry<IdleBlocks>() = idle_.extract(found);
   } else {
     note_miss(buffer.capacity);
     lock.unlock();
@@ -95,7 +102,15 @@ void MemoryPool::give_back(const Buffer& buffer) noexcept {
   bytes_in_use_ -= buffer.capacity;
   try {
     const bool was_lent = buffer.sharing == Sharing::lent;
-    (was_lent ? returned_ : idle_).emplace(buffer.capacity, Idle{buffer.handle, coarse_now()});
+    IdleBlocks& blocks = was_lent ? returned_ : idle_;
+    const Idle block{buffer.handle, coarse_now()};
+    if (auto entry = std::exchange(spare_entry<IdleBlocks>(), {})) {
+      entry.key() = buffer.capacity;
+      entry.mapped() = block;
+      blocks.insert(std::move(entry));
+    } else {
+      blocks.emplace(buffer.capacity, block);
+    }
     if (was_lent) returned_bytes_ += buffer.capacity;
   } catch (const std::bad_alloc&) {
     source_->release(buffer.handle, buffer.capacity);
