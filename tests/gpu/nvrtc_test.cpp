@@ -162,7 +162,7 @@ TEST_F(Nvrtc, CompilesTheStatistics) {
 TEST_F(Nvrtc, CompilesJoinedStagesAndPeeledRows) {
   const Device device = compiler_for(90);
   for (const auto& [length, kernels] : {std::pair(30001, 1U), {5000001, 2U}}) {
-    const Array x = eval(ones({length}, DType::f16, device) * arange(length, DType::f16, device));
+    const Array x = eval(ones({length}, DType::f16, device) * astype(arange(length, DType::i64, device), DType::f16));
     const std::uint64_t before = device.counters().kernels_compiled;
     EXPECT_EQ(sum(x).dtype(), DType::f16);
     EXPECT_EQ(device.counters().kernels_compiled - before, kernels);
