@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-// A text file is UTF-8, or what its byte-order mark or the caller says. A `remedy` ends the message for one that is not.
+// A text file is UTF-8, or what its byte-order mark or the caller says. A `remedy` ends the message for any other.
 
 namespace isobit {
 
