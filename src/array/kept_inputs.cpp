@@ -124,7 +124,8 @@ void watch_inputs(const NodePtr& node) {
 
 void release_kept_inputs(const Device& device, std::size_t bytes) {
   if (!any_watched.load(std::memory_order_relaxed)) return;
-  if ((until_search -= static_cast<std::int64_t>(std::min<std::size_t>(bytes, 1UL << 40))) > 0) return;
+  const auto taken = static_cast<std::int64_t>(std::min<std::size_t>(bytes, 1UL << 40));
+  if (until_search.fetch_sub(taken) > taken) return;
   // Computing allocates in turn.
   thread_local bool is_searching = false;
   if (std::exchange(is_searching, true)) return;

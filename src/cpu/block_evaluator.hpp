@@ -41,7 +41,8 @@ class BlockEvaluator {
 
   /// For elements that were read in place. One task may be long, so it too must notice an interrupt.
   void count_elements(std::int64_t count) {
-    if ((until_poll_ -= count) > 0) return;
+    until_poll_ -= count;
+    if (until_poll_ > 0) return;
     until_poll_ = poll_interval;
     poll_interrupt();
   }
