@@ -78,6 +78,48 @@ Array copy(const Array& array);
 /// The same values, independent of borrowed memory. Evaluates an array that reads memory, and copies a borrowed one.
 Array detach(const Array& array);
 
+/// Another library's allocator.
+class GuestMemory {
+ public:
+  /// Room for a row-major array that is not empty, at a multiple of 16 bytes. It may throw anything.
+  virtual void* allocate(const Shape& shape, DType dtype) = 0;
+  /// On CUDA, the memory may be reused at once, but only on the stream of the scope.
+  virtual void release(void* data) noexcept = 0;
+
+ protected:
+  ~GuestMemory() = default;
+};
+
+/// One operation that is done for another library. While it lives, this thread's arrays and scratch on the device come
+/// from `memory`, and its work is queued on `stream`. No array that is made meanwhile may outlive it, or reach another
+/// thread.
+class GuestScope {
+ public:
+  GuestScope(const Device& device, GuestMemory& memory, std::optional<CudaStream> stream);
+  ~GuestScope();
+  GuestScope(const GuestScope&) = delete;
+  GuestScope& operator=(const GuestScope&) = delete;
+
+  /// `borrow`, for memory that only `write` changes while the scope lives. That lets more work fuse.
+  [[nodiscard]] Array read(MemoryView view) const;
+
+  /// Queues the array's values into memory of its shape and type, in which no two elements share a place. A lazy array
+  /// may read that memory, but each element only its own place.
+  void write(const Array& array, const MemoryView& destination) const;
+
+  /// Where the array lies, unless it is lazy.
+  static std::optional<MemoryView> find(const Array& array);
+
+ private:
+  friend struct Guest;
+
+  Device device_;
+  GuestMemory& memory_;
+  const GuestScope* outer_;
+  std::optional<CudaStream> stream_;
+  std::optional<StreamScope> stream_scope_;
+};
+
 /// A folder to search for NVRTC before the usual places, when a CUDA device is first opened.
 void add_nvrtc_folder(const std::string& folder);
 

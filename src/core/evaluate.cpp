@@ -7,6 +7,7 @@
 #include "core/fusion.hpp"
 #include "core/kept_inputs.hpp"
 #include "core/map_job.hpp"
+#include "runtime/guest.hpp"
 
 namespace isobit {
 namespace {
@@ -32,6 +33,15 @@ bool is_row_major(const Shape& shape, const Strides& strides) {
   return true;
 }
 
+void run_pass(std::span<const Array> arrays, Pass& pass, const DeferredStreams& deferred,
+              std::span<const BufferPtr> buffers, bool stay_lazy) {
+  const bool is_done = arrays.size() == 1 && deferred.size() == 1 &&
+                       runs_as_epilogue(arrays[0], stay_lazy, deferred[0].second, pass, deferred[0].first, buffers[0]);
+  if (is_done || arrays[0].size() == 0) return;
+  store_streams(pass, deferred);
+  arrays[0].device().backend().queue(MapJob{pass, buffers});
+}
+
 /// Runs one pass for arrays of one shape and device, into a new buffer for each. Returns the strides of the results.
 Strides compute(std::span<const Array> arrays, Order wanted, std::span<BufferPtr> buffers, bool stay_lazy = false) {
   const Shape& shape = arrays[0].shape();
@@ -43,13 +53,36 @@ Strides compute(std::span<const Array> arrays, Order wanted, std::span<BufferPtr
   const AxisOrder order = wanted == Order::like_inputs ? memory_order(pass.layout) : given_order(rank);
   rearrange(pass.layout, order, rank, false);
   for (std::size_t k = 0; k < arrays.size(); ++k) buffers[k] = allocate_for(device, shape, arrays[k].dtype());
-  const bool is_done = arrays.size() == 1 && deferred.size() == 1 &&
-                       runs_as_epilogue(arrays[0], stay_lazy, deferred[0].second, pass, deferred[0].first, buffers[0]);
-  if (!is_done && element_count(shape) > 0) {
-    store_streams(pass, deferred);
-    device.backend().queue(MapJob{pass, buffers});
-  }
+  run_pass(arrays, pass, deferred, buffers, stay_lazy);
   return strides_in_order(shape, order);
+}
+
+/// The order of the axes in which a region is dense, if there is one.
+std::optional<AxisOrder> dense_order(const Shape& shape, const Strides& strides) {
+  AxisOrder order = given_order(static_cast<int>(shape.size()));
+  if (is_row_major(shape, strides)) return order;
+  std::ranges::sort(order, std::greater(), [&](int axis) { return strides[axis]; });
+  std::int64_t expected = 1;
+  for (std::size_t k = order.size(); k-- > 0; expected *= shape[order[k]]) {
+    if (shape[order[k]] != 1 && strides[order[k]] != expected) return std::nullopt;
+  }
+  return order;
+}
+
+/// The rest of a buffer, if kernels can store vectors there.
+BufferPtr from_byte(const Device& device, const BufferPtr& buffer, std::size_t first) {
+  if (first == 0) return buffer;
+  if (first % buffer_alignment != 0 || (device.kind() != DeviceKind::cpu && device.kind() != DeviceKind::cuda)) {
+    return nullptr;
+  }
+  struct Rest {
+    Rest(const BufferPtr& of, std::size_t start)
+        : buffer{static_cast<std::byte*>(of->handle) + start, of->capacity - start}, whole(of) {}
+    Buffer buffer;
+    BufferPtr whole;
+  };
+  const auto rest = std::make_shared<Rest>(buffer, first);
+  return {rest, &rest->buffer};
 }
 
 struct Computed {
@@ -90,6 +123,7 @@ void evaluate_together(std::span<const Array> arrays) {
 }  // namespace
 
 BufferPtr allocate_for(const Device& device, const Shape& shape, DType dtype) {
+  if (BufferPtr buffer = Guest::allocate(device.backend(), shape, dtype)) return buffer;
   const std::size_t bytes = byte_count(shape, dtype);
   release_deferred_inputs();
   release_kept_inputs(device, bytes);
@@ -104,6 +138,18 @@ Strides strides_in_order(const Shape& shape, std::span<const int> order) {
     stride *= shape[order[k]];
   }
   return strides;
+}
+
+bool try_to_store(const Array& array, const Recipe& place) {
+  const std::optional<AxisOrder> order = dense_order(array.shape(), place.strides);
+  const BufferPtr buffer = from_byte(array.device(), place.buffer, place.offset * item_size(array.dtype()));
+  if (!order || !buffer) return false;
+  DeferredStreams deferred;
+  Pass pass = fuse({&array, 1}, array.shape(), Outputs::stored, deferred);
+  for (const auto& [stream, node] : deferred) claim_deferred(*node);
+  rearrange(pass.layout, *order, pass.layout.rank, false);
+  run_pass({&array, 1}, pass, deferred, {&buffer, 1}, false);
+  return true;
 }
 
 void store_apart(const Array& array) { remember(array, compute(array, Order::like_inputs)); }

@@ -24,6 +24,9 @@ BufferPtr fresh_buffer(const Array& array);
 /// Like `eval`, but a view also moves to a buffer of its own.
 void store_apart(const Array& array);
 
+/// Computes the array straight into the region that a load describes, if that is dense and aligned.
+[[nodiscard]] bool try_to_store(const Array& array, const Recipe& place);
+
 /// Room for a dense array.
 BufferPtr allocate_for(const Device& device, const Shape& shape, DType dtype);
 

@@ -8,6 +8,7 @@
 #include "core/evaluate.hpp"
 #include "core/graph_walk.hpp"
 #include "isobit/error.hpp"
+#include "runtime/guest.hpp"
 
 namespace isobit {
 namespace {
@@ -111,7 +112,8 @@ bool is_worth_computing(const Node& node, double input_bytes) {
 }
 
 void watch_inputs(const NodePtr& node) {
-  if (!is_worth_computing(*node, node->input_bytes)) return;
+  // A search on another thread must not compute it.
+  if (Guest::scope != nullptr || !is_worth_computing(*node, node->input_bytes)) return;
   const auto lock = lock_graph();
   Watched& all = watched();
   if (all.nodes.size() >= all.prune_at) {
@@ -123,7 +125,7 @@ void watch_inputs(const NodePtr& node) {
 }
 
 void release_kept_inputs(const Device& device, std::size_t bytes) {
-  if (!any_watched.load(std::memory_order_relaxed)) return;
+  if (!any_watched.load(std::memory_order_relaxed) || Guest::scope != nullptr) return;
   const auto taken = static_cast<std::int64_t>(std::min<std::size_t>(bytes, 1UL << 40));
   if (until_search.fetch_sub(taken) > taken) return;
   // Computing allocates in turn.

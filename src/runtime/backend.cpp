@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fork_safe_mutex.hpp"
+#include "runtime/guest.hpp"
 
 namespace isobit {
 
@@ -17,10 +18,19 @@ BufferPtr Backend::keep(const std::string& name, const std::function<BufferPtr()
   std::unique_lock lock(fork_safe_mutex<Backend>());
   if (const auto found = kept_.find(name); found != kept_.end()) return found->second;
   lock.unlock();
+  // A guest's memory would not stay.
+  const std::unique_ptr<const GuestScope, void (*)(const GuestScope*)> guest(
+      std::exchange(Guest::scope, nullptr), [](const GuestScope* scope) { Guest::scope = scope; });
   const BufferPtr made = make();
+  // Buffers go back to the pool, which has a lock of its own, after this one is given up.
+  std::map<std::string, BufferPtr> dropped;
   lock.lock();
+  if (kept_bytes_ > most_kept_bytes) {
+    dropped.swap(kept_);
+    kept_bytes_ = 0;
+  }
+  kept_bytes_ += made->capacity;
   BufferPtr kept = kept_.emplace(name, made).first->second;
-  // If another thread was first, ours goes back to the pool, which has a lock of its own.
   lock.unlock();
   return kept;
 }

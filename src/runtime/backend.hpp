@@ -27,7 +27,7 @@ class Backend {
   [[nodiscard]] MemoryPool& pool() const { return *pool_; }
   [[nodiscard]] virtual DeviceCounters counters() const;
 
-  /// A small table that stays for as long as the queue. `make` is called unless `name` has one already.
+  /// A small table that stays until many others have come. `make` is called unless `name` has one already.
   BufferPtr keep(const std::string& name, const std::function<BufferPtr()>& make);
 
   /// Fills the first `bytes` of a new buffer. `writer` has been called for the last time when this returns.
@@ -62,10 +62,13 @@ class Backend {
   static constexpr std::size_t chunk_bytes = 8U << 20;
 
  private:
+  static constexpr std::size_t most_kept_bytes = 8U << 20;
+
   std::atomic<std::uint64_t> passes_ = 0;
   DeviceInfo info_;
   std::shared_ptr<MemoryPool> pool_;
   std::map<std::string, BufferPtr> kept_;
+  std::size_t kept_bytes_ = 0;
 };
 
 [[nodiscard]] inline ProfiledSpan transfer_span(Backend& backend, const char* name, std::size_t bytes) {

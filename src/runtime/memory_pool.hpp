@@ -14,6 +14,9 @@ namespace isobit {
 /// A host address, a CUDA device address, or a cl_mem.
 using MemoryHandle = void*;
 
+/// Kernels load up to this many bytes at once, and judge alignment by the offset from the start of a buffer.
+inline constexpr std::size_t buffer_alignment = 16;
+
 /// Where a pool gets memory.
 class MemorySource {
  public:

@@ -18,10 +18,9 @@ Recipe stored_form(const Array& array) {
   Recipe recipe = recipe_of(*array.node());
   if (recipe.op == Op::load) return recipe;
   if (recipe.op == Op::scalar) {
-    // The first bytes of a little-endian word are its narrower forms.
-    const auto bytes = std::as_bytes(std::span(&recipe.bits, 1)).first(item_size(array.dtype()));
+    // A kernel writes it, since an upload could make the host wait.
     return {.op = Op::load,
-            .buffer = dense_buffer(from_bytes(bytes, {}, array.dtype(), array.device())),
+            .buffer = dense_buffer(make_constant(array.device(), array.dtype(), {}, recipe.bits)),
             .strides = Strides(array.shape().size(), 0)};
   }
   const DenseData data = dense_data(array);
@@ -44,6 +43,19 @@ MoveJob move_job(const Shape& shape, DType dtype, const Buffer& out, const Strea
   job.args.element_bytes = static_cast<std::int64_t>(item_size(dtype));
   job.place(layout);
   return job;
+}
+
+Array moved_by_index(const Array& first, const Recipe& from, const Buffer& indices, const Stream& index,
+                     ChosenAxis chosen, MemoryHandle fault) {
+  const Shape& shape = first.shape();
+  BufferPtr result = allocate_for(first.device(), shape, first.dtype());
+  MoveJob job = move_job(shape, first.dtype(), *result, stream_of(0, row_major_strides(shape)), from, index);
+  job.index = indices.handle;
+  job.fault = fault;
+  job.args.chosen_length = chosen.length;
+  job.args.chosen_stride = chosen.stride;
+  first.device().backend().submit(JobOf(job));
+  return make_dense(first.device(), first.dtype(), shape, std::move(result));
 }
 
 Shape with_length(Shape shape, std::size_t axis, std::int64_t length) {
@@ -111,6 +123,10 @@ void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& stri
       JobOf(move_job(source.shape(), source.dtype(), *buffer, stream_of(offset, strides), from)));
 }
 
+void store_into(const Recipe& place, const Array& source) {
+  if (source.size() > 0 && !try_to_store(source, place)) copy_into(place.buffer, place.offset, place.strides, source);
+}
+
 Array gather_at(const Array& first, std::size_t axis, const Array& indices, ChosenAxis chosen, MemoryHandle fault) {
   const Shape& shape = first.shape();
   if (first.size() == 0) return make_constant(first.device(), first.dtype(), shape, 0);
@@ -121,15 +137,18 @@ Array gather_at(const Array& first, std::size_t axis, const Array& indices, Chos
   const Recipe list = stored_form(indices);
   Stream index{.offset = list.offset};
   index.strides[axis] = list.strides[0];
+  return moved_by_index(first, from, *list.buffer, index, chosen, fault);
+}
 
-  BufferPtr result = allocate_for(first.device(), shape, first.dtype());
-  MoveJob job = move_job(shape, first.dtype(), *result, stream_of(0, row_major_strides(shape)), from, index);
-  job.index = list.buffer->handle;
-  job.fault = fault;
-  job.args.chosen_length = chosen.length;
-  job.args.chosen_stride = chosen.stride;
-  first.device().backend().submit(JobOf(job));
-  return make_dense(first.device(), first.dtype(), shape, std::move(result));
+Array gather_along(const Array& array, std::size_t axis, const Array& indices) {
+  const Shape shape = with_length(array.shape(), axis, indices.shape()[axis]);
+  if (element_count(shape) == 0) return make_constant(array.device(), array.dtype(), shape, 0);
+  Recipe from = stored_form(array);
+  const ChosenAxis chosen{array.shape()[axis], std::exchange(from.strides[axis], 0)};
+  Recipe list = stored_form(indices);
+  for (std::size_t k = 0; k < shape.size(); ++k) list.strides[k] = indices.shape()[k] == 1 ? 0 : list.strides[k];
+  return moved_by_index(make_array(array.device(), array.dtype(), shape, from), from, *list.buffer,
+                        stream_of(list.offset, list.strides), chosen, nullptr);
 }
 
 Array gather(const Array& array, std::size_t axis, const Array& indices) {

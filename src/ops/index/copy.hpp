@@ -31,6 +31,12 @@ struct AlongAxis {
 /// Writes `source` into `buffer`, with these strides from `offset` on.
 void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& strides, const Array& source);
 
+/// The same, but a lazy array goes straight to a place that suits.
+void store_into(const Recipe& place, const Array& source);
+
+/// NumPy's `take_along_axis`. The i64 indices have the array's axes, broadcast along the others, and are in range.
+Array gather_along(const Array& array, std::size_t axis, const Array& indices);
+
 /// The elements along `axis` at a vector of i64 indices, all from 0 to below its length. Taking few elements of a view
 /// or a lazy array costs only those.
 Array gather(const Array& array, std::size_t axis, const Array& indices);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "isobit/sharing.hpp"
+#include "runtime/memory_pool.hpp"
 
 namespace isobit {
 
-/// `borrow`, for a caller that can give up the view: copying it would be a good part of a small call.
-Array borrow_view(MemoryView view, std::optional<CudaStream> producer);
+/// `borrow`, for a caller that can give up the view: copying it would be a good part of a small call. A guest's
+/// memory counts as not shared: it holds still, and all work on it is on one stream.
+Array borrow_view(MemoryView view, std::optional<CudaStream> producer, Sharing sharing = Sharing::borrowed);
 
 /// Whether the array is stored, in memory that is not from a pool.
 bool is_borrowed(const Array& array);

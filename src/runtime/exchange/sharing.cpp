@@ -22,9 +22,6 @@
 namespace isobit {
 namespace {
 
-/// Kernels load up to this many bytes at once, and judge alignment by the offset from the start of a buffer.
-constexpr std::uintptr_t buffer_alignment = 16;
-
 StreamQueue& queue_of(const Device& device) {
   if (StreamQueue* queue = device.backend().stream_queue()) return *queue;
   throw ValueError(fmt::format("{} has no streams: only CUDA devices do", device.name()));
@@ -36,15 +33,16 @@ struct Loan {
   std::optional<CudaStream> producer;
   std::shared_ptr<const void> owner;
 
-  Loan(void* start, std::size_t bytes, MemoryView& view, std::optional<CudaStream> stream)
-      : buffer{.handle = start, .capacity = bytes, .sharing = Sharing::borrowed},
+  Loan(void* start, std::size_t bytes, MemoryView& view, std::optional<CudaStream> stream, Sharing sharing)
+      : buffer{.handle = start, .capacity = bytes, .sharing = sharing},
         device(view.device),
         producer(stream),
         owner(std::move(view.owner)) {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
-    if (StreamQueue* queue = device.backend().stream_queue()) queue->await_unless_on(producer);
+    StreamQueue* queue = device.backend().stream_queue();
+    if (queue != nullptr && buffer.sharing == Sharing::borrowed) queue->await_unless_on(producer);
   }
 };
 
@@ -145,7 +143,7 @@ MemoryView pitched_view(const void* data, DType dtype, const Shape& shape, std::
 
 Array borrow(const MemoryView& view, std::optional<CudaStream> producer) { return borrow_view(view, producer); }
 
-Array borrow_view(MemoryView view, std::optional<CudaStream> producer) {
+Array borrow_view(MemoryView view, std::optional<CudaStream> producer, Sharing sharing) {
   check_addressable(view.device);
   check_shape("borrow", view.shape);
   if (view.strides.size() != view.shape.size()) {
@@ -159,7 +157,7 @@ Array borrow_view(MemoryView view, std::optional<CudaStream> producer) {
   // Kernels count on 0 and 1, where Pillow, for one, stores 255. The cast fuses with whatever reads the array.
   if (view.dtype == DType::boolean) {
     view.dtype = DType::u8;
-    return astype(borrow_view(std::move(view), producer), DType::boolean);
+    return astype(borrow_view(std::move(view), producer, sharing), DType::boolean);
   }
   const std::size_t size = item_size(view.dtype);
   const auto first = std::bit_cast<std::uintptr_t>(view.data);
@@ -169,8 +167,8 @@ Array borrow_view(MemoryView view, std::optional<CudaStream> producer) {
 
   const std::size_t bytes = (span + 1) * size;
   release_kept_inputs(view.device, bytes);
-  join_stream(view.device, producer);
-  const auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), bytes, view, producer);
+  if (sharing == Sharing::borrowed) join_stream(view.device, producer);
+  const auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), bytes, view, producer, sharing);
   return make_array(view.device, view.dtype, std::move(view.shape),
                     {.op = Op::load,
                      .buffer = BufferPtr(loan, &loan->buffer),

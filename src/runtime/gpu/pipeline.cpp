@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "runtime/gpu/program_source.hpp"
+#include "runtime/guest.hpp"
 #include "runtime/pass.hpp"
 
 namespace isobit::gpu {
@@ -81,7 +82,8 @@ int Pipeline::depth(const Pass& pass, int usual) const {
 std::int64_t Pipeline::local_bytes() const { return planner().local_bytes(); }
 
 MemoryHandle Pipeline::scratch(std::int64_t bytes) {
-  return scratch_.emplace_back(queue_.backend.pool().allocate(bytes))->handle;
+  BufferPtr buffer = Guest::scope == nullptr ? nullptr : Guest::allocate(queue_.backend, {bytes}, DType::u8);
+  return scratch_.emplace_back(buffer ? std::move(buffer) : queue_.backend.pool().allocate(bytes))->handle;
 }
 
 void Pipeline::add(std::string_view file, const LaunchPlan& plan, const Pass* pass, const Preamble& preamble,

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "isobit/sharing.hpp"
+#include "runtime/memory_pool.hpp"
+
+namespace isobit {
+
+/// The calling thread's `GuestScope`, as the library sees it.
+struct Guest {
+  static constinit thread_local const GuestScope* scope;
+
+  /// Null unless the scope is on this queue.
+  static BufferPtr allocate(const Backend& backend, const Shape& shape, DType dtype);
+};
+
+}  // namespace isobit
