@@ -209,6 +209,10 @@ CALLS = [
 ]
 
 # Areas of the registry whose peers are other programs, and the benchmarks that time them.
-TIMED_ELSEWHERE = {"images": "bench/image/images.py", "colour": "bench/media/video.cpp"}
+TIMED_ELSEWHERE = {
+    "images": "bench/image/images.py",
+    "colour": "bench/media/video.cpp",
+    "layers": "bench/torch_steps.py",
+}
 # These do no work on a device, and Python has them as methods of `Key`.
 KEY_FUNCTIONS = {"random_key", "child_key"}

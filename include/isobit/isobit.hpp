@@ -22,6 +22,7 @@
 #include "isobit/io.hpp"
 #include "isobit/joining.hpp"
 #include "isobit/kernel.hpp"
+#include "isobit/layers.hpp"
 #include "isobit/linalg.hpp"
 #include "isobit/math.hpp"
 #include "isobit/members.hpp"

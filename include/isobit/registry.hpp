@@ -85,7 +85,7 @@ struct Parameter {
   Type type = {};
 };
 
-inline constexpr std::size_t max_arguments = 10;
+inline constexpr std::size_t max_arguments = 11;
 
 struct Function {
   using Erased = void (*)();

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "isobit/linalg.hpp"
 #include "isobit/registry.hpp"
 
 // How a source file declares its functions to `isobit eval`, Python, `verify` and the reference:
@@ -19,6 +20,10 @@
     add_rows_of_##table(rows);                                  \
   }                                                             \
   void add_rows_of_##table(registry::Rows& rows)
+
+namespace isobit {
+constexpr registry::Words words_of(Accumulate /*tag*/) { return {"a rule", "sm90, sm80, fma"}; }
+}  // namespace isobit
 
 namespace isobit::registry {
 

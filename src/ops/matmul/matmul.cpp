@@ -90,8 +90,6 @@ Array multiply(const Array& a, const Array& b, const Shape& batch, const Shape& 
 
 }  // namespace
 
-constexpr registry::Words words_of(Accumulate /*tag*/) { return {"a rule", "sm90, sm80, fma"}; }
-
 Array matmul(const Array& a, const Array& b, Accumulate accumulate, std::optional<DType> dtype) {
   check_same_device("matmul", a, b);
   if (a.ndim() == 0 || b.ndim() == 0) {

@@ -16,6 +16,13 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Array in_working_type(const Array& array) { return astype(array, working_float_type(array.dtype())); }
 
+/// `log(sum(exp(below_peak)))`. One term is exactly 1. Leaving it to log1p keeps the digits of the others, however
+/// small they are. Counting the peaks also avoids inf - inf.
+Array log_of_total(const Array& is_peak, const Array& below_peak, const Axes& axes) {
+  const Array others = sum(where(is_peak, 0, exp(below_peak)), axes, true);
+  return log1p(others + astype(sum(is_peak, axes, true) - 1, below_peak.dtype()));
+}
+
 }  // namespace
 
 Array softmax(const Array& array, const Axes& axes) {
@@ -32,7 +39,7 @@ Array log_softmax(const Array& array, const Axes& axes) {
   const Array x = in_working_type(array);
   // `x - logsumexp(x)` would lose the small logarithm beside a large maximum.
   const Array below_peak = where(x == infinity, 0, x - fold(x, reduced, ReducerKind::maximum));
-  return astype(below_peak - logsumexp(below_peak, axes, true), float_type(array.dtype()));
+  return astype(below_peak - log_of_total(below_peak == 0, below_peak, axes), float_type(array.dtype()));
 }
 
 Array logsumexp(const Array& array, const Axes& axes, bool keepdims) {
@@ -40,12 +47,8 @@ Array logsumexp(const Array& array, const Axes& axes, bool keepdims) {
   if (array.size() == 0) return full(reduced.result_shape(), -infinity, float_type(array.dtype()), array.device());
   const Array x = in_working_type(array);
   const Array peak = max(x, axes, true);
-  // One term is exactly 1. Leaving it to log1p keeps the digits of the others, however small they are. Counting the
-  // peaks also avoids inf - inf.
-  const Array is_peak = x == peak;
-  const Array rest =
-      sum(where(is_peak, 0, exp(x - peak)), axes, true) + astype(sum(is_peak, axes, true) - 1, x.dtype());
-  return reshape(astype(peak + log1p(rest), float_type(array.dtype())), reduced.result_shape());
+  return reshape(astype(peak + log_of_total(x == peak, x - peak, axes), float_type(array.dtype())),
+                 reduced.result_shape());
 }
 
 IB_FUNCTIONS(softmax, "statistics") {

@@ -79,7 +79,7 @@ Work ScatterJob::work() const {
 }
 
 std::optional<Array> sum_into_bins(const Array& values, const Array& targets, const Shape& shape, BufferPtr edges,
-                                   const ScatteredRows* rows) {
+                                   const ScatteredRows* rows, bool are_in_range) {
   const Device& device = values.device();
   const DType dtype = working_type(values.dtype());
   const std::array roots{astype(values, dtype), targets};
@@ -95,8 +95,16 @@ std::optional<Array> sum_into_bins(const Array& values, const Array& targets, co
                        .edges = std::move(edges),
                        .rows = rows};
   device.backend().queue(job);
-  if (!job.edges && marks_fault(device, *fault, DType::i64)) return std::nullopt;
+  if (!job.edges && !are_in_range && marks_fault(device, *fault, DType::i64)) return std::nullopt;
   return astype(make_dense(device, dtype, shape, std::move(sums)), sum_type(values.dtype()));
+}
+
+Array sum_into_rows(const Array& values, const Array& rows, std::int64_t size) {
+  Shape shape = values.shape();
+  shape[0] = size;
+  if (values.size() == 0 || size == 0) return make_constant(values.device(), sum_type(values.dtype()), shape, 0);
+  const std::optional<ScatteredRows> whole = as_whole_rows(values, rows, size);
+  return sum_into_bins(values, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr, true).value();
 }
 
 Array scatter_add(const Array& values, const Array& index, std::int64_t size) {

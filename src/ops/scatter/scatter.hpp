@@ -13,6 +13,10 @@ struct ScatteredRows;
 /// `targets` broadcasts to `values` and holds i64 bin numbers or, with `edges`, keys. Gives nothing if a bin number is
 /// out of range.
 std::optional<Array> sum_into_bins(const Array& values, const Array& targets, const Shape& shape,
-                                   BufferPtr edges = nullptr, const ScatteredRows* rows = nullptr);
+                                   BufferPtr edges = nullptr, const ScatteredRows* rows = nullptr,
+                                   bool are_in_range = false);
+
+/// `scatter_add` for i64 rows that are known to be from 0 to below `size`. It does not wait for the device.
+Array sum_into_rows(const Array& values, const Array& rows, std::int64_t size);
 
 }  // namespace isobit
