@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Trains a small language model from one seed on each device, and shows that the weights end the same, bit for bit.
 
-Every sum, product and maths function comes from isobit.torch. PyTorch supplies autograd, and operations that only move
-or select values, which cannot round.
+It calls isobit.torch by name for every sum, product and maths function, and leaves the rest of PyTorch as it is.
+train_torch.py shows the usual way, which needs no change to a program.
 """
 
 from __future__ import annotations

@@ -9,8 +9,8 @@ from types import FrameType
 
 from . import _core
 
-# These serve operators, indexing and autograd, so nobody has written their names.
-_UNWRITTEN = ("method", "forward", "backward")
+# These serve operators, indexing and several functions, so nobody has written their names.
+_UNWRITTEN = ("method", "function")
 
 
 class NotAnArrayError(TypeError):
@@ -20,7 +20,7 @@ class NotAnArrayError(TypeError):
 def _public_call() -> str | None:
     """The function or class through which the user's code has entered the package."""
     entry: FrameType = sys._getframe()
-    while entry.f_back is not None and entry.f_back.f_globals.get("__package__") == __package__:
+    while entry.f_back is not None and entry.f_back.f_globals.get("__package__") in ("isobit", "isobit.torch"):
         entry = entry.f_back
     name = entry.f_code.co_name
     if name == "__init__":

@@ -34,8 +34,22 @@ nb::object tuple_of(Arguments arguments) {
   return nb::tuple(items);
 }
 
-/// Sets Python's error for the exception in flight. Only a function of nanobind's reaches its translators.
+struct DirectFunction {
+  PyMethodDef definition;
+  std::function<nb::object(Arguments)> body;
+};
+
+PyObject* call_direct(PyObject* capsule, PyObject* const* arguments, Py_ssize_t count) {
+  return guarded([&] {
+    const auto* function = static_cast<const DirectFunction*>(PyCapsule_GetPointer(capsule, nullptr));
+    return function->body({arguments, static_cast<std::size_t>(count)});
+  });
+}
+
+}  // namespace
+
 void translate_exception() {
+  // Only a function of nanobind's reaches its translators.
   try {
     const nb::object rethrow =
         nb::cpp_function([thrown = std::current_exception()] { std::rethrow_exception(thrown); });
@@ -44,25 +58,6 @@ void translate_exception() {
     PyErr_NoMemory();
   }
 }
-
-struct DirectFunction {
-  PyMethodDef definition;
-  std::function<nb::object(Arguments)> body;
-};
-
-PyObject* call_direct(PyObject* capsule, PyObject* const* arguments, Py_ssize_t count) {
-  try {
-    const auto* function = static_cast<const DirectFunction*>(PyCapsule_GetPointer(capsule, nullptr));
-    return function->body({arguments, static_cast<std::size_t>(count)}).release().ptr();
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const std::exception&) {
-    translate_exception();
-  }
-  return nullptr;
-}
-
-}  // namespace
 
 Call::Call(const char* name, Arguments arguments, std::size_t count) : name_(name), arguments_(arguments) {
   if (arguments.size() != count) nb::raise_type_error("%s: takes %zu arguments", name, count);

@@ -111,6 +111,22 @@ class Call {
   bool has_floats_ = false;
 };
 
+/// Raises the exception that is being handled in Python.
+void translate_exception();
+
+/// The body of a function that Python calls directly.
+template <class Body>
+PyObject* guarded(const Body& body) {
+  try {
+    return body().release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception&) {
+    translate_exception();
+  }
+  return nullptr;
+}
+
 /// Adds a function that Python calls directly, which saves a small call the time of nanobind's dispatch.
 void define_direct(nb::module_& module, const char* name, std::function<nb::object(Arguments)> function);
 
@@ -139,6 +155,7 @@ void define(nb::module_& module, const char* name, const Lambda& lambda) {
   define(module, name, +lambda);
 }
 
+void add_torch(nb::module_& module);
 void add_exchange(nb::module_& module);
 void add_array_functions(nb::module_& module);
 void add_csv_functions(nb::module_& module);

@@ -10,18 +10,6 @@
 
 namespace isobit::python {
 
-/// DLPack's table of C functions, which spare a call the Python protocol and tell us the producer's stream.
-struct ExchangeApi {
-  std::uint32_t major;
-  std::uint32_t minor;
-  const ExchangeApi* older;
-  void* allocate;
-  int (*to_tensor)(void* object, DLManagedTensorVersioned** tensor);
-  int (*to_object)(DLManagedTensorVersioned* tensor, void** object);
-  void* view;
-  int (*current_stream)(std::int32_t type, std::int32_t index, void** stream);
-};
-
 namespace {
 
 using namespace nb::literals;
@@ -105,22 +93,6 @@ void refuse_if_tracked(nb::handle tensor) {
   static const nb::handle requires_grad = interned("requires_grad");
   if (!nb::getattr(tensor, requires_grad).is(Py_True)) return;
   throw nb::value_error("the tensor requires a gradient, which this call would lose; use isobit.torch, or detach() it");
-}
-
-Device open_device(DlpackDevice device) {
-  static auto& known = *new std::unordered_map<std::int64_t, Device>;
-  const auto key = std::bit_cast<std::int64_t>(device);
-  if (const auto found = known.find(key); found != known.end()) return found->second;
-  Device opened = unlocked([&] { return open_dlpack_device(device); });
-  return known.emplace(key, std::move(opened)).first->second;
-}
-
-std::optional<CudaStream> stream_of(const ExchangeApi& api, const Device& device) {
-  if (!current_stream(device)) return std::nullopt;
-  const DlpackDevice place = dlpack_device(device);
-  void* stream = nullptr;
-  if (api.current_stream(place.type, place.index, &stream) != 0) throw nb::python_error();
-  return std::bit_cast<CudaStream>(stream);
 }
 
 template <class Tensor>
@@ -305,6 +277,29 @@ nb::object enter_stream(const nb::args& arguments) {
 }
 
 }  // namespace
+
+void refuse_transformed_tensor(nb::handle tensor, bool has_memory, bool& is_without_modes) {
+  if (!has_memory) package_function("refuse_if_transformed")(tensor);
+  refuse_if_transformed(tensor, is_without_modes);
+}
+
+const ExchangeApi* exchange_api_of(nb::handle type) { return protocol_of(type).api; }
+
+Device open_device(DlpackDevice device) {
+  static auto& known = *new std::unordered_map<std::int64_t, Device>;
+  const auto key = std::bit_cast<std::int64_t>(device);
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  Device opened = unlocked([&] { return open_dlpack_device(device); });
+  return known.emplace(key, std::move(opened)).first->second;
+}
+
+std::optional<CudaStream> stream_of(const ExchangeApi& api, const Device& device) {
+  if (!current_stream(device)) return std::nullopt;
+  const DlpackDevice place = dlpack_device(device);
+  void* stream = nullptr;
+  if (api.current_stream(place.type, place.index, &stream) != 0) throw nb::python_error();
+  return std::bit_cast<CudaStream>(stream);
+}
 
 Array exported(ArrayObject& object) {
   // Through a view as bytes, a consumer could leave other values than 0 and 1 in our booleans.

@@ -9,7 +9,26 @@
 
 namespace isobit::python {
 
-struct ExchangeApi;
+/// DLPack's table of C functions, which spare a call the Python protocol and tell us the producer's stream.
+struct ExchangeApi {
+  std::uint32_t major;
+  std::uint32_t minor;
+  const ExchangeApi* older;
+  void* allocate;
+  int (*to_tensor)(void* object, DLManagedTensorVersioned** tensor);
+  int (*to_object)(DLManagedTensorVersioned* tensor, void** object);
+  int (*view)(void* object, void* tensor);
+  int (*current_stream)(std::int32_t type, std::int32_t index, void** stream);
+};
+
+/// Null if the type has none. These need the GIL.
+const ExchangeApi* exchange_api_of(nb::handle type);
+Device open_device(DlpackDevice device);
+/// The producer's current stream, on a CUDA device.
+std::optional<CudaStream> stream_of(const ExchangeApi& api, const Device& device);
+
+/// Throws where PyTorch would go wrong by not seeing our work. The flag starts false, and spares further tensors.
+void refuse_transformed_tensor(nb::handle tensor, bool has_memory, bool& is_without_modes);
 
 /// The foreign arrays that one call reads.
 class Loans {

@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import pytest
@@ -12,3 +13,18 @@ settings.register_profile(
 )
 settings.load_profile("isobit")
 pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(scope="module")
+def isobit_torch():
+    module = importlib.import_module("isobit.torch")
+    yield module
+    module.disable()
+
+
+@pytest.fixture
+def reproducible_torch(isobit_torch):
+    """Enabling takes a second, so it lasts until a test disables it."""
+    if not isobit_torch.is_enabled():
+        isobit_torch.enable()
+    importlib.import_module("torch").manual_seed(0)

@@ -52,7 +52,7 @@ def environment(wheel, tmp_path_factory):
 def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.split("/")[0] for name in names} == {"isobit", f"isobit-{ib.__version__}.dist-info"}
-    assert {"isobit/py.typed", "isobit/_core.pyi", "isobit/torch.py"} <= set(names)
+    assert {"isobit/py.typed", "isobit/_core.pyi", "isobit/torch/__main__.py"} <= set(names)
     assert not [name for name in names if "libmpi" in name or name.endswith((".a", ".hpp", ".pyc"))]
 
 

@@ -114,7 +114,7 @@ def is_plain_data(kind):
     return not any(inspect.isroutine(value) for name, value in vars(kind).items() if not name.startswith("_"))
 
 
-PYTHON_MODULES = sorted(file.stem for file in ROOT.glob("python/isobit/[a-z]*.py"))
+PYTHON_MODULES = sorted(["torch", *(file.stem for file in ROOT.glob("python/isobit/[a-z]*.py"))])
 
 
 @pytest.mark.parametrize("module", ["", *PYTHON_MODULES])
@@ -124,8 +124,8 @@ def test_python(module):
     listed = names_in(modules[module] if module else " ".join(table_rows(page, "Area", "Names in `isobit`").values()))
     if module == "torch":
         # Read, not imported, so that this needs no PyTorch.
-        tree = ast.parse((ROOT / "python/isobit/torch.py").read_text())
-        assert listed == {node.name for node in tree.body if isinstance(node, ast.FunctionDef) and node.name[0] != "_"}
+        tree = ast.parse((ROOT / "python/isobit/torch/__init__.py").read_text())
+        assert listed == set(ast.literal_eval(tree.body[-1].value))
         return
     imported = importlib.import_module(f"isobit.{module}") if module else ib
     classes = table_rows(page, "Class", "Members")

@@ -163,7 +163,7 @@ def test_no_gradient_is_lost_silently():
 def test_bad_tensors_give_errors():
     with pytest.raises(IndexError, match="index 7 at position 0"):
         it.take(torch.ones(3), torch.tensor([7]))
-    with pytest.raises(ValueError, match="complex"):
+    with pytest.raises(it.NotReproducibleError, match="complex"):
         it.sum(torch.ones(3, dtype=torch.complex64))
     with pytest.raises(TypeError, match="must return Isobit arrays"):
         it.apply(lambda a: 1, torch.ones(3))
@@ -177,4 +177,4 @@ def test_training_learns_and_ends_in_the_recorded_weights(device):
     losses, digest = runpy.run_path(str(ROOT / "examples/reproducible_training.py"))["train"](device, 42, 200)
     assert losses[0] > 2.5
     assert losses[-1] < 0.1
-    assert digest == "c4208e2e7c044d4962d558b475e7b91f"
+    assert digest == "1861a9ff7d429a07f0444dd0258e0b4e"

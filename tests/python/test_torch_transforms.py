@@ -61,7 +61,7 @@ TRANSFORMS = {
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_a_transform_that_would_miss_our_work_is_refused(transform, square):
     run, cause = TRANSFORMS[transform]
-    with pytest.raises((NotImplementedError, ValueError, BufferError), match=cause):
+    with pytest.raises((NotImplementedError, ValueError, BufferError, it.NotReproducibleError), match=cause):
         run(SQUARES[square], torch.tensor([1.0, 2.0]))
 
 

@@ -134,5 +134,5 @@ def test_out_is_written():
         for out in (torch.empty(0), torch.zeros_like(getattr(torch, name)(*arguments))):
             assert getattr(it, name)(*arguments, out=out) is out
             torch.testing.assert_close(out, getattr(torch, name)(*arguments))
-    with pytest.raises(ValueError, match=r"exp: out is of torch\.int64"):
+    with pytest.raises(ValueError, match=r"out is of torch\.int64"):
         it.exp(x, out=x.long())

@@ -1,0 +1,200 @@
+"""Kernels from the rows of python/module/torch, PyTorch's own kernels, and the error for what has neither."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sysconfig
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn, TypeAlias
+
+import torch
+from torch import Tensor
+from torch._prims_common.wrappers import _maybe_resize_out as resize_out
+
+from .. import _core
+from ._seeds import draw_seed
+
+if not hasattr(Tensor, "__dlpack_c_exchange_api__") or torch.__version__ < (2, 11):
+    raise ImportError(f"isobit.torch needs PyTorch 2.11 or newer, not {torch.__version__}")
+
+Kernel: TypeAlias = Callable[..., Any]
+#: One overload, such as `torch.ops.aten.add.Tensor`.
+Operator: TypeAlias = Any
+
+aten = torch.ops.aten
+#: The types that our kernels take.
+DTYPES = frozenset(
+    {torch.bool, torch.float16, torch.bfloat16, torch.float32, torch.float64}
+    | {getattr(torch, f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
+)
+
+
+class NotReproducibleError(RuntimeError):
+    """An operation has no kernel that gives the same bits everywhere."""
+
+
+def users_line() -> str:
+    """The innermost that is not a library's, or else not PyTorch's or ours."""
+    ours = tuple(os.path.dirname(path) + os.sep for path in (torch.__file__, os.path.dirname(__file__)))
+    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    stack = traceback.extract_stack()
+    frames = [frame for frame in stack if not frame.filename.startswith((*ours, "<frozen"))] or stack
+    frame = ([frame for frame in frames if not frame.filename.startswith(libraries)] or frames)[-1]
+    node = torch._C._current_autograd_node()
+    return f"{frame.filename}:{frame.lineno}" + (f", in the backward pass of {node.name()}" if node else "")
+
+
+def refuse(name: str, reason: str = "") -> NoReturn:
+    short = name.partition(".")[0].removeprefix("aten::")
+    raise NotReproducibleError(
+        f"{name} cannot give the same bits on every device{reason and f', since {reason}'} (called at {users_line()}). "
+        f"To let PyTorch run it anyway, pass allow=[{short!r}] to isobit.torch.enable, or --allow {short}"
+    )
+
+
+def require(conditions: Tensor, message: str, error: type[Exception] = RuntimeError) -> None:
+    """On CUDA it fails later, as PyTorch's own checks do, so that the host need not wait."""
+    if conditions.is_cuda:
+        torch._assert_async(conditions.all(), message)
+    elif not conditions.all():
+        raise error(message)
+
+
+_KEYS = {name: torch.DispatchKeySet(getattr(torch.DispatchKey, name)) for name in ("CPU", "CUDA")}
+
+
+@functools.cache
+def native(op: Operator) -> Callable[..., Any]:
+    """PyTorch's kernels, as (whether on CUDA, arguments). The first call must come before they are replaced."""
+
+    def find(key: str) -> Kernel | None:
+        if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(op.name(), key):
+            return None
+        return functools.partial(torch.library.get_kernel(op, key).call_boxed, _KEYS[key])
+
+    kernels = (find("CPU"), find("CUDA"))
+
+    def call(is_on_gpu: bool, /, *arguments: Any, **keywords: Any) -> Any:
+        return (kernels[is_on_gpu] or refuse(op.name()))(*arguments, **keywords)
+
+    return call
+
+
+def _stand_in(value: Any, argument: Any) -> Any:
+    if isinstance(value, list):
+        return [_stand_in(item, argument) for item in value]
+    if isinstance(value, int | float | complex) and isinstance(argument.type, torch.TensorType):
+        return torch.tensor(value, device="cpu")
+    if isinstance(value, Tensor) and (_is_written(argument) or not value.is_cpu):
+        # PyTorch objects to writing where elements repeat, so a copy must repeat them too.
+        distinct = value.detach()[tuple(slice(None if stride else 1) for stride in value.stride())]
+        return distinct.to("cpu", copy=True).expand(value.shape)
+    return None if isinstance(value, torch.Generator) else value
+
+
+def _blame(op: Operator, arguments: Mapping[str, Any], message: str) -> None:
+    """After a failure of ours, raises PyTorch's own error, or a refusal if it has none.
+
+    It is asked on the CPU, since on CUDA an error can break the context.
+    """
+    schema = op._schema.arguments
+    copies = {one.name: _stand_in(arguments.get(one.name, one.default_value), one) for one in schema}
+    try:
+        native(op)(False, *[copies.pop(one.name) for one in schema if not one.kwarg_only], **copies)
+    except NotReproducibleError:
+        return
+    except (RuntimeError, IndexError, ValueError, TypeError) as error:
+        raise error from None
+    if len({value.device for value in arguments.values() if isinstance(value, Tensor)}) == 1:
+        refuse(op.name(), f"Isobit's kernel lacks this case: {message}")
+
+
+def with_native_errors(op: Operator, kernel: Kernel) -> Kernel:
+    """For a kernel in Python. Where it fails and PyTorch's would too, the error is PyTorch's."""
+    names = [argument.name for argument in op._schema.arguments]
+    native(op)
+
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return kernel(*arguments, **keywords)
+        except (NotReproducibleError, torch.OutOfMemoryError):
+            raise
+        except (RuntimeError, IndexError, ValueError) as error:
+            # On the CPU a lack of memory has no type of its own.
+            if "can't allocate memory" not in str(error):
+                _blame(op, {**dict(zip(names, arguments, strict=False)), **keywords}, str(error))
+            raise
+
+    return checked
+
+
+def _fail(name: str, op: Operator | None, message: str, is_valid: bool, arguments: Mapping[str, Any]) -> NoReturn:
+    if is_valid:
+        refuse(name, message)
+    if op is not None:
+        _blame(op, arguments, message)
+    raise RuntimeError(f"{name}: {message}")
+
+
+def _is_written(argument: Any) -> bool:
+    return argument.alias_info is not None and argument.alias_info.is_write
+
+
+def base_name(op: Operator) -> tuple[str, bool]:
+    """The name of the function, and whether this is its form in place."""
+    name = op._schema.name.partition("::")[2]
+    if name in ("__ilshift__", "__irshift__"):
+        return name.replace("__i", "__"), True
+    is_in_place = name.endswith("_") and not name.endswith("__")
+    return name[:-1] if is_in_place else name, is_in_place
+
+
+_ROWS: defaultdict[str, list[tuple[int, list[str]]]] = defaultdict(list)
+for _number, (_names, _parameters) in enumerate(
+    _core.connect_torch(
+        module=torch,
+        tensor_type=Tensor,
+        # Compiled code allocates through these, at a third of the cost of `torch.empty_strided`.
+        empty_on_cpu=torch._C._dynamo.guards._empty_strided_cpu,
+        empty_on_gpu=torch._C._dynamo.guards._empty_strided_cuda,
+        exchange_gpu=torch.cuda._exchange_device,
+        default_dtype=torch.get_default_dtype,
+        draw_seed=draw_seed,
+        resize=resize_out,
+        assert_later=torch._assert_async,
+    )
+):
+    for _name in _names.split():
+        _ROWS[_name].append((_number, _parameters.split()))
+
+
+def compiled_kernel(op: Operator) -> Kernel | None:
+    """From the first row of that name which understands all of the overload's arguments."""
+    name, is_in_place = base_name(op)
+    schema = op._schema.arguments
+    names = [argument.name for argument in schema]
+    outs = [at for at, argument in enumerate(schema) if argument.is_out]
+    for row, parameters in _ROWS.get(name, ()):
+        if all(argument.is_out or argument.name in parameters for argument in schema):
+            native(op)
+            return _core.torch_kernel(
+                row,
+                tuple(names),
+                tuple(argument.default_value for argument in schema),
+                tuple(names.index(parameter) if parameter in names else -1 for parameter in parameters),
+                (0,) if is_in_place else tuple(outs),
+                is_in_place,
+                functools.partial(_fail, op.name(), op),
+            )
+    return None
+
+
+def row_function(name: str, *, in_place: bool = False) -> Kernel:
+    """A row that is no operator's. It takes its parameters in their order."""
+    [(row, parameters)] = _ROWS[name]
+    places = tuple(range(len(parameters)))
+    fail = functools.partial(_fail, name, None)
+    return _core.torch_kernel(row, tuple(parameters), (None,) * len(places), places, (0,) * in_place, in_place, fail)

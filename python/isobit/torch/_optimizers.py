@@ -1,0 +1,51 @@
+"""Optimisers round alike whether they are fused, `foreach` or a loop: all three become the loop."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._kernels import Kernel
+
+
+def optimizer_modules() -> list[ModuleType]:
+    return [module for name, module in list(sys.modules.items()) if name.startswith("torch.optim.") and module]
+
+
+def _as_fused(loop: Kernel) -> Kernel:
+    """A fused step also unscales the gradients, and does nothing if one has overflowed."""
+    signature = inspect.signature(loop)
+
+    def step(*arguments: Any, **keywords: Any) -> None:
+        given = signature.bind(*arguments, **keywords).arguments
+        scale: Tensor | None = given["grad_scale"]
+        if given["found_inf"] is not None and given["found_inf"].item():
+            return
+        for gradient in given["grads"] if scale is not None else ():
+            gradient.div_(scale.to(gradient.device))  # type: ignore[union-attr]
+        changes: dict[str, Any] = {"grad_scale": None, "found_inf": None}
+        if steps := given.get("state_steps"):
+            # The counts lie on the GPU, where the loop would wait for each.
+            changes["state_steps"] = list(
+                torch.stack([count.to(steps[0].device) for count in steps]).to("cpu", copy=True)
+            )
+            torch._foreach_add_(steps, 1)
+        loop(**{**given, **changes})
+
+    return step
+
+
+def replacements() -> Iterator[tuple[ModuleType, str, Kernel]]:
+    for module in optimizer_modules():
+        for name, loop in list(vars(module).items()):
+            if name.startswith("_single_tensor_"):
+                if hasattr(module, other := name.replace("_single_", "_multi_")):
+                    yield module, other, loop
+                if hasattr(module, other := name.replace("_single_tensor_", "_fused_")):
+                    yield module, other, _as_fused(loop)

@@ -1,0 +1,243 @@
+"""Turning it on and off."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib.util
+import multiprocessing.spawn
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import torch
+from torch._decomp import decompositions
+
+from .. import _core
+from .._devices import Device
+from .._errors import choice
+from . import _host_maths, _keras, _optimizers
+from ._autocast import autocast_kernels, clear_cache
+from ._kernels import Kernel, Operator, native, users_line
+from ._sparse import SPARSE_KERNELS
+from ._table import DENSE_KEYS, OTHER_KEYS, entry_of, has_kernel, only_moves, operators, refusal
+
+TESTED_VERSIONS = ("2.11", "2.16")
+RULES = ("sm90", "sm80", "fma")
+Rule = Literal["sm90", "sm80", "fma"]
+#: PyTorch's own kernels outside aten. Of those for several processes, only sums round.
+_VENDOR_SPACES = frozenset({"mkldnn", "mkl", "onednn", "quantized", "_quantized", "sparse", "prepacked", "inductor"})
+_COLLECTIVE_SPACES = frozenset({"c10d", "symm_mem"})
+
+
+class Choices(NamedTuple):
+    accumulate: str
+    device: str | None
+    allow: frozenset[str]
+
+
+class _Enabled:
+    """All that `enable` has changed."""
+
+    def __init__(self, choices: Choices) -> None:
+        self.choices = choices
+        self.undo = contextlib.ExitStack()
+        self.libraries: dict[str, Any] = {}
+        self.seen: set[Operator] = set()
+
+    def register(self, op: Operator, kernel: Kernel, key: str) -> None:
+        if op.namespace not in self.libraries:
+            self.libraries[op.namespace] = torch.library.Library(op.namespace, "IMPL")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            self.libraries[op.namespace].impl(op, kernel, key, allow_override=True)
+
+    def replace_kernels(self) -> None:
+        """Of the operators that have come since the last call."""
+        new = [op for op in operators() if op not in self.seen]
+        self.seen.update(new)
+        replacements = [(op, *found) for op in new if not self.choices.allow & _names(op) for found in _kernels_of(op)]
+        for op, kernel, key in [*replacements, *autocast_kernels(op for op in new if op.namespace == "aten")]:
+            self.register(op, kernel, key)
+
+    def assign(self, owner: object, name: str, value: object) -> None:
+        if hasattr(owner, name):
+            self.undo.callback(setattr, owner, name, getattr(owner, name))
+        else:
+            self.undo.callback(delattr, owner, name)
+        setattr(owner, name, value)
+
+    def switch_off(self, read: Callable[[], bool], write: Callable[[bool], object]) -> None:
+        self.undo.callback(write, read())
+        write(False)
+
+    def close(self) -> None:
+        self.undo.close()
+        for library in self.libraries.values():
+            library._destroy()
+        _core.set_torch_choices(0, "")
+
+
+def _names(op: Operator) -> set[str]:
+    """By which a user may allow it."""
+    names = {op.name(), op._schema.name, op._schema.name.removesuffix("_")}
+    return names | {name.partition("::")[2] for name in names}
+
+
+def _reported(op: Operator, key: str) -> Kernel:
+    run = functools.partial(native(op), key == "CUDA")
+
+    def kernel(*arguments: Any, **keywords: Any) -> Any:
+        _report(op.name())
+        return run(*arguments, **keywords)
+
+    return kernel
+
+
+@functools.cache
+def _report(name: str) -> None:
+    warnings.warn(
+        f"Isobit cannot see inside {name}, whose bits may differ between devices (called at {users_line()})",
+        stacklevel=1,
+    )
+
+
+def _kernels_of(op: Operator) -> Iterator[tuple[Kernel, str]]:
+    if op.namespace == "aten":
+        entry = entry_of(op)
+        if entry.kernel:
+            yield from ((entry.kernel, key) for key in entry.keys)
+        for key in () if only_moves(op) else OTHER_KEYS:
+            if op in SPARSE_KERNELS and key in ("SparseCPU", "SparseCUDA"):
+                yield SPARSE_KERNELS[op], key
+            elif has_kernel(op, key):
+                yield refusal(op, "its tensors are not dense"), key
+    elif op.namespace in _VENDOR_SPACES or (op.namespace in _COLLECTIVE_SPACES and "reduce" in op.name()):
+        yield from ((refusal(op), key) for key in (*DENSE_KEYS, *OTHER_KEYS) if has_kernel(op, key))
+    elif op.namespace not in _COLLECTIVE_SPACES:
+        yield from ((_reported(op, key), key) for key in DENSE_KEYS if has_kernel(op, key))
+
+
+def _upsample_linear(x: Any, *settings: Any) -> Any:
+    return (torch._C._nn.upsample_bilinear2d if x.ndim == 4 else torch._C._nn.upsample_trilinear3d)(x, *settings)
+
+
+def _close_bypasses(state: _Enabled) -> None:
+    """Turns off what would choose by device or by host, or compute past the dispatcher."""
+    state.undo.enter_context(torch.compiler.set_stance("force_eager"))
+    state.switch_off(torch._C._jit_texpr_fuser_enabled, torch._C._jit_set_texpr_fuser_enabled)
+    state.switch_off(torch.backends.mha.get_fastpath_enabled, torch.backends.mha.set_fastpath_enabled)
+    # Threads of autograd's own would change the order in which gradients are added.
+    state.switch_off(torch._C._is_multithreading_enabled, torch._C._set_multithreading_enabled)
+    # Whether the package is installed decides the order of an `einsum`.
+    state.assign(torch.backends.opt_einsum, "enabled", False)
+    # In PyTorch's deterministic mode, CUDA takes these in place of the operators.
+    state.assign(decompositions, "_upsample_linear_vec", _upsample_linear)
+    state.assign(decompositions, "_replication_pad", lambda x, widths: torch._C._nn.pad(x, widths, "replicate", None))
+    state.assign(torch, "clear_autocast_cache", functools.partial(clear_cache, torch.clear_autocast_cache))
+    for module, name, function in list(_optimizers.replacements()):
+        state.assign(module, name, function)
+    for module in (*_optimizers.optimizer_modules(), torch.nn.init):
+        for function, code in _host_maths.rewritten(module):
+            state.assign(function, "__code__", code)
+            state.assign(module, _host_maths.HOOK, _host_maths.call)
+
+
+class _InChild(NamedTuple):
+    choices: Choices
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _enable, (self.choices,)
+
+
+def _follow_newcomers(state: _Enabled) -> None:
+    """Spawned processes, extensions and Keras, which may come later, and Triton's kernels."""
+    prepare, load = multiprocessing.spawn.get_preparation_data, torch.ops.load_library
+    state.assign(
+        multiprocessing.spawn, "get_preparation_data", lambda name: {**prepare(name), "isobit": _InChild(state.choices)}
+    )
+
+    def load_library(path: str) -> None:
+        load(path)
+        state.replace_kernels()
+
+    def adapt_keras() -> None:
+        for replacement in list(_keras.replacements()):
+            state.assign(*replacement)
+
+    state.assign(torch.ops, "load_library", load_library)
+    adapt_keras()
+    sys.meta_path.insert(0, watch := _keras.ImportWatch(adapt_keras))
+    state.undo.callback(sys.meta_path.remove, watch)
+    if torch.cuda.is_available() and importlib.util.find_spec("triton"):
+        hooks = importlib.import_module("triton").knobs.runtime.launch_enter_hook
+        report = lambda launch: _report(f"the Triton kernel {launch.get()['name']}")  # noqa: E731
+        hooks.add(report)
+        state.undo.callback(hooks.remove, report)
+
+
+_state: _Enabled | None = None
+
+
+def _enable(choices: Choices) -> None:
+    global _state
+    disable()
+    state = _Enabled(choices)
+    try:
+        _close_bypasses(state)
+        state.replace_kernels()
+        _follow_newcomers(state)
+        _core.set_torch_choices(RULES.index(choices.accumulate), choices.device or "")
+    except BaseException:
+        state.close()
+        raise
+    _state = state
+
+
+def enable(*, accumulate: Rule = "sm90", device: str | None = None, allow: Iterable[str] = ()) -> None:
+    """From now on, PyTorch's operations in this process give the same bits on every device, or raise.
+
+    `accumulate` is the rule for products of half types. With a `device` such as "opencl", operations on the CPU's
+    tensors are computed there, by copying. `allow` names operators that may run PyTorch's own kernels.
+    """
+    rule = RULES[choice("a rule", accumulate, RULES)]
+    allowed = frozenset([allow] if isinstance(allow, str) else allow)
+    unknown = (
+        {name for name in allowed if "::" not in name} - {name for op in operators() for name in _names(op)}
+        if allowed
+        else ()
+    )
+    if unknown:
+        raise ValueError(f"enable: there is no operator {min(unknown)!r}; give the name that the error gave")
+    if not torch.__version__.startswith(tuple(f"{version}." for version in TESTED_VERSIONS)):
+        warnings.warn(
+            f"isobit.torch has been tested with PyTorch {' and '.join(TESTED_VERSIONS)}, not {torch.__version__}. "
+            "Operators that it does not know will raise, but PyTorch may choose by device in new places",
+            stacklevel=2,
+        )
+    worker = None if device is None else str(Device(device))
+    _enable(Choices(rule, None if worker == "cpu" else worker, allowed))
+
+
+def disable() -> None:
+    """Leaves PyTorch as `enable` found it."""
+    global _state
+    state, _state = _state, None
+    if state is not None:
+        state.close()
+
+
+def is_enabled() -> bool:
+    return _state is not None
+
+
+@contextlib.contextmanager
+def reproducible(*, accumulate: Rule = "sm90", device: str | None = None, allow: Iterable[str] = ()) -> Iterator[None]:
+    """`enable` for a block, and for the whole process meanwhile. Call `backward` within it too."""
+    before = _state and _state.choices
+    enable(accumulate=accumulate, device=device, allow=allow)
+    try:
+        yield
+    finally:
+        _enable(before) if before else disable()

@@ -1,0 +1,232 @@
+#include "tensors.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "../gil.hpp"
+
+namespace isobit::python::torch {
+namespace {
+
+/// DLPack's `DLTensor`.
+struct Described {
+  std::byte* data;
+  DlpackDevice device;
+  std::int32_t ndim;
+  std::uint8_t code;
+  std::uint8_t bits;
+  std::uint16_t lanes;
+  const std::int64_t* shape;
+  const std::int64_t* strides;
+  std::uint64_t byte_offset;
+};
+
+Described describe(nb::handle tensor) {
+  Described described{};
+  if (bridge().api->view(tensor.ptr(), &described) != 0) throw Unsupported(nb::str(nb::python_error().value()).c_str());
+  return described;
+}
+
+std::vector<int> last_axis_first(std::size_t rank) {
+  std::vector<int> order(rank);
+  std::iota(order.rbegin(), order.rend(), 0);
+  return order;
+}
+
+bool is_contiguous(const MemoryView& view) {
+  std::int64_t expected = 1;
+  for (std::size_t axis = view.shape.size(); axis-- > 0; expected *= view.shape[axis]) {
+    if (view.shape[axis] != 1 && view.strides[axis] != expected) return false;
+  }
+  return true;
+}
+
+bool is_channels_last(const MemoryView* view) {
+  const Strides& strides = view->strides;
+  return strides.size() >= 4 && strides[1] > 0 && strides[1] < strides.back() && strides[0] >= strides[2] &&
+         std::is_sorted(strides.rbegin(), strides.rend() - 2);
+}
+
+}  // namespace
+
+Bridge& bridge() {
+  // Never destroyed, since Python and the drivers are gone by then.
+  static auto& instance = *new Bridge;
+  return instance;
+}
+
+bool is_tensor(nb::handle object) {
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(bridge().tensor_type.ptr())) != 0;
+}
+
+bool has_memory(nb::handle tensor) {
+  Described described{};
+  if (bridge().api->view(tensor.ptr(), &described) != 0) PyErr_Clear();
+  return described.data != nullptr;
+}
+
+MemoryView view_of(nb::handle tensor) {
+  const Described described = describe(tensor);
+  const auto* type = std::ranges::find_if(dtype_table, [&](const DTypeInfo& info) {
+    return info.dlpack_code == described.code && 8 * info.size == described.bits;
+  });
+  if (type == dtype_table.end()) throw Unsupported(std::string("it has ") + nb::repr(tensor.attr("dtype")).c_str());
+  if (described.ndim > max_axes) throw Unsupported("a tensor has over " + std::to_string(max_axes) + " axes");
+  return {.data = described.data + described.byte_offset,
+          .dtype = type->dtype,
+          .shape = Shape(described.shape, described.shape + described.ndim),
+          .strides = Strides(described.strides, described.strides + described.ndim),
+          .device = open_device(described.device)};
+}
+
+std::optional<DType> dtype_named(nb::handle object) {
+  for (const DType dtype : all_dtypes) {
+    if (object.is(bridge().dtypes.at(static_cast<std::size_t>(dtype)))) return dtype;
+  }
+  return std::nullopt;
+}
+
+nb::object tuple_of(std::span<const std::int64_t> numbers) {
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(numbers)));
+  if (!tuple) throw nb::python_error();
+  for (Py_ssize_t at = 0; const std::int64_t number : numbers) {
+    PyTuple_SET_ITEM(tuple.ptr(), at++, nb::int_(number).release().ptr());
+  }
+  return tuple;
+}
+
+std::int64_t size_of(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+}
+
+Strides strides_for(const Shape& shape, std::span<const int> order) {
+  Strides strides(shape.size());
+  for (std::int64_t stride = 1; const int axis : order) {
+    strides[axis] = stride;
+    stride *= std::max<std::int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+Strides contiguous_strides(const Shape& shape) {
+  Strides strides(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    strides[axis - 1] = strides[axis] * std::max<std::int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+Strides strides_like(const Shape& shape, std::span<const MemoryView* const> operands) {
+  if (std::ranges::all_of(operands, [](const MemoryView* view) { return is_contiguous(*view); })) {
+    return contiguous_strides(shape);
+  }
+  const auto stride = [&](const MemoryView& view, int axis) {
+    const int own = axis - static_cast<int>(shape.size() - view.shape.size());
+    return own < 0 || view.shape[own] != shape[axis] ? 0 : view.strides[own];
+  };
+  // Above 0 if `a` is the slower, and 0 if no operand says.
+  const auto compare = [&](int a, int b) {
+    for (const MemoryView* view : operands) {
+      if (stride(*view, a) == 0 || stride(*view, b) == 0) continue;
+      if (stride(*view, a) != stride(*view, b)) return stride(*view, a) > stride(*view, b) ? 1 : -1;
+      if (shape[a] > shape[b]) return 1;
+    }
+    return 0;
+  };
+  std::vector<int> order = last_axis_first(shape.size());
+  for (std::size_t next = 1; next < order.size(); ++next) {
+    for (std::size_t place = next, earlier = next; earlier-- > 0;) {
+      const int verdict = compare(order[earlier], order[place]);
+      if (verdict < 0) break;
+      if (verdict > 0) std::swap(order[earlier], order[std::exchange(place, earlier)]);
+    }
+  }
+  return strides_for(shape, order);
+}
+
+Strides picture_strides(const Shape& shape, std::span<const MemoryView* const> models) {
+  if (shape.size() < 4 || std::ranges::none_of(models, is_channels_last)) return contiguous_strides(shape);
+  std::vector<int> order = last_axis_first(shape.size());
+  std::rotate(order.begin(), order.end() - 2, order.end() - 1);
+  return strides_for(shape, order);
+}
+
+bool have_same_places(const MemoryView& a, const MemoryView& b) {
+  if (a.data != b.data || a.shape != b.shape || item_size(a.dtype) != item_size(b.dtype)) return false;
+  for (std::size_t axis = 0; axis < a.shape.size(); ++axis) {
+    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
+bool may_overlap(const MemoryView& a, const MemoryView& b) {
+  const auto start = [](const MemoryView& view) { return std::bit_cast<std::uintptr_t>(view.data); };
+  const auto end = [&](const MemoryView& view) {
+    std::int64_t elements = 1;
+    for (std::size_t axis = 0; axis < view.shape.size(); ++axis)
+      elements += (view.shape[axis] - 1) * view.strides[axis];
+    return start(view) + elements * item_size(view.dtype);
+  };
+  return start(a) < end(b) && start(b) < end(a) && size_of(a.shape) > 0 && size_of(b.shape) > 0;
+}
+
+Allocations::Made& Allocations::make(MemoryView view) {
+  const Locked gil;
+  for (Made& made : made_) {
+    if (made.is_released && !made.is_result) made.tensor.reset();
+  }
+  const Bridge& torch = bridge();
+  const nb::tuple arguments = nb::make_tuple(tuple_of(view.shape), tuple_of(view.strides),
+                                             torch.dtypes.at(static_cast<std::size_t>(view.dtype)));
+  const bool is_on_gpu = device_.kind() == DeviceKind::cuda;
+  nb::object tensor = call_python(is_on_gpu ? torch.empty_on_gpu : torch.empty_on_cpu, arguments);
+  Described described = describe(tensor);
+  if (is_on_gpu && described.device.index != device_.info().index) {
+    const auto restore = [&](PyObject* index) { Py_XDECREF(PyObject_CallOneArg(torch.exchange_gpu.ptr(), index)); };
+    const nb::object current = torch.exchange_gpu(device_.info().index);
+    const std::unique_ptr<PyObject, decltype(restore)> restored(current.ptr(), restore);
+    tensor = call_python(torch.empty_on_gpu, arguments);
+    described = describe(tensor);
+  }
+  view.data = described.data;
+  return made_.emplace_back(std::move(tensor), std::move(view));
+}
+
+void* Allocations::allocate(const Shape& shape, DType dtype) {
+  return const_cast<void*>(make({nullptr, dtype, shape, contiguous_strides(shape), device_}).view.data);
+}
+
+void Allocations::release(void* data) noexcept {
+  // The library may hold a lock now, so the tensor waits for the next time that we have the GIL.
+  const auto is_it = [&](const Made& made) { return made.view.data == data && !made.is_released; };
+  std::find_if(made_.rbegin(), made_.rend(), is_it)->is_released = true;
+}
+
+std::size_t Allocations::make_result(MemoryView& view) {
+  Made& made = make(view);
+  made.is_result = made.is_released = true;
+  view.data = made.view.data;
+  return made_.size() - 1;
+}
+
+std::optional<std::size_t> Allocations::keep_as_result(const MemoryView& view) {
+  for (std::size_t at = made_.size(); at-- > 0;) {
+    Made& made = made_[at];
+    if (made.view.data != view.data || made.is_released) continue;
+    if (made.is_result || made.view.dtype != view.dtype || size_of(made.view.shape) != size_of(view.shape)) break;
+    made.is_result = true;
+    made.needs_strides = made.view.shape != view.shape || made.view.strides != view.strides;
+    made.view = view;
+    return at;
+  }
+  return std::nullopt;
+}
+
+nb::object Allocations::take(std::size_t result) {
+  const Made& made = made_[result];
+  if (made.needs_strides) made.tensor.attr("as_strided_")(tuple_of(made.view.shape), tuple_of(made.view.strides));
+  return made.tensor;
+}
+
+}  // namespace isobit::python::torch
