@@ -221,6 +221,15 @@ def test_a_mixture_of_experts():
     )
 
 
+def test_pytorch_does_not_get_what_our_layers_saved():
+    x = torch.randn(1, 2, 3, 8, requires_grad=True)
+    results = [functional.scaled_dot_product_attention(x, x, x), nn.LSTM(8, 8)(x[0])[0]]
+    it.disable()
+    for result in results:
+        with pytest.raises(RuntimeError, match="its backward pass must be too"):
+            result.sum().backward()
+
+
 def test_second_derivatives():
     layers = [
         nn.Conv2d(2, 2, 2, 2, 1),

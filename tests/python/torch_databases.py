@@ -25,6 +25,8 @@ with warnings.catch_warnings():
     from torch.testing._internal import common_methods_invocations, common_modules, common_optimizers
 
 TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 6e-2}
+#: Muon works in bfloat16. In `cov`, terms near 100 cancel to a gradient of 0.
+LOOSER = {"Muon": 1e-2, "cov": 1e-3}
 SEED = 5
 #: From the best to the worst.
 VERDICTS = (
@@ -269,8 +271,7 @@ def judge(name, case, dtype, found, is_random=False, *others):
         return "is wrong", f"{form_of(found)} is not {form_of(case.expected[0])} {case.text}"
     if re.search(r"empty(_|$)|^resize_", name):
         return "passes", ""
-    # Muon orthogonalises in bfloat16.
-    tolerance = TOLERANCES.get(torch.float16 if name == "Muon" else dtype, 0)
+    tolerance = max(TOLERANCES.get(dtype, 0), LOOSER.get(name, 0))
     for place, value in enumerate(() if is_random else found):
         # Some results jump with the precision, and are then held against PyTorch's in the same type.
         reasons = [distance(value, expected[place], tolerance) for expected in case.expected]

@@ -11,7 +11,7 @@ from torch._decomp import decomposition_table
 from torch.nn import functional
 
 from ._kernels import aten, require, row_function
-from ._recipes import composite, recipe
+from ._recipes import composite, for_our_gradient_only, recipe
 from ._scatter import positions
 from ._seeds import draw_seed
 
@@ -49,7 +49,11 @@ def rms_norm(input: Tensor, normalized_shape: list[int], weight: Tensor | None, 
 
 @composite("renorm")
 def renorm(self: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
-    return decomposition_table[aten.renorm.default](self, p, dim, maxnorm)
+    if p <= 0 or maxnorm < 0 or self.ndim < 2:
+        raise RuntimeError("renorm: needs a positive order, a limit from 0 up, and at least 2 dimensions")
+    wide = self.to(torch.promote_types(self.dtype, torch.float32))
+    norms = torch.linalg.vector_norm(wide.movedim(dim, 0), p, list(range(1, self.ndim)), keepdim=True).movedim(0, dim)
+    return (wide * torch.where(norms > maxnorm, maxnorm / (norms + 1e-7), 1)).to(self.dtype)
 
 
 @composite("_weight_norm")
@@ -88,9 +92,10 @@ def scaled_dot_product_attention(
         if enable_gqa and key.shape[-3] != value.shape[-3]:
             key, value = (tensor.repeat_interleave(query.shape[-3] // tensor.shape[-3], -3) for tensor in (key, value))
     # Autograd knows this operator's gradient, and that of its mask, on every device.
-    return aten._scaled_dot_product_efficient_attention.default(
+    output = aten._scaled_dot_product_efficient_attention.default(
         query, key, value, attn_mask, True, dropout_p, is_causal, scale=scale
     )[0]
+    return for_our_gradient_only(output)
 
 
 @recipe("_scaled_dot_product_efficient_attention")

@@ -100,6 +100,9 @@ def _blame(op: Operator, arguments: Mapping[str, Any], message: str) -> None:
 
     It is asked on the CPU, since on CUDA an error can break the context.
     """
+    tensors = [value for value in arguments.values() if isinstance(value, Tensor)]
+    for dtype in {tensor.dtype for tensor in tensors} - DTYPES:
+        refuse(op.name(), f"it has {dtype}")
     schema = op._schema.arguments
     copies = {one.name: _stand_in(arguments.get(one.name, one.default_value), one) for one in schema}
     try:
@@ -108,7 +111,7 @@ def _blame(op: Operator, arguments: Mapping[str, Any], message: str) -> None:
         return
     except (RuntimeError, IndexError, ValueError, TypeError) as error:
         raise error from None
-    if len({value.device for value in arguments.values() if isinstance(value, Tensor)}) == 1:
+    if len({tensor.device for tensor in tensors}) == 1:
         refuse(op.name(), f"Isobit's kernel lacks this case: {message}")
 
 

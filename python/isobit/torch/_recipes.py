@@ -8,6 +8,7 @@ from __future__ import annotations
 import inspect
 from collections import defaultdict
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import torch
@@ -36,6 +37,22 @@ def recipe(names: str, table: defaultdict[str, list[Kernel]] = _RECIPES) -> Call
 
 def composite(names: str) -> Callable[[Function], Function]:
     return recipe(names, _COMPOSITES)
+
+
+#: Whether `enable` is in force, which it keeps up to date.
+status = SimpleNamespace(is_enabled=False)
+
+
+def _require_enabled(_gradients: object) -> None:
+    if not status.is_enabled:
+        raise RuntimeError("this result was computed under isobit.torch, so its backward pass must be too")
+
+
+def for_our_gradient_only(result: Tensor) -> Tensor:
+    """For an operator that saves other things than PyTorch's own gradient would take them for."""
+    if result.grad_fn is not None:
+        result.grad_fn.register_prehook(_require_enabled)
+    return result
 
 
 def with_destinations(op: Operator, function: Kernel) -> Kernel:

@@ -10,10 +10,15 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from ._kernels import aten
-from ._recipes import composite
+from ._recipes import composite, for_our_gradient_only
 
 #: (the gates from the input, those from the hidden state, the states) -> the next states, of which the first is hidden.
 Cell = Callable[[Tensor, Tensor, Sequence[Tensor]], Sequence[Tensor]]
+
+
+def _lstm(fresh: Tensor, held: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
+    hidden, cell, _gates = aten._thnn_fused_lstm_cell.default(fresh, held, states[1])
+    return [for_our_gradient_only(hidden), cell]
 
 
 def _gru(fresh: Tensor, held: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
@@ -25,7 +30,7 @@ def _gru(fresh: Tensor, held: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
 
 
 _CELLS: dict[str, Cell] = {
-    "lstm": lambda fresh, held, states: aten._thnn_fused_lstm_cell.default(fresh, held, states[1])[:2],
+    "lstm": _lstm,
     "gru": _gru,
     "rnn_tanh": lambda fresh, held, _states: [(fresh + held).tanh()],
     "rnn_relu": lambda fresh, held, _states: [(fresh + held).relu()],

@@ -20,6 +20,7 @@ from .._errors import choice
 from . import _host_maths, _keras, _optimizers
 from ._autocast import autocast_kernels, clear_cache
 from ._kernels import Kernel, Operator, native, users_line
+from ._recipes import status
 from ._sparse import SPARSE_KERNELS
 from ._table import DENSE_KEYS, OTHER_KEYS, entry_of, has_kernel, only_moves, operators, refusal
 
@@ -187,6 +188,7 @@ def _enable(choices: Choices) -> None:
     try:
         _close_bypasses(state)
         state.replace_kernels()
+        state.assign(status, "is_enabled", True)
         _follow_newcomers(state)
         _core.set_torch_choices(RULES.index(choices.accumulate), choices.device or "")
     except BaseException:

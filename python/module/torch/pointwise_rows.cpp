@@ -31,7 +31,7 @@ Array has_sign_bit(const Array& x) { return is_float(x.dtype()) ? (x < 0) | (1 /
 Array with_sign_of(const Array& x, const Array& sign) { return where(has_sign_bit(sign), -abs(x), abs(x)); }
 
 /// PyTorch's CPU raises, and on CUDA it checks nothing.
-const Array& as_divisor(Context& context, const Array& b) {
+Array as_divisor(Context& context, const Array& b) {
   if (!is_float(b.dtype()) && context.device().kind() != DeviceKind::cuda) context.require(b != 0, "ZeroDivisionError");
   return b;
 }

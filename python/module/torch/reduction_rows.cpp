@@ -34,7 +34,7 @@ Array as_terms(const Context& context, const Array& x, In dtype) {
   return astype(x, dtype.dtype.value_or(context.out_type().value_or(is_float(x.dtype()) ? x.dtype() : DType::i64)));
 }
 
-const Array& checked_floats(const Array& x) {
+Array checked_floats(const Array& x) {
   check(is_float(x.dtype()), "only floats are supported");
   return x;
 }

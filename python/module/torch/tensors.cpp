@@ -171,11 +171,8 @@ bool may_overlap(const MemoryView& a, const MemoryView& b) {
   return start(a) < end(b) && start(b) < end(a) && size_of(a.shape) > 0 && size_of(b.shape) > 0;
 }
 
-Allocations::Made& Allocations::make(MemoryView view) {
-  const Locked gil;
-  for (Made& made : made_) {
-    if (made.is_released && !made.is_result) made.tensor.reset();
-  }
+Allocations::Made Allocations::make(MemoryView view) {
+  std::erase_if(in_use_, [](const Made& made) { return made.is_released; });
   const Bridge& torch = bridge();
   const nb::tuple arguments = nb::make_tuple(tuple_of(view.shape), tuple_of(view.strides),
                                              torch.dtypes.at(static_cast<std::size_t>(view.dtype)));
@@ -190,41 +187,40 @@ Allocations::Made& Allocations::make(MemoryView view) {
     described = describe(tensor);
   }
   view.data = described.data;
-  return made_.emplace_back(std::move(tensor), std::move(view));
+  return {std::move(tensor), std::move(view)};
 }
 
 void* Allocations::allocate(const Shape& shape, DType dtype) {
-  return const_cast<void*>(make({nullptr, dtype, shape, contiguous_strides(shape), device_}).view.data);
+  const Locked gil;
+  return const_cast<void*>(
+      in_use_.emplace_back(make({nullptr, dtype, shape, contiguous_strides(shape), device_})).view.data);
 }
 
 void Allocations::release(void* data) noexcept {
   // The library may hold a lock now, so the tensor waits for the next time that we have the GIL.
-  const auto is_it = [&](const Made& made) { return made.view.data == data && !made.is_released; };
-  std::find_if(made_.rbegin(), made_.rend(), is_it)->is_released = true;
+  for (Made& made : in_use_) made.is_released = made.is_released || made.view.data == data;
 }
 
 std::size_t Allocations::make_result(MemoryView& view) {
-  Made& made = make(view);
-  made.is_result = made.is_released = true;
-  view.data = made.view.data;
-  return made_.size() - 1;
+  const Locked gil;
+  view.data = results_.emplace_back(make(view)).view.data;
+  return results_.size() - 1;
 }
 
 std::optional<std::size_t> Allocations::keep_as_result(const MemoryView& view) {
-  for (std::size_t at = made_.size(); at-- > 0;) {
-    Made& made = made_[at];
-    if (made.view.data != view.data || made.is_released) continue;
-    if (made.is_result || made.view.dtype != view.dtype || size_of(made.view.shape) != size_of(view.shape)) break;
-    made.is_result = true;
-    made.needs_strides = made.view.shape != view.shape || made.view.strides != view.strides;
-    made.view = view;
-    return at;
-  }
-  return std::nullopt;
+  const auto found = std::ranges::find_if(in_use_, [&](const Made& made) {
+    return made.view.data == view.data && made.view.dtype == view.dtype &&
+           size_of(made.view.shape) == size_of(view.shape);
+  });
+  if (found == in_use_.end()) return std::nullopt;
+  const bool needs_strides = found->view.shape != view.shape || found->view.strides != view.strides;
+  results_.push_back({.tensor = std::move(found->tensor), .view = view, .needs_strides = needs_strides});
+  found->view.data = nullptr;
+  return results_.size() - 1;
 }
 
 nb::object Allocations::take(std::size_t result) {
-  const Made& made = made_[result];
+  const Made& made = results_[result];
   if (made.needs_strides) made.tensor.attr("as_strided_")(tuple_of(made.view.shape), tuple_of(made.view.strides));
   return made.tensor;
 }

@@ -71,7 +71,7 @@ bool may_overlap(const MemoryView& a, const MemoryView& b);
 /// The tensors that one call makes. It is made and ends with the GIL; its methods take that themselves.
 class Allocations final : public GuestMemory {
  public:
-  explicit Allocations(Device device) : device_(std::move(device)) { made_.reserve(4); }
+  explicit Allocations(Device device) : device_(std::move(device)) {}
 
   void* allocate(const Shape& shape, DType dtype) override;
   void release(void* data) noexcept override;
@@ -87,15 +87,16 @@ class Allocations final : public GuestMemory {
   struct Made {
     nb::object tensor;
     MemoryView view;
-    bool is_result = false;
     bool is_released = false;
     bool needs_strides = false;
   };
 
-  Made& make(MemoryView view);
+  /// Needs the GIL.
+  Made make(MemoryView view);
 
   Device device_;
-  std::vector<Made> made_;
+  std::vector<Made> in_use_;
+  std::vector<Made> results_;
 };
 
 }  // namespace isobit::python::torch

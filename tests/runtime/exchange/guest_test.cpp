@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <numeric>
 #include <set>
 
@@ -12,7 +11,9 @@ class CountedMemory final : public GuestMemory {
   void* allocate(const Shape& shape, DType dtype) override {
     const std::size_t bytes = std::accumulate(shape.begin(), shape.end(), item_size(dtype), std::multiplies());
     if (bytes > limit) throw std::length_error("the guest has no more");
-    return *held.insert(::operator new(bytes)).first;
+    void* const data = ::operator new(bytes);
+    held.insert(data);
+    return data;
   }
 
   void release(void* data) noexcept override {
