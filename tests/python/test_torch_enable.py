@@ -251,6 +251,17 @@ def test_second_derivatives():
 
 
 @needs_cuda
+def test_a_script_can_still_choose_its_gpus():
+    code = """
+        import os, torch, isobit.torch
+        isobit.torch.enable()
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        print(torch.cuda.is_available())
+    """
+    assert run_python(code) == "False"
+
+
+@needs_cuda
 def test_generators_on_cuda():
     def draws(device, generator=None):
         return it.digest(

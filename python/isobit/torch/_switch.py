@@ -171,7 +171,8 @@ def _follow_newcomers(state: _Enabled) -> None:
     adapt_keras()
     sys.meta_path.insert(0, watch := _keras.ImportWatch(adapt_keras))
     state.undo.callback(sys.meta_path.remove, watch)
-    if torch.cuda.is_available() and importlib.util.find_spec("triton"):
+    # Asking whether CUDA is available would start it, before a script has chosen its GPUs or forked.
+    if torch.backends.cuda.is_built() and importlib.util.find_spec("triton"):
         hooks = importlib.import_module("triton").knobs.runtime.launch_enter_hook
         report = lambda launch: _report(f"the Triton kernel {launch.get()['name']}")  # noqa: E731
         hooks.add(report)
@@ -205,12 +206,8 @@ def enable(*, accumulate: Rule = "sm90", device: str | None = None, allow: Itera
     """
     rule = RULES[choice("a rule", accumulate, RULES)]
     allowed = frozenset([allow] if isinstance(allow, str) else allow)
-    unknown = (
-        {name for name in allowed if "::" not in name} - {name for op in operators() for name in _names(op)}
-        if allowed
-        else ()
-    )
-    if unknown:
+    # An extension's operators, which have their library's name, may come later.
+    if unknown := {name for name in allowed if "::" not in name}.difference(*map(_names, operators())):
         raise ValueError(f"enable: there is no operator {min(unknown)!r}; give the name that the error gave")
     if not torch.__version__.startswith(tuple(f"{version}." for version in TESTED_VERSIONS)):
         warnings.warn(
