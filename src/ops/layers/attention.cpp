@@ -70,7 +70,7 @@ class Attention {
       if (kept_) weights = eval(where(slice(*kept_, block.of_scores()), weights, 0));
       const Array factor = where(total == 0, 0, keeping_scale() / total);
       const Array result = astype(product(weights, slice(v_, block.of_keys())) * factor, q_.dtype());
-      output.set(block.of_queries(), result);
+      output.set(block.of_queries(), eval(result));
       peaks.set(block.of_queries(), peak);
       totals.set(block.of_queries(), total);
     }
@@ -89,16 +89,16 @@ class Attention {
     const auto add_keys = [&](const Block& block, const Array& weights, const Array& slopes) {
       const Array kept = kept_ ? where(slice(*kept_, block.of_scores()), weights, 0) : weights;
       const Array values = over_queries(kept, slice(gradient, block.of_queries()), keeping_scale());
-      of_value.set(block.of_keys(), values);
+      of_value.set(block.of_keys(), eval(values));
       const Array keys = over_queries(slopes, slice(q_, block.of_queries()), scale_);
-      of_key.set(block.of_keys(), keys);
+      of_key.set(block.of_keys(), eval(keys));
     };
 
     const bool is_one_pass = span(true) >= shape_[3] && (!skips() || shape_[4] <= shape_[3]);
     for (const Block& block : blocks(true)) {
       const auto [weights, slopes] = derivatives(block, rows);
       const Array queries = astype(product(slopes, slice(k_, block.of_keys())) * scale_, q_.dtype());
-      of_query.set(block.of_queries(), queries);
+      of_query.set(block.of_queries(), eval(queries));
       if (is_one_pass) add_keys(block, weights, slopes);
       if (wants_mask) of_scores.set(block.of_scores(), slopes);
     }

@@ -41,7 +41,7 @@ LayerGradients linear_gradients(const Array& gradient, const Array& x, const Arr
   layers::check_alike("linear_gradients", gradient, x);
   layers::check_fits("linear_gradients", "gradient", gradient, check_linear("linear_gradients", x, weight));
   const Array rows = as_rows(eval(gradient));
-  return {matmul(gradient, weight, accumulate), matmul(transpose(rows), as_rows(x), accumulate), sum(rows, 0)};
+  return {eval(matmul(gradient, weight, accumulate)), matmul(transpose(rows), as_rows(x), accumulate), sum(rows, 0)};
 }
 
 Array embedding(const Array& table, const Array& indices) { return take(table, indices, 0); }

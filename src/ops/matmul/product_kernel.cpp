@@ -24,7 +24,7 @@ ProductKernel::ProductKernel(Pipeline& pipeline, const Product& product, const P
   preamble_.emit = [this, &job](SourceBuilder& source) {
     for (const DType dtype : {job.a_type, job.b_type}) source.include_type(dtype);
     if (!fused_) return;
-    emit_program(source, job.epilogue->pass, *fused_);
+    emit_program(source, job.epilogue->pass, *fused_, job.epilogue->stream);
     emit_store(source, job.epilogue->pass.program, vector_);
   };
   define("IB_IS_FLOAT", int{is_float(job.dtype)});
@@ -78,7 +78,7 @@ void ProductKernel::launch(Grid grid, std::vector<MemoryHandle> sources, const K
     const auto& [pass, stream, outputs] = *product_.job.epilogue;
     append(pack_arguments({}, pass, *fused_));
     for (std::size_t s = 0; s < pass.buffers.size(); ++s) {
-      // The compiler drops the load of the fed stream, and any buffer will do for it.
+      // The fed stream is not read, so any buffer will do for it.
       if (s == stream || pass.buffers[s]) sources.push_back((s == stream ? outputs[0] : pass.buffers[s])->handle);
     }
     for (const BufferPtr& output : outputs) sources.push_back(output->handle);

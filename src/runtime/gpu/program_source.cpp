@@ -20,7 +20,7 @@ class ProgramEmitter {
     }
   }
 
-  void emit() {
+  void emit(std::optional<std::size_t> fed) {
     for (const Instruction& instruction : program_.instructions) source_.include_type(instruction.dtype);
     for (const Instruction& instruction : program_.instructions) include_definition(instruction);
     source_.append("#line 1 \"program\"\n");
@@ -30,7 +30,7 @@ class ProgramEmitter {
     emit_locate_item();
     source_.append("IB_FN IbCursor ib_locate_step(IbArgs args, IbCursor at, i64 index) {\n");
     emit_advance(access_.kept_rank, access_.rank);
-    emit_load();
+    emit_load(fed);
     emit_compute();
   }
 
@@ -140,9 +140,10 @@ class ProgramEmitter {
     return in_memory ? format("in{}[{}]", s, offset) : offset;
   }
 
-  void emit_load() {
+  void emit_load(std::optional<std::size_t> fed) {
     source_.append("IB_FN IbLoaded ib_load(IB_INPUTS IbArgs args, IbCursor at) {\n  IbLoaded loaded = {0};\n");
     for (std::size_t s = 0; s < streams_.size(); ++s) {
+      if (s == fed) continue;
       if (streams_[s].op == Op::load && access_.loads[s] == Load::packed && access_.vector > 1) {
         source_.append(format("  const {0} pack{1} = *(IB_GLOBAL const {0}*)(in{1} + at.in{1});\n",
                               format("IB_PACK({}, {})", dialect_name(streams_[s].dtype), access_.vector), s));
@@ -207,8 +208,8 @@ void emit_arguments(SourceBuilder& source, int words) {
                        words > 0 ? format(" i64 word[{}];", words) : ""));
 }
 
-void emit_program(SourceBuilder& source, const Pass& pass, const Access& access) {
-  ProgramEmitter(source, pass, access).emit();
+void emit_program(SourceBuilder& source, const Pass& pass, const Access& access, std::optional<std::size_t> fed) {
+  ProgramEmitter(source, pass, access).emit(fed);
 }
 
 void emit_single_loads(SourceBuilder& source, const Pass& pass, const Access& access) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "runtime/gpu/access.hpp"
 #include "runtime/gpu/source_builder.hpp"
 
@@ -9,7 +11,9 @@ namespace isobit::gpu {
 void emit_arguments(SourceBuilder& source, int words);
 
 /// Emits what the kernels call to read a pass: IbArgs, IB_INPUTS, ib_locate_item, ib_locate_step, ib_load, ib_compute.
-void emit_program(SourceBuilder& source, const Pass& pass, const Access& access);
+/// ib_load leaves out the stream `fed`, whose values the kernel has itself.
+void emit_program(SourceBuilder& source, const Pass& pass, const Access& access,
+                  std::optional<std::size_t> fed = std::nullopt);
 
 /// Emits ib_shift, which moves a cursor along the vector axis, ib_load_one, and the measures of peeled rows. Of those,
 /// ib_row_head counts the elements before the first vector of the row that a step is in.
