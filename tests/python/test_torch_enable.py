@@ -124,9 +124,10 @@ def test_writes_go_where_they_should(device):
 
 
 @on_each_device
-def test_a_resumed_run_equals_an_unbroken_one(device):
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_resumed_run_equals_an_unbroken_one(device, fused):
     model = small_net(device)
-    optimizer = torch.optim.Adam(model.parameters())
+    optimizer = torch.optim.Adam(model.parameters(), fused=fused)
     take_steps(model, optimizer, 3)
     torch.save([model.state_dict(), optimizer.state_dict(), torch.get_rng_state()], file := io.BytesIO())
     take_steps(model, optimizer, 3)
@@ -290,7 +291,7 @@ def test_the_host_does_not_wait(is_on_side_stream):
     model = nn.Sequential(
         nn.Embedding(5000, 16), *pictures, nn.Flatten(2), nn.TransformerEncoderLayer(64, 2, 32, batch_first=True)
     ).cuda()
-    optimizer = torch.optim.AdamW(model.parameters())
+    optimizer = torch.optim.AdamW(model.parameters(), fused=is_on_side_stream)
     tokens = torch.randint(5000, (2, 4, 9), device="cuda")
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream() if is_on_side_stream else None):

@@ -10,12 +10,31 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from ._kernels import Kernel
 
 
 def optimizer_modules() -> list[ModuleType]:
     return [module for name, module in list(sys.modules.items()) if name.startswith("torch.optim.") and module]
+
+
+#: For each count of steps, its version and value when we last advanced it.
+_known_counts = WeakIdKeyDictionary()
+
+
+def _advanced(counts: list[Tensor]) -> list[Tensor]:
+    """Adds 1 to each, and gives its old value on the CPU. They lie on the GPU, where the loop would wait for them."""
+    known = [_known_counts.get(count, (None, 0)) for count in counts]
+    values = [
+        value if version == count._version else count.item()
+        for count, (version, value) in zip(counts, known, strict=True)
+    ]
+    torch._foreach_add_(counts, 1)
+    for count, value in zip(counts, values, strict=True):
+        # A float32 count stops here.
+        _known_counts[count] = count._version, min(value + 1, 1 << 24) if count.dtype is torch.float32 else value + 1
+    return list(torch.tensor(values, dtype=counts[0].dtype, device="cpu"))
 
 
 def _as_fused(loop: Kernel) -> Kernel:
@@ -31,11 +50,7 @@ def _as_fused(loop: Kernel) -> Kernel:
             gradient.div_(scale.to(gradient.device))  # type: ignore[union-attr]
         changes: dict[str, Any] = {"grad_scale": None, "found_inf": None}
         if steps := given.get("state_steps"):
-            # The counts lie on the GPU, where the loop would wait for each.
-            changes["state_steps"] = list(
-                torch.stack([count.to(steps[0].device) for count in steps]).to("cpu", copy=True)
-            )
-            torch._foreach_add_(steps, 1)
+            changes["state_steps"] = _advanced(steps)
         loop(**{**given, **changes})
 
     return step
