@@ -3,6 +3,7 @@
 The other functions give those bits for one call and its gradient, with or without `enable()`.
 """
 
+from . import _oldest_version  # noqa: F401
 from ._digest import digest
 from ._functions import (
     abs,

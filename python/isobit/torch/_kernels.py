@@ -17,9 +17,6 @@ from torch._prims_common.wrappers import _maybe_resize_out as resize_out
 from .. import _core
 from ._seeds import draw_seed
 
-if not hasattr(Tensor, "__dlpack_c_exchange_api__") or torch.__version__ < (2, 11):
-    raise ImportError(f"isobit.torch needs PyTorch 2.11 or newer, not {torch.__version__}")
-
 Kernel: TypeAlias = Callable[..., Any]
 #: One overload, such as `torch.ops.aten.add.Tensor`.
 Operator: TypeAlias = Any

@@ -39,12 +39,12 @@ def composite(names: str) -> Callable[[Function], Function]:
     return recipe(names, _COMPOSITES)
 
 
-#: Whether `enable` is in force, which it keeps up to date.
-status = SimpleNamespace(is_enabled=False)
+#: What `enable` has changed, while it is in force.
+status = SimpleNamespace(enabled=None)
 
 
 def _require_enabled(_gradients: object) -> None:
-    if not status.is_enabled:
+    if status.enabled is None:
         raise RuntimeError("this result was computed under isobit.torch, so its backward pass must be too")
 
 

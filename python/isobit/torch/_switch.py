@@ -179,23 +179,18 @@ def _follow_newcomers(state: _Enabled) -> None:
         state.undo.callback(hooks.remove, report)
 
 
-_state: _Enabled | None = None
-
-
 def _enable(choices: Choices) -> None:
-    global _state
     disable()
     state = _Enabled(choices)
     try:
         _close_bypasses(state)
         state.replace_kernels()
-        state.assign(status, "is_enabled", True)
         _follow_newcomers(state)
         _core.set_torch_choices(RULES.index(choices.accumulate), choices.device or "")
     except BaseException:
         state.close()
         raise
-    _state = state
+    status.enabled = state
 
 
 def enable(*, accumulate: Rule = "sm90", device: str | None = None, allow: Iterable[str] = ()) -> None:
@@ -207,7 +202,8 @@ def enable(*, accumulate: Rule = "sm90", device: str | None = None, allow: Itera
     rule = RULES[choice("a rule", accumulate, RULES)]
     allowed = frozenset([allow] if isinstance(allow, str) else allow)
     # An extension's operators, which have their library's name, may come later.
-    if unknown := {name for name in allowed if "::" not in name}.difference(*map(_names, operators())):
+    plain = {name for name in allowed if "::" not in name}
+    if plain and (unknown := plain.difference(*map(_names, operators()))):
         raise ValueError(f"enable: there is no operator {min(unknown)!r}; give the name that the error gave")
     if not torch.__version__.startswith(tuple(f"{version}." for version in TESTED_VERSIONS)):
         warnings.warn(
@@ -221,20 +217,19 @@ def enable(*, accumulate: Rule = "sm90", device: str | None = None, allow: Itera
 
 def disable() -> None:
     """Leaves PyTorch as `enable` found it."""
-    global _state
-    state, _state = _state, None
+    state, status.enabled = status.enabled, None
     if state is not None:
         state.close()
 
 
 def is_enabled() -> bool:
-    return _state is not None
+    return status.enabled is not None
 
 
 @contextlib.contextmanager
 def reproducible(*, accumulate: Rule = "sm90", device: str | None = None, allow: Iterable[str] = ()) -> Iterator[None]:
     """`enable` for a block, and for the whole process meanwhile. Call `backward` within it too."""
-    before = _state and _state.choices
+    before = status.enabled and status.enabled.choices
     enable(accumulate=accumulate, device=device, allow=allow)
     try:
         yield
