@@ -4,22 +4,30 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import functools
 import importlib.util
+import itertools
+import json
 import math
+import multiprocessing
+import os
 import re
 import statistics
 import sys
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from calls import CALLS, Call
+from call import Call
+from calls import CALLS
 from inputs import Inputs, Values
-from libraries import CuPy, Isobit, NumPy, Oracle, PyTorch
+from libraries import CuPy, Isobit, NumPy, Oracle, PyTorch, TorchOracle
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
@@ -27,6 +35,8 @@ from idle_threads import await_idle_threads
 
 # Powers of ten between which the number of elements is drawn, on CPUs and on GPUs.
 SIZES = {"tiny": ((1, 3), (1, 3)), "cached": ((4, 5.3), (5, 6.3)), "large": ((6.2, 6.9), (7.2, 7.8))}
+# What a peer raises for a function or a type that it does not have.
+LACKS = (AttributeError, RuntimeError, TypeError)
 TOLERANCES = {"float64": 1e-6, "float32": 1e-4, "float16": 4e-3, "bfloat16": 3e-2}
 
 
@@ -60,13 +70,15 @@ def agrees(call: Call, dtype: str, ours: Values, expected: Values) -> bool:
     # Whole numbers that a float type's function returns, such as positions, must be equal.
     is_whole = bool(np.all(expected == np.round(expected))) and bool(np.all(np.abs(expected) < 256))
     tolerance = 0 if is_whole else TOLERANCES.get(dtype, 1e-12)
-    return bool(np.allclose(ours, expected, tolerance, tolerance, equal_nan=True))
+    # A layer's sums are of rounded terms, whose errors grow with the sums' usual size.
+    scale = max(1, float(np.nanstd(expected)), float(np.nanmean(np.abs(expected)))) if call.numpy == "" else 1
+    return bool(np.allclose(ours, expected, tolerance, tolerance * scale, equal_nan=True))
 
 
 def check(call: Call, case: Inputs, isobit: Isobit, result: Any) -> bool:
-    oracle = Oracle()
+    oracle = Oracle() if call.numpy != "" else TorchOracle()
     expected = oracle.prepare(call, case)
-    assert expected is not None, "NumPy spells every call"
+    assert expected is not None, "an oracle spells every call"
     pairs = zip(parts(isobit, result), parts(oracle, expected()), strict=True)
     return all(agrees(call, case.dtype, *pair) for pair in pairs)
 
@@ -81,40 +93,89 @@ def seconds(function: Callable[[], Any], wait: Callable[[], None], to_beat: floa
         wait()
         return (time.perf_counter() - start) / calls
 
-    await_idle_threads()
+    wait()
     once = min(batch(1), batch(1))
     if once > max(2 * to_beat, 1e-3):
         return once
     return statistics.median(batch(max(1, min(300, int(0.003 / once)))) for _ in range(5))
 
 
-def measure(call: Call, size: str, case: Inputs, isobit: Isobit, peers: list[NumPy]) -> Timing | None:
-    """None if no peer has the call in that type."""
-    shape = case.plane if "matrix" in call.ours else case.shape
-    detail = f" order {case.matrix_order}" if re.search("definite|tall", call.ours) else ""
-    detail += f" axis {case.axis}" if "axis" in call.ours else ""
-    text = f"{call.ours.replace('xp.', '')}: {case.dtype} {'x'.join(map(str, shape))} {case.layout}{detail}"
-    ours = isobit.prepare(call, case)
-    if not check(call, case, isobit, ours()):
-        sys.exit(f"the result is wrong: {text}")
-    times: dict[str, float] = {}
-    for peer in peers:
-        if (theirs := peer.prepare(call, case)) is not None:
-            try:
-                times[peer.name] = seconds(theirs, peer.wait, min(times.values(), default=math.inf))
-            except (AttributeError, NotImplementedError, TypeError) as error:
-                print(f"{peer.name} lacks {text}: {error}", file=sys.stderr)
-    if not times:
-        return None
-    best = min(times, key=times.__getitem__)
-    return Timing(size, call.function, text, seconds(ours, isobit.wait), best, times[best])
-
-
-def installed_peers(on_gpu: bool) -> list[NumPy]:
+@functools.cache
+def contenders(device: str) -> tuple[Isobit, list[NumPy]]:
+    """Isobit, and the peers that are installed."""
+    warnings.simplefilter("ignore")
+    on_gpu = device != "cpu"
     peers: list[NumPy] = [PyTorch("cuda" if on_gpu else "cpu")] if importlib.util.find_spec("torch") else []
-    if not on_gpu:
-        return [*peers, NumPy()]
-    return [*peers, CuPy()] if importlib.util.find_spec("cupy") else peers
+    if not on_gpu or importlib.util.find_spec("cupy"):
+        peers.append(CuPy() if on_gpu else NumPy())
+    return Isobit(device), peers
+
+
+@dataclass(frozen=True)
+class Case:
+    call: Call
+    seed: int
+    size: str
+    device: str
+
+    def inputs(self) -> Inputs:
+        powers = SIZES[self.size][self.device != "cpu"]
+        return Inputs(f"{self.seed} {self.size} {self.call.ours}", self.call.types, powers, self.device)
+
+    def __str__(self) -> str:
+        ours, inputs = self.call.ours, self.inputs()
+        shapes = {"matrix": inputs.plane, "batch": inputs.batch_shape, "query": inputs.heads_shape}
+        shape = next((shape for name, shape in shapes.items() if name in ours), inputs.shape)
+        detail = f" order {inputs.matrix_order}" if re.search("definite|tall", ours) else ""
+        detail += f" axis {inputs.axis}" if "axis" in ours else ""
+        return f"{ours.replace('xp.', '')}: {inputs.dtype} {'x'.join(map(str, shape))} {inputs.layout}{detail}"
+
+    def rehearse(self) -> tuple[bool, float]:
+        """Checks the result, and fills each library's cache of kernels. Also gives the seconds of our first call."""
+        isobit, peers = contenders(self.device)
+        inputs = self.inputs()
+        ours = isobit.prepare(self.call, inputs)
+        first = isobit.first_call_seconds
+        is_right = check(self.call, inputs, isobit, ours())
+        for peer in peers if self.device != "cpu" else ():
+            with contextlib.suppress(*LACKS):
+                (peer.prepare(self.call, inputs) or tuple)()
+            peer.release()
+        isobit.release()
+        return is_right, first
+
+    def settle(self) -> None:
+        if self.device == "cpu":
+            await_idle_threads()
+
+    def measure(self) -> Timing | None:
+        """None if no peer has the call in that type."""
+        isobit, peers = contenders(self.device)
+        inputs = self.inputs()
+        times: dict[str, float] = {}
+        for peer in peers:
+            try:
+                if (theirs := peer.prepare(self.call, inputs)) is not None:
+                    self.settle()
+                    times[peer.name] = seconds(theirs, peer.wait, min(times.values(), default=math.inf))
+            except LACKS as error:
+                print(f"{peer.name} lacks {self}: {str(error)[:100]}", file=sys.stderr)
+        if not times:
+            return None
+        best = min(times, key=times.__getitem__)
+        function = isobit.prepare(self.call, inputs)
+        self.settle()
+        ours = seconds(function, isobit.wait)
+        return Timing(self.size, self.call.function, str(self), ours, best, times[best])
+
+
+def rehearse_all(cases: list[Case], jobs: int) -> None:
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+        results = list(zip(pool.map(Case.rehearse, cases), map(str, cases), strict=True))
+    if wrong := [text for (is_right, _), text in results if not is_right]:
+        sys.exit("the result is wrong: " + "\n".join(wrong))
+    for first, text in sorted(((first, text) for (_, first), text in results), reverse=True)[:5]:
+        print(f"a first call took {first:.2f} s: {text}")
 
 
 def summary(name: str, timings: list[Timing]) -> str:
@@ -130,19 +191,20 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1], help="each draws one case of each call and size")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--only", default=".*", help="a regular expression for the functions' whole names")
+    parser.add_argument(
+        "--jobs", type=int, default=min(12, os.cpu_count() or 1), help="processes that check; 0 for no check"
+    )
+    parser.add_argument("--json", type=Path, help="a file for the timings")
     options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    on_gpu = options.device != "cpu"
-    isobit, peers = Isobit(options.device), installed_peers(on_gpu)
-    timings = []
-    for call in CALLS:
-        for seed in options.seeds if re.fullmatch(options.only, call.function) else ():
-            for size in options.sizes:
-                case = Inputs(f"{seed} {size} {call.ours}", call.types, SIZES[size][on_gpu])
-                if timing := measure(call, size, case, isobit, peers):
-                    timings.append(timing)
+    calls = [call for call in CALLS if re.fullmatch(options.only, call.function)]
+    cases = [Case(*case, options.device) for case in itertools.product(calls, options.seeds, options.sizes)]
+    if options.jobs > 0:
+        rehearse_all(cases, options.jobs)
+    timings = [timing for case in cases if (timing := case.measure())]
     if not timings:
         sys.exit("no function has that name and a peer")
+    if options.json:
+        options.json.write_text(json.dumps([asdict(timing) for timing in timings]))
     print(" ratio  Isobit us    peer us peer     case")
     print(*sorted(timings, key=lambda timing: timing.ratio), sep="\n")
     for size in options.sizes:

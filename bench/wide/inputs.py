@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 import random
 from collections.abc import Callable
 from typing import Any
 
+import isobit as ib
 import numpy as np
 
 Values = np.ndarray[Any, Any]
@@ -21,10 +21,12 @@ def random_shape(draw: random.Random, size: float, rank: int) -> tuple[int, ...]
 
 
 class Inputs:
-    """Floats are held as float64, and each library rounds them to `dtype`."""
+    """Isobit makes them, so that large ones never leave a GPU. Each library rounds float64 to `dtype`."""
 
-    def __init__(self, seed: str, types: tuple[str, ...], powers: tuple[float, float]) -> None:
-        draw = random.Random(seed)
+    def __init__(self, seed: str, types: tuple[str, ...], powers: tuple[float, float], device: str = "cpu") -> None:
+        self.draw = draw = random.Random(seed)
+        self.seed = seed
+        self.device = device
         size = 10 ** draw.uniform(*powers)
         self.dtype = draw.choice(types)
         self.layout = draw.choices(["dense", "transposed", "strided"], [6, 1, 1])[0]
@@ -34,44 +36,76 @@ class Inputs:
         self.side = math.isqrt(self.size)
         self.plane = random_shape(draw, size, 2)
         self.matrix_order = max(2, round(min(math.sqrt(size), 1000) ** draw.random()))
-        self.rng = np.random.default_rng(draw.getrandbits(32))
-        self.get = functools.cache(lambda name: MAKERS[name](self))
+        self.channels = 2 * round(min(size**0.3, 128) ** draw.uniform(0.3, 1))
+        side = 2 * round(min(size / self.channels, 1e5) ** draw.uniform(0.3, 0.45) / 2 + 1)
+        self.batch_shape = (max(2, round(size / 4 / self.channels / side**2)), self.channels, side, side)
+        width = draw.choice([16, 32, 64, 128])
+        length = max(2, round(min(size / width / 8, 2048) ** draw.uniform(0.6, 1)))
+        self.heads_shape = (max(1, round(size / 32 / width / length)), 2, length, width)
+        self.made: dict[str, Any] = {}
 
-    def numbers(self, shape: tuple[int, ...]) -> Values:
+    def get(self, name: str) -> Any:
+        if name not in self.made:
+            # Libraries ask in different orders.
+            self.draw = random.Random(f"{self.seed} {name}")
+            self.made[name] = MAKERS[name](self)
+        return self.made[name]
+
+    def random(self, distribution: str, *arguments: Any) -> ib.Array:
+        result: ib.Array = getattr(ib.random, distribution)(self.draw.getrandbits(32), *arguments, device=self.device)
+        return result
+
+    def numbers(self, shape: tuple[int, ...]) -> ib.Array:
         if "float" in self.dtype:
-            return self.rng.standard_normal(shape)
-        values = self.rng.integers(*((0, 2) if self.dtype == "bool" else (-30000, 30000)), shape)
-        return values.astype(self.dtype)
+            return self.random("normal", shape)
+        return self.random("integers", shape, *((0, 2) if self.dtype == "bool" else (-30000, 30000))).astype(self.dtype)
 
-    def definite(self) -> Values:
+    def below(self, limit: int, count: int) -> ib.Array:
+        return self.random("integers", count, 0, limit)
+
+    def rarely(self, share: float) -> ib.Array:
+        return self.random("bernoulli", self.shape, min(share, 1))
+
+    def definite(self) -> ib.Array:
         order = self.matrix_order
-        noise = self.rng.uniform(-0.2, 0.2, (max(1, self.size // order**2), order, order)) / math.sqrt(order)
-        return np.eye(order) + noise + noise.transpose(0, 2, 1)
+        noise = self.random("uniform", (max(1, self.size // order**2), order, order), -0.2, 0.2) / math.sqrt(order)
+        return ib.eye(order, device=self.device) + noise + noise.mT
 
 
 MAKERS: dict[str, Callable[[Inputs], Any]] = {
     "x": lambda case: case.numbers(case.shape),
     "y": lambda case: case.numbers(case.shape),
-    "positive": lambda case: np.abs(case.numbers(case.shape)) + 1,
-    "unit": lambda case: case.rng.uniform(-1, 1, case.shape),
+    "positive": lambda case: abs(case.numbers(case.shape)) + 1,
+    "unit": lambda case: case.random("uniform", case.shape, -1, 1),
     # Few differ from 1, since every library's roundings would pile up.
-    "near_one": lambda case: 1 + case.numbers(case.shape) * (case.rng.random(case.shape) < 50 / case.size) / 8,
-    "gaps": lambda case: np.where(case.rng.random(case.shape) < 0.01, np.nan, case.numbers(case.shape)),
-    "level": lambda case: np.full(case.shape, 0.1),
+    "near_one": lambda case: 1 + case.numbers(case.shape) * case.rarely(50 / case.size) / 8,
+    "gaps": lambda case: ib.where(case.rarely(0.01), math.nan, case.numbers(case.shape)),
+    "level": lambda case: ib.full(case.shape, 0.1, device=case.device),
     "shifted": lambda case: case.numbers(case.shape) + 1.7e9,
-    "mask": lambda case: case.rng.random(case.shape) < case.rng.choice([0.02, 0.5, 0.9]),
-    "index": lambda case: case.rng.integers(0, case.shape[case.axis], case.shape[case.axis]),
-    "order": lambda case: case.rng.permutation(case.shape[case.axis]),
+    "mask": lambda case: case.rarely(case.draw.choice([0.02, 0.5, 0.9])),
+    "index": lambda case: case.below(case.shape[case.axis], case.shape[case.axis]),
+    "order": lambda case: case.random("permutation", case.shape[case.axis]),
     "vector": lambda case: case.numbers((case.size,)),
-    "bins": lambda case: case.rng.integers(0, case.size, case.size),
-    "rising": lambda case: np.sort(case.numbers((case.plane[0],))),
+    "bins": lambda case: case.below(case.size, case.size),
+    "rising": lambda case: ib.sort(case.numbers((case.plane[0],))),
     "matrix": lambda case: case.numbers(case.plane),
-    "rows": lambda case: case.rng.integers(0, case.plane[0], case.plane[0]),
-    "columns": lambda case: case.rng.integers(0, case.plane[1], case.plane[0]),
-    "many": lambda case: [case.numbers((case.side,)) for _ in range(case.side)],
+    "rows": lambda case: case.below(case.plane[0], case.plane[0]),
+    "columns": lambda case: case.below(case.plane[1], case.plane[0]),
+    "many": lambda case: list(ib.eval(case.numbers((min(case.side, 500), case.size // min(case.side, 500))))),
     "tall": lambda case: case.numbers((case.side // 2 + 1, case.matrix_order)),
+    "square": lambda case: case.numbers((case.matrix_order,) * 2) / math.sqrt(case.matrix_order),
+    "slope": lambda case: case.numbers(case.plane),
+    "gains": lambda case: case.numbers(case.plane[1:]),
+    "batch": lambda case: case.numbers(case.batch_shape),
+    "batch_slope": lambda case: case.numbers(case.batch_shape),
+    "tints": lambda case: case.numbers((case.channels,)),
+    "taps": lambda case: case.numbers((case.channels, case.channels, 3, 3)) / math.sqrt(9 * case.channels),
+    "peaks": lambda case: ib.nn.max_pool(case.get("batch"), 2).indices,
+    "grid": lambda case: case.random("uniform", (case.batch_shape[0], *case.batch_shape[2:], 2), -1, 1),
+    "query": lambda case: case.numbers(case.heads_shape),
+    "keys": lambda case: case.numbers(case.heads_shape),
     "definite": Inputs.definite,
-    "limits": lambda case: case.rng.uniform(1, 3, case.size // 64 + 1),
-    "nodes": lambda case: (np.polynomial.legendre.leggauss(64)[0] + 1) / 2,
-    "weights": lambda case: np.polynomial.legendre.leggauss(64)[1] / 2,
+    "limits": lambda case: case.random("uniform", case.size // 64 + 1, 1, 3),
+    "nodes": lambda case: ib.asarray((np.polynomial.legendre.leggauss(64)[0] + 1) / 2, device=case.device),
+    "weights": lambda case: ib.asarray(np.polynomial.legendre.leggauss(64)[1] / 2, device=case.device),
 }

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import re
+import time
 from collections.abc import Callable
 from typing import Any
 
 import isobit as ib
 import numpy as np
-from calls import Call
+from call import Call
 from inputs import MAKERS, Inputs, Values
 
 
@@ -26,9 +28,13 @@ def stored(result: Any) -> Any:
     return ib.eval(result) if type(result) is ib.Array else [ib.eval(part) for part in result]
 
 
-def rounded(values: Values, dtype: str) -> Values:
-    """As float64, which NumPy has where it lacks bfloat16."""
-    return np.asarray(ib.asarray(values, device="cpu").astype(dtype).astype("float64"))
+def inputs_of(text: str) -> list[str]:
+    """An attribute may have an input's name, as `xp.positive` has."""
+    return sorted(set(re.findall(r"(?<![.'])\b\w+", text)) & set(MAKERS))
+
+
+def widened(values: ib.Array) -> ib.Array:
+    return values.to_device("cpu").astype(ib.float64 if "float" in str(values.dtype) else values.dtype)
 
 
 class NumPy:
@@ -49,8 +55,9 @@ class NumPy:
     def dtype(self, name: str) -> Any:
         return getattr(self.xp, name, None)
 
-    def upload(self, values: Values, dtype: str) -> Any:
-        return self.xp.array(values, dtype, order="C")
+    def adopt(self, values: ib.Array) -> Any:
+        """A copy of a dense array in the library's own memory."""
+        return self.xp.from_dlpack(values).copy()
 
     def reversed_axes(self, array: Any) -> Any:
         return array.T
@@ -61,15 +68,18 @@ class NumPy:
     def wait(self) -> None:
         pass
 
+    def release(self) -> None:
+        """Gives back the device's memory, which other processes share."""
+
     def input(self, values: Any, case: Inputs) -> Any:
         if isinstance(values, list):
             return [self.input(item, case) for item in values]
-        dtype = case.dtype if values.dtype == np.float64 else values.dtype.name
+        values = values.astype(case.dtype) if values.dtype == ib.float64 else values
         if case.layout == "transposed":
-            return self.reversed_axes(self.upload(values.T, dtype))
+            return self.reversed_axes(self.adopt(ib.copy(values.T)))
         if case.layout == "strided":
-            return self.upload(np.repeat(values, 2, -1), dtype)[..., ::2]
-        return self.upload(values, dtype)
+            return self.adopt(ib.stack([values, values], -1).reshape((*values.shape[:-1], -1)))[..., ::2]
+        return self.adopt(ib.copy(values))
 
     def prepare(self, call: Call, case: Inputs) -> Callable[[], Any] | None:
         """None if the library lacks the function or the type."""
@@ -79,8 +89,7 @@ class NumPy:
         names = {"xp": self.xp, "dtype": self.dtype(case.dtype), "assigned": assigned, "added": added, **self.names}
         names |= {name: getattr(case, name) for name in ("shape", "axis", "size", "side")}
         function: Callable[[], Any] = eval(f"lambda: {text}", names)
-        # An attribute may have an input's name, as `xp.positive` has.
-        names |= {name: self.input(case.get(name), case) for name in function.__code__.co_names if name in MAKERS}
+        names |= {name: self.input(case.get(name), case) for name in inputs_of(text)}
         return function
 
 
@@ -93,8 +102,8 @@ class Oracle(NumPy):
     def dtype(self, name: str) -> Any:
         return np.dtype(np.float64 if "float" in name else name)
 
-    def upload(self, values: Values, dtype: str) -> Any:
-        return rounded(values, dtype) if "float" in dtype else values
+    def adopt(self, values: ib.Array) -> Any:
+        return super().adopt(widened(values))
 
 
 class CuPy(NumPy):
@@ -108,6 +117,9 @@ class CuPy(NumPy):
     def wait(self) -> None:
         self.xp.cuda.Device().synchronize()
 
+    def release(self) -> None:
+        self.xp.get_default_memory_pool().free_all_blocks()
+
 
 class PyTorch(NumPy):
     name = "PyTorch"
@@ -115,13 +127,26 @@ class PyTorch(NumPy):
     def __init__(self, device: str) -> None:
         self.xp = importlib.import_module("torch")
         self.device = device
-        self.names = {"F": self.xp.nn.functional, "place": {"device": device}}
+        self.names = {"F": self.xp.nn.functional, "aten": self.xp.ops.aten, "place": {"device": device}}
+        self.names["slopes"] = self.slopes
+        self.forward: tuple[Any, list[Any]] | None = None
+        self.xp.backends.cudnn.allow_tf32 = False
+
+    def slopes(self, function: Callable[..., Any], gradient: Any, *inputs: Any) -> Any:
+        if self.forward is None:
+            leaves = [tensor.detach().requires_grad_() for tensor in inputs]
+            self.forward = function(*leaves), leaves
+        return self.xp.autograd.grad(*self.forward, gradient, retain_graph=True)
+
+    def prepare(self, call: Call, case: Inputs) -> Callable[[], Any] | None:
+        self.forward = None
+        return super().prepare(call, case)
 
     def spelling(self, call: Call) -> str:
         return call.ours if call.torch is None else call.torch
 
-    def upload(self, values: Values, dtype: str) -> Any:
-        return self.xp.tensor(np.ascontiguousarray(values), dtype=self.dtype(dtype), device=self.device)
+    def adopt(self, values: ib.Array) -> Any:
+        return self.xp.from_dlpack(values).clone()
 
     def reversed_axes(self, array: Any) -> Any:
         return array.permute(*reversed(range(array.ndim)))
@@ -129,6 +154,22 @@ class PyTorch(NumPy):
     def wait(self) -> None:
         if self.device == "cuda":
             self.xp.cuda.synchronize()
+
+    def release(self) -> None:
+        self.xp.cuda.empty_cache()
+
+
+class TorchOracle(PyTorch):
+    """For what NumPy lacks."""
+
+    def __init__(self) -> None:
+        super().__init__("cpu")
+
+    def dtype(self, name: str) -> Any:
+        return super().dtype("float64" if "float" in name else name)
+
+    def adopt(self, values: ib.Array) -> Any:
+        return super().adopt(widened(values))
 
 
 class Isobit(NumPy):
@@ -138,6 +179,7 @@ class Isobit(NumPy):
         self.xp = ib
         self.device = ib.Device(device)
         self.names = {"place": {"device": self.device}, "stored": stored}
+        self.first_call_seconds = 0.0
 
     def spelling(self, call: Call) -> str:
         return f"stored({call.ours})"
@@ -145,16 +187,24 @@ class Isobit(NumPy):
     def prepare(self, call: Call, case: Inputs) -> Callable[[], Any]:
         function = super().prepare(call, case)
         assert function is not None
+        self.wait()
+        start = time.perf_counter()
+        result = function()
+        self.wait()
+        self.first_call_seconds = time.perf_counter() - start
         # The plain call is all that a single result needs, and tiny cases would show the difference.
-        if isinstance(function(), ib.Array):
+        if isinstance(result, ib.Array):
             function.__globals__["stored"] = ib.eval
         return function
 
-    def upload(self, values: Values, dtype: str) -> Any:
-        return ib.eval(ib.copy(ib.asarray(np.ascontiguousarray(values), device=self.device).astype(dtype)))
+    def adopt(self, values: ib.Array) -> Any:
+        return ib.eval(values)
 
     def download(self, array: Any) -> Values:
         return np.asarray(array.to_device("cpu").astype("float64"))
 
     def wait(self) -> None:
         self.device.finish()
+
+    def release(self) -> None:
+        self.device.release_unused_memory()

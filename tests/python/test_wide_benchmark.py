@@ -5,7 +5,7 @@ import sys
 
 import isobit as ib
 import pytest
-from support import ROOT
+from support import ROOT, need
 
 sys.path.insert(0, str(ROOT / "bench/wide"))
 pytest.importorskip("scipy")
@@ -29,7 +29,9 @@ def test_every_function_of_the_registry_has_a_call():
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call.function)
-def test_each_call_agrees_with_numpy(call):
+def test_each_call_agrees_with_its_oracle(call):
+    if call.numpy == "":
+        need("torch")
     assert all(passes(call, seed) for seed in range(3))
 
 
