@@ -36,7 +36,7 @@ from idle_threads import await_idle_threads
 # Powers of ten between which the number of elements is drawn, on CPUs and on GPUs.
 SIZES = {"tiny": ((1, 3), (1, 3)), "cached": ((4, 5.3), (5, 6.3)), "large": ((6.2, 6.9), (7.2, 7.8))}
 # What a peer raises for a function or a type that it does not have.
-LACKS = (AttributeError, RuntimeError, TypeError)
+LACKS = (AttributeError, RuntimeError, TypeError, ValueError)
 TOLERANCES = {"float64": 1e-6, "float32": 1e-4, "float16": 4e-3, "bfloat16": 3e-2}
 
 
@@ -130,19 +130,21 @@ class Case:
         detail += f" axis {inputs.axis}" if "axis" in ours else ""
         return f"{ours.replace('xp.', '')}: {inputs.dtype} {'x'.join(map(str, shape))} {inputs.layout}{detail}"
 
-    def rehearse(self) -> tuple[bool, float]:
-        """Checks the result, and fills each library's cache of kernels. Also gives the seconds of our first call."""
+    def rehearse(self) -> tuple[str, float]:
+        """Fills each library's cache of kernels. Gives any fault of our result, and the seconds of our first call."""
         isobit, peers = contenders(self.device)
         inputs = self.inputs()
-        ours = isobit.prepare(self.call, inputs)
-        first = isobit.first_call_seconds
-        is_right = check(self.call, inputs, isobit, ours())
+        try:
+            ours = isobit.prepare(self.call, inputs)
+            fault = "" if check(self.call, inputs, isobit, ours()) else "the result is wrong"
+        except Exception as error:  # One case must not cost the others' results.
+            fault = repr(error)
         for peer in peers if self.device != "cpu" else ():
-            with contextlib.suppress(*LACKS):
+            with contextlib.suppress(*LACKS, MemoryError):
                 (peer.prepare(self.call, inputs) or tuple)()
             peer.release()
         isobit.release()
-        return is_right, first
+        return fault, isobit.first_call_seconds
 
     def settle(self) -> None:
         if self.device == "cpu":
@@ -169,13 +171,16 @@ class Case:
         return Timing(self.size, self.call.function, str(self), ours, best, times[best])
 
 
-def rehearse_all(cases: list[Case], jobs: int) -> None:
+def rehearse_all(cases: list[Case], jobs: int) -> list[Case]:
+    """Returns those that failed."""
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        results = list(zip(pool.map(Case.rehearse, cases), map(str, cases), strict=True))
-    if wrong := [text for (is_right, _), text in results if not is_right]:
-        sys.exit("the result is wrong: " + "\n".join(wrong))
-    for first, text in sorted(((first, text) for (_, first), text in results), reverse=True)[:5]:
-        print(f"a first call took {first:.2f} s: {text}")
+        results = dict(zip(cases, pool.map(Case.rehearse, cases), strict=True))
+    for case in sorted(cases, key=lambda case: -results[case][1])[:10]:
+        print(f"a first call took {results[case][1]:.2f} s: {case}")
+    failed = [case for case in cases if results[case][0]]
+    for case in failed:
+        print(f"FAILED: {case}: {results[case][0]}")
+    return failed
 
 
 def summary(name: str, timings: list[Timing]) -> str:
@@ -198,9 +203,8 @@ def main() -> None:
     options = parser.parse_args()
     calls = [call for call in CALLS if re.fullmatch(options.only, call.function)]
     cases = [Case(*case, options.device) for case in itertools.product(calls, options.seeds, options.sizes)]
-    if options.jobs > 0:
-        rehearse_all(cases, options.jobs)
-    timings = [timing for case in cases if (timing := case.measure())]
+    failed = rehearse_all(cases, options.jobs) if options.jobs > 0 else []
+    timings = [timing for case in cases if case not in failed and (timing := case.measure())]
     if not timings:
         sys.exit("no function has that name and a peer")
     if options.json:
@@ -210,6 +214,8 @@ def main() -> None:
     for size in options.sizes:
         print(summary(size, [timing for timing in timings if timing.size == size]))
     print(summary("all", timings))
+    if failed:
+        sys.exit(f"{len(failed)} cases failed")
 
 
 if __name__ == "__main__":
