@@ -154,6 +154,17 @@ Moments moments(const Array& x, const Axes& axes, double epsilon, bool centers =
 Array normalize(const Array& x, const std::optional<Array>& mean, const Array& scale,
                 const std::optional<Array>& weight = std::nullopt, const std::optional<Array>& bias = std::nullopt);
 
+struct Normalized {
+  Array values;
+  std::optional<Array> mean;
+  Array scale;
+};
+
+/// `normalize` with the `moments` of `x` itself. Over the last axes it reads `x` once.
+Normalized normalize_over(const Array& x, const Axes& axes, double epsilon, bool centers = true,
+                          const std::optional<Array>& weight = std::nullopt,
+                          const std::optional<Array>& bias = std::nullopt);
+
 /// Where the moments are those of `x` itself. The gradients of weight and bias have the shape and type of `weight`.
 LayerGradients normalize_gradients(const Array& gradient, const Array& x, const std::optional<Array>& mean,
                                    const Array& scale, const Array& weight);

@@ -25,15 +25,6 @@ std::shared_ptr<const Deferred> work_of(const Node& node) {
   return node.recipe.deferred;
 }
 
-/// Two threads may both get here. They have the same bits, and the first one's stay.
-void settle(Node& node, BufferPtr buffer) {
-  // The inputs go back to the pool, which has a lock of its own, so they outlast this one.
-  std::shared_ptr<const Deferred> work;
-  const auto lock = lock_graph();
-  work.swap(node.recipe.deferred);
-  if (work) node.recipe.buffer.swap(buffer);
-}
-
 bool reads_in_order(const Layout& layout, const Stream& stream) {
   std::int64_t expected = 1;
   for (int axis = layout.rank; axis-- > 0; expected *= layout.extents[axis]) {
@@ -99,6 +90,15 @@ void claim_deferred(const Node& node) {
   if (latest_deferred.lock().get() == &node) latest_deferred.reset();
 }
 
+/// Two threads may both get here. They have the same bits, and the first one's stay.
+void settle_deferred(Node& node, BufferPtr buffer) {
+  // The inputs go back to the pool, which has a lock of its own, so they outlast this one.
+  std::shared_ptr<const Deferred> work;
+  const auto lock = lock_graph();
+  work.swap(node.recipe.deferred);
+  if (work) node.recipe.buffer.swap(buffer);
+}
+
 void store_deferred(Node& node) {
   claim_deferred(node);
   const std::shared_ptr<const Deferred> work = work_of(node);
@@ -107,7 +107,7 @@ void store_deferred(Node& node) {
   // To make room, lazy arrays may have been computed, and this one with them.
   if (!work_of(node)) return;
   work->queue(node.device, buffer, nullptr);
-  settle(node, std::move(buffer));
+  settle_deferred(node, std::move(buffer));
 }
 
 bool runs_as_epilogue(const Array& root, bool stays_lazy, const NodePtr& node, Pass& pass, std::size_t stream,
@@ -130,7 +130,7 @@ bool runs_as_epilogue(const Array& root, bool stays_lazy, const NodePtr& node, P
   }
   const Epilogue epilogue{pass, stream, outputs};
   work->queue(node->device, nullptr, &epilogue);
-  if (outputs.size() > 1) settle(*node, outputs[1]);
+  if (outputs.size() > 1) settle_deferred(*node, outputs[1]);
   return true;
 }
 

@@ -42,6 +42,8 @@ void claim_deferred(const Node& node);
 
 /// Gives a deferred node its buffer, unless it has one by now.
 void store_deferred(Node& node);
+/// The same with a buffer that other work has filled.
+void settle_deferred(Node& node, BufferPtr buffer);
 
 /// Runs the pass of `root` as the epilogue of `node`, its one deferred input, if it suits. Returns whether it did. If
 /// the root `stays_lazy`, it will read the node again.

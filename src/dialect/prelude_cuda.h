@@ -57,17 +57,24 @@ struct IbAnyPointer {
 };
 #define IB_AS_WANTED(pointer) (IbAnyPointer{pointer})
 
-// The threads that can swap values without local memory. All of them must call ib_shuffle_down.
+// The threads of a warp can swap values without local memory. All of them must call each of these.
 #define IB_SHUFFLE_WIDTH 32
-template <class T>
-IB_FN T ib_shuffle_down(T value, i32 distance) {
-  u32 words[(sizeof(T) + 3) / 4] = {};
-  memcpy(words, &value, sizeof value);
-  IB_UNROLL
-  for (u32& word : words) word = __shfl_down_sync(0xffffffffU >> (IB_GROUP < 32 ? 32 - IB_GROUP : 0), word, distance);
-  memcpy(&value, words, sizeof value);
-  return value;
-}
+#define IB_WHOLE_WARP (0xffffffffU >> (IB_GROUP < 32 ? 32 - IB_GROUP : 0))
+#define IB_SHUFFLE(name, instruction)                                         \
+  template <class T>                                                          \
+  IB_FN T name(T value, i32 distance) {                                       \
+    u32 words[(sizeof(T) + 3) / 4] = {};                                      \
+    memcpy(words, &value, sizeof value);                                      \
+    IB_UNROLL                                                                 \
+    for (u32& word : words) word = instruction(IB_WHOLE_WARP, word, distance); \
+    memcpy(&value, words, sizeof value);                                      \
+    return value;                                                             \
+  }
+IB_SHUFFLE(ib_shuffle_down, __shfl_down_sync)
+IB_SHUFFLE(ib_shuffle_up, __shfl_up_sync)
+IB_SHUFFLE(ib_shuffle_xor, __shfl_xor_sync)
+// A bit for each thread that is marked.
+IB_FN u32 ib_marks_in_warp(bool is_marked) { return __ballot_sync(IB_WHOLE_WARP, is_marked); }
 
 // Atomic updates of an i32 or an i64. Each gives the old value.
 #define IB_FETCH_OR_32(at, x) atomicOr(at, x)

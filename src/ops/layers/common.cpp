@@ -46,12 +46,17 @@ std::vector<int> axis_range(int first, int end) {
   return axes;
 }
 
-Array sum_to(const Array& array, const Shape& shape) {
-  const int extra = array.ndim() - static_cast<int>(shape.size());
+std::vector<int> axes_summed_to(const Shape& from, const Shape& to) {
+  const auto extra = static_cast<int>(from.size() - to.size());
   std::vector<int> axes;
-  for (int axis = 0; axis < array.ndim(); ++axis) {
-    if (array.shape()[axis] != (axis < extra ? 1 : shape[axis - extra])) axes.push_back(axis);
+  for (int axis = 0; axis < std::ssize(from); ++axis) {
+    if (from[axis] != (axis < extra ? 1 : to[axis - extra])) axes.push_back(axis);
   }
+  return axes;
+}
+
+Array sum_to(const Array& array, const Shape& shape) {
+  const std::vector<int> axes = axes_summed_to(array.shape(), shape);
   return reshape(axes.empty() ? array : sum(array, axes), shape);
 }
 

@@ -30,6 +30,7 @@ std::vector<int> axis_range(int first, int end);
 
 /// The true sum over the axes along which `shape` broadcasts to the array.
 Array sum_to(const Array& array, const Shape& shape);
+std::vector<int> axes_summed_to(const Shape& from, const Shape& to);
 
 /// How many elements a layer's largest temporary may have, beside operands of so many. It changes no bit: GPUs want few
 /// launches, and CPUs their caches.

@@ -6,10 +6,10 @@
 #include "isobit/creation.hpp"
 #include "isobit/error.hpp"
 #include "isobit/math.hpp"
-#include "isobit/softmax.hpp"
 #include "ops/index/copy.hpp"
 #include "ops/index/index_checks.hpp"
 #include "ops/layers/common.hpp"
+#include "ops/rows/log_softmax.hpp"
 
 namespace isobit {
 namespace {
@@ -36,32 +36,40 @@ void check_pair(std::string_view caller, const Array& gradient, const Array& y) 
   layers::check_fits(caller, "gradient", gradient, y.shape());
 }
 
+Array log_softmax_slopes(RowStages& rows, const Array& g, const Array& y) { return fma(exp(y), -rows.sum(g), g); }
+
+/// `finish` turns the scores of the targets into their log-probabilities.
+Array loss_at(std::string_view caller, const Array& scores, const Array& targets,
+              const std::function<Array(const Array&)>& finish) {
+  check_same_device(caller, scores, targets);
+  layers::working(caller, scores);
+  const auto [axis, classes] = Targets(caller, targets, scores.shape());
+  const std::int64_t count = scores.shape()[axis];
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  if (count == 0 || targets.size() == 0) return full(targets.shape(), nan, scores.dtype(), targets.device());
+  const Array is_class = (classes >= 0) & (classes < count);
+  return reshape(where(is_class, -finish(gather_along(scores, axis, where(is_class, classes, 0))), nan), targets.shape());
+}
+
 }  // namespace
 
 Array softmax_gradient(const Array& gradient, const Array& y, const Axes& axes) {
   check_pair("softmax_gradient", gradient, y);
   const Array g = layers::working("softmax_gradient", gradient);
   const Array weights = astype(y, g.dtype());
-  return astype(weights * (g - sum(g * weights, axes, true)), y.dtype());
+  RowStages rows("softmax_gradient", weights, axes);
+  return rows.finish(astype(weights * (g - rows.sum(g * weights)), y.dtype()));
 }
 
 Array log_softmax_gradient(const Array& gradient, const Array& y, const Axes& axes) {
   check_pair("log_softmax_gradient", gradient, y);
   const Array g = layers::working("log_softmax_gradient", gradient);
-  return astype(fma(exp(astype(y, g.dtype())), -sum(g, axes, true), g), y.dtype());
+  RowStages rows("log_softmax_gradient", y, axes);
+  return rows.finish(astype(log_softmax_slopes(rows, g, astype(y, g.dtype())), y.dtype()));
 }
 
 Array negative_log_likelihood(const Array& log_probabilities, const Array& targets) {
-  constexpr std::string_view caller = "negative_log_likelihood";
-  check_same_device(caller, log_probabilities, targets);
-  layers::working(caller, log_probabilities);
-  const auto [axis, classes] = Targets(caller, targets, log_probabilities.shape());
-  const std::int64_t count = log_probabilities.shape()[axis];
-  const double nan = std::numeric_limits<double>::quiet_NaN();
-  if (count == 0) return full(targets.shape(), nan, log_probabilities.dtype(), targets.device());
-  const Array is_class = (classes >= 0) & (classes < count);
-  return reshape(where(is_class, -gather_along(log_probabilities, axis, where(is_class, classes, 0)), nan),
-                 targets.shape());
+  return loss_at("negative_log_likelihood", log_probabilities, targets, std::identity());
 }
 
 Array negative_log_likelihood_gradient(const Array& gradient, const Array& targets, const Shape& shape) {
@@ -76,9 +84,14 @@ Array negative_log_likelihood_gradient(const Array& gradient, const Array& targe
 }
 
 Array cross_entropy(const Array& logits, const Array& targets) {
-  const Targets checked("cross_entropy", targets, logits.shape());
-  const Array logarithms = log_softmax(layers::working("cross_entropy", logits), checked.axis);
-  return astype(negative_log_likelihood(logarithms, targets), logits.dtype());
+  constexpr std::string_view caller = "cross_entropy";
+  return loss_at(caller, logits, targets, [&](const Array& chosen) {
+    const Array x = layers::working(caller, logits);
+    RowStages rows(caller, x, Targets(caller, targets, x.shape()).axis);
+    const LogSoftmax logarithm(rows, x);
+    rows.store({&logarithm.peak, &logarithm.log_total});
+    return astype(logarithm(astype(chosen, x.dtype())), logits.dtype());
+  });
 }
 
 Array cross_entropy_gradient(const Array& gradient, const Array& logits, const Array& targets) {
@@ -87,8 +100,10 @@ Array cross_entropy_gradient(const Array& gradient, const Array& logits, const A
   const Targets checked(caller, targets, logits.shape());
   const Array g = layers::working(caller, gradient);
   const Array chosen = negative_log_likelihood_gradient(g, targets, logits.shape());
-  const Array logarithms = log_softmax(astype(logits, g.dtype()), checked.axis);
-  return astype(log_softmax_gradient(chosen, logarithms, checked.axis), logits.dtype());
+  if (logits.size() == 0) return logits;
+  const Array x = astype(logits, g.dtype());
+  RowStages rows(caller, x, checked.axis);
+  return rows.finish(astype(log_softmax_slopes(rows, chosen, LogSoftmax(rows, x)(x)), logits.dtype()));
 }
 
 IB_FUNCTIONS(losses, "layers") {

@@ -3,8 +3,8 @@
 #include "core/rows.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/error.hpp"
-#include "isobit/statistics.hpp"
 #include "ops/layers/common.hpp"
+#include "ops/rows/row_stages.hpp"
 
 namespace isobit {
 namespace {
@@ -20,6 +20,11 @@ Array beside(std::string_view caller, std::string_view name, const Array& factor
 
 Array standardized(std::string_view caller, const Array& wide, const std::optional<Array>& center, const Array& scale) {
   return (center ? wide - beside(caller, "mean", *center, wide) : wide) * beside(caller, "scale", scale, wide);
+}
+
+Moments moments(RowStages& rows, const Array& wide, double epsilon, bool centers) {
+  const Array variance = centers ? rows.variance(wide) : rows.mean(wide * wide);
+  return {centers ? std::optional(rows.mean(wide)) : std::nullopt, variance, rows.per_row(1 / sqrt(variance + epsilon))};
 }
 
 /// One kind of norm, as Python and `eval` call it: a view of x, the axes of its moments, and a view of the weight.
@@ -40,9 +45,8 @@ struct Norm {
   [[nodiscard]] Array forward(const Array& x, const std::optional<Array>& w, const std::optional<Array>& b,
                               double epsilon) const {
     layers::working(caller, x);
-    const Array view = reshape(x, shape);
-    const Moments found = moments(view, axes, epsilon, centers);
-    return reshape(normalize(view, found.mean, found.scale, viewed("weight", w), viewed("bias", b)), x.shape());
+    const Normalized all = normalize_over(reshape(x, shape), axes, epsilon, centers, viewed("weight", w), viewed("bias", b));
+    return reshape(all.values, x.shape());
   }
 
   [[nodiscard]] LayerGradients backward(const Array& gradient, const Array& x, const std::optional<Array>& w,
@@ -82,8 +86,18 @@ Norm over_channels(std::string_view caller, const Array& x, std::optional<std::i
 
 Moments moments(const Array& x, const Axes& axes, double epsilon, bool centers) {
   const Array wide = layers::working("moments", x);
-  const Array variance = centers ? var(wide, axes, 0, true) : mean(wide * wide, axes, true);
-  return {centers ? std::optional(mean(wide, axes, true)) : std::nullopt, variance, eval(1 / sqrt(variance + epsilon))};
+  RowStages rows("moments", wide, axes);
+  Moments found = moments(rows, wide, epsilon, centers);
+  rows.store({found.mean ? &*found.mean : nullptr, &found.variance, &found.scale});
+  return found;
+}
+
+Normalized normalize_over(const Array& x, const Axes& axes, double epsilon, bool centers,
+                          const std::optional<Array>& weight, const std::optional<Array>& bias) {
+  const Array wide = layers::working("normalize_over", x);
+  RowStages rows("normalize_over", wide, axes);
+  const auto [mean, variance, scale] = moments(rows, wide, epsilon, centers);
+  return {rows.finish(normalize(x, mean, scale, weight, bias), {mean ? &*mean : nullptr, &scale}), mean, scale};
 }
 
 Array normalize(const Array& x, const std::optional<Array>& mean, const Array& scale,
@@ -113,11 +127,13 @@ LayerGradients normalize_gradients(const Array& gradient, const Array& x, const 
   const bool shares_sums =
       weight.size() == scale.size() && broadcast_shapes(caller, weight.shape(), scale.shape()) == scale.shape();
   const Array terms = shares_sums ? g : g * factor;
-  const Array along = shares_sums ? of_weight : layers::sum_to(terms * unit, scale.shape());
-  Array rest = fma(unit, along * -share, terms);
-  if (mean) rest = fma(shares_sums ? of_bias : layers::sum_to(terms, scale.shape()), -share, rest);
-  return {astype(rest * (shares_sums ? inverse * factor : inverse), x.dtype()), astype(of_weight, weight.dtype()),
-          astype(of_bias, weight.dtype())};
+  const std::vector<int> axes = layers::axes_summed_to(x.shape(), scale.shape());
+  RowStages rows(caller, wide, axes);
+  const auto total = [&](const Array& values) { return axes.empty() ? values : rows.sum(values); };
+  Array rest = fma(unit, (shares_sums ? of_weight : total(terms * unit)) * -share, terms);
+  if (mean) rest = fma(shares_sums ? of_bias : total(terms), -share, rest);
+  return {rows.finish(astype(rest * (shares_sums ? inverse * factor : inverse), x.dtype())),
+          astype(of_weight, weight.dtype()), astype(of_bias, weight.dtype())};
 }
 
 IB_FUNCTIONS(norms, "layers") {
@@ -126,7 +142,7 @@ IB_FUNCTIONS(norms, "layers") {
               double epsilon) { return over_last_axes("layer_norm", x, axis, true).forward(x, weight, bias, epsilon); },
            "nn.layer_norm(x, weight=None, bias=None, *, axis=-1, epsilon=1e-5)",
            "Standardizes over the axes from `axis` on, with the true mean and variance.", "float32: w, w[0], w[1]")
-      .in_cpp("normalize");
+      .in_cpp("normalize_over");
   rows.add([](const Array& g, const Array& x, Parameter weight, int axis,
               double epsilon) { return over_last_axes("layer_norm", x, axis, true).backward(g, x, weight, epsilon); },
            "nn.layer_norm_gradients(gradient, x, weight=None, *, axis=-1, epsilon=1e-5) -> LayerGradients(input, "
@@ -137,7 +153,7 @@ IB_FUNCTIONS(norms, "layers") {
               double epsilon) { return over_last_axes("rms_norm", x, axis, false).forward(x, weight, bias, epsilon); },
            "nn.rms_norm(x, weight=None, bias=None, *, axis=-1, epsilon=1e-6)",
            "Divides by the root mean square over the axes from `axis` on.", "float32: w, w[0]")
-      .in_cpp("normalize");
+      .in_cpp("normalize_over");
   rows.add([](const Array& g, const Array& x, Parameter weight, int axis,
               double epsilon) { return over_last_axes("rms_norm", x, axis, false).backward(g, x, weight, epsilon); },
            "nn.rms_norm_gradients(gradient, x, weight=None, *, axis=-1, epsilon=1e-6) -> LayerGradients(input, weight, "
@@ -148,7 +164,7 @@ IB_FUNCTIONS(norms, "layers") {
               double epsilon) { return over_channels("group_norm", x, groups).forward(x, weight, bias, epsilon); },
            "nn.group_norm(x, groups, weight=None, bias=None, *, epsilon=1e-5)",
            "Standardizes each sample's groups of channels.", "float32: w[None], 2, w[:, 0], w[:, 1]")
-      .in_cpp("normalize");
+      .in_cpp("normalize_over");
   rows.add([](const Array& g, const Array& x, std::int64_t groups, Parameter weight,
               double epsilon) { return over_channels("group_norm", x, groups).backward(g, x, weight, epsilon); },
            "nn.group_norm_gradients(gradient, x, groups, weight=None, *, epsilon=1e-5) -> LayerGradients(input, "
@@ -161,7 +177,7 @@ IB_FUNCTIONS(norms, "layers") {
           },
           "nn.batch_norm(x, weight=None, bias=None, *, epsilon=1e-5)",
           "Standardizes each channel over the whole batch, as in training.", "float32: w.T, w[:, 0], w[:, 1]")
-      .in_cpp("normalize");
+      .in_cpp("normalize_over");
   rows.add([](const Array& g, const Array& x, Parameter weight,
               double epsilon) { return over_channels("batch_norm", x, std::nullopt).backward(g, x, weight, epsilon); },
            "nn.batch_norm_gradients(gradient, x, weight=None, *, epsilon=1e-5) -> LayerGradients(input, weight, bias)",

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -35,16 +36,24 @@ class SourceBuilder {
   /// The scalar operations of a type. Throws `DeviceError` if the device lacks it.
   void include_type(DType dtype);
 
+  /// Stands in for a namespace. The names that `emit` brings in get `suffix`, and its files can be added again. Only
+  /// what belongs to a type is shared with the rest.
+  void instantiate(std::string_view suffix, const std::function<void()>& emit);
+
   void append(std::string_view text) { text_ += text; }
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
+  void outside_instance(const std::function<void()>& emit);
   [[nodiscard]] std::string_view file_text(std::string_view path) const;
 
   const Traits& traits_;
   EmbeddedFiles own_files_;
   std::string text_;
   std::set<std::string> included_;
+  /// Set while an instance is emitted: the text before it.
+  std::string* outer_text_ = nullptr;
+  std::set<std::string> included_in_instance_;
 };
 
 }  // namespace isobit::gpu

@@ -86,8 +86,8 @@ void Accumulator::emit_sum(SourceBuilder& source) const {
   source.include(partial_words_ > 0 ? "ops/reduce/kernels/partial_sum.h" : "dialect/certified_sum.h");
 }
 
-void Accumulator::emit_fixed_point(SourceBuilder& source) const {
-  source.define("IB_LIMB_SPACE", "IB_LOCAL");
+void Accumulator::emit_fixed_point(SourceBuilder& source, std::string_view space) const {
+  source.define("IB_LIMB_SPACE", space);
   source.include("dialect/fixed_point.h");
   source.include("dialect/fixed_sum.h");
   source.append(fmt::format("typedef char IbLimbCountCheck[8 * IB_LIMBS == {} ? 1 : -1];\n", limb_bytes()));

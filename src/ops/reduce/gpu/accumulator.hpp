@@ -39,8 +39,8 @@ class Accumulator {
   void append_key(std::string& key) const;
   /// Emits the reducer's functions and ib_goal. IbArgs must come first.
   void emit(SourceBuilder& source) const;
-  /// Emits the integer path, on limbs in local memory.
-  void emit_fixed_point(SourceBuilder& source) const;
+  /// Emits the integer path, on limbs in that address space.
+  void emit_fixed_point(SourceBuilder& source, std::string_view space = "IB_LOCAL") const;
 
  private:
   void emit_fold(SourceBuilder& source) const;

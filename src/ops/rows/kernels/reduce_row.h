@@ -1,0 +1,81 @@
+// One stage's reduction of IB_STAGE_VALUE. Every thread of the group must call it, and gets the result of its row.
+
+// Lanes merge in different orders, but a result that is sure is the same in all.
+IB_FN IbState ib_merge_row(IB_LOCAL IbState* states, IbState state) {
+#ifdef IB_SHUFFLE_WIDTH
+  IB_UNROLL
+  for (i32 span = 1; span < IB_CLOSE_LANES; span *= 2) state = ib_merge(state, ib_shuffle_xor(state, span));
+#if IB_LANES > IB_CLOSE_LANES
+  const i32 warps = IB_LANES / IB_CLOSE_LANES;
+  if (IB_THREAD % IB_CLOSE_LANES == 0) states[IB_THREAD / IB_CLOSE_LANES] = state;
+  IB_BARRIER();
+  state = states[IB_THREAD / IB_LANES * warps + IB_THREAD % warps];
+  IB_BARRIER();
+  IB_UNROLL
+  for (i32 span = 1; span < warps; span *= 2) state = ib_merge(state, ib_shuffle_xor(state, span));
+#endif
+#elif IB_LANES > 1
+  states[IB_THREAD] = state;
+  IB_BARRIER();
+  for (i32 span = IB_LANES / 2; span > 0; span /= 2) {
+    if (IB_THREAD % IB_LANES < span) states[IB_THREAD] = ib_merge(states[IB_THREAD], states[IB_THREAD + span]);
+    IB_BARRIER();
+  }
+  state = states[IB_THREAD / IB_LANES * IB_LANES];
+  IB_BARRIER();
+#endif
+  return state;
+}
+
+#if IB_EXACT
+// The integer path. Each set of close lanes takes the whole row, so that it needs no barrier.
+IB_COLD_FN IbResult ib_redo_row(IB_INPUTS IbArgs args, IbCursor origin, IbLoaded known, i32 lane) {
+  i64 limbs[IB_LIMBS];
+  IB_NO_UNROLL
+  for (i32 k = 0; k < IB_LIMBS; ++k) limbs[k] = 0;
+  IB_NO_UNROLL
+  for (i32 step = lane % IB_CLOSE_LANES; step < (i32)args.steps; step += IB_CLOSE_LANES) {
+    const IbLoaded loaded = ib_load_in_row(IB_PASS_INPUTS args, origin, step);
+    IB_NO_UNROLL
+    for (i32 e = 0; e < IB_VECTOR; ++e) {
+      ib_fixed_accumulate(limbs, 1, ib_compute_in_row(args, loaded, known, e).IB_STAGE_VALUE, 0);
+    }
+  }
+#if IB_CLOSE_LANES > 1
+  IB_NO_UNROLL
+  for (i32 k = 0; k < IB_LIMBS; ++k) {
+    for (i32 span = 1; span < IB_CLOSE_LANES; span *= 2) limbs[k] += ib_shuffle_xor(limbs[k], span);
+  }
+#endif
+  return ib_fixed_finish(limbs, 1, ib_goal(args, 0, 0));
+}
+#endif
+
+IB_FN IbResult ib_reduce_row(IB_INPUTS IbArgs args, IbRow* row, IB_LOCAL u64* board) {
+  IbState state = ib_start();
+  IB_FOR_TURNS(first, row) {
+    if (IB_LONG) ib_keep_steps(IB_PASS_INPUTS args, row, first);
+    IB_UNROLL
+    for (i32 k = 0; k < IB_DEPTH; ++k) {
+      IB_INPUT values[IB_VECTOR];
+      IB_UNROLL
+      for (i32 e = 0; e < IB_VECTOR; ++e) values[e] = ib_compute_in_row(args, row->kept[k], row->known, e).IB_STAGE_VALUE;
+      if (first + k * IB_LANES >= (i32)args.steps) continue;
+      IB_UNROLL
+      for (i32 e = 0; e < IB_VECTOR; ++e) state = ib_accumulate(state, values[e], values[e]);
+    }
+  }
+  IbResult result = ib_finish(ib_merge_row((IB_LOCAL IbState*)board, state), ib_goal(args, 0, 0));
+#if IB_EXACT
+#if IB_CLOSE_LANES > 1
+  const bool redoes = ib_marks_in_warp(ib_is_unsure(result) != 0) != 0;
+#else
+  const bool redoes = ib_is_unsure(result) != 0;
+#endif
+  if (redoes) {
+    const IbResult exact = ib_redo_row(IB_PASS_INPUTS args, row->origin, row->known, row->lane);
+    if (ib_is_unsure(result) != 0) result = exact;
+  }
+#endif
+  return result;
+}
