@@ -124,6 +124,15 @@ def sorting() -> Iterator[Call]:
         yield Call("sort", f"xp.sort({given})", torch=f"xp.sort({given}).values", types=NUMBERS)
         yield Call("argsort", f"xp.argsort({given})", types=NUMBERS, oracle=f"xp.argsort({given}, kind='stable')")
         yield Call("median", f"xp.median({given})", torch=f"xp.median({given}).values", types=WIDE)
+        yield Call("quantile", f"xp.quantile({name}, 0.9, {axis})", types=WIDE)
+        # The order on each side of a pivot is open, so the pivot stands for the result.
+        pivot = f"xp.partition({name}, 1, {axis})[(slice(None),) * {axis} + (1,)]"
+        yield Call("partition", pivot, torch="", types=WIDE)
+        count = f"min(10, {name}.shape[{axis}])"
+        ends = f"xp.take(xp.partition({name}, -{count}, {axis}), xp.arange(-{count}, 0), {axis})"
+        yield Call(
+            "topk", f"xp.topk({name}, {count}, {axis})[0]", f"xp.flip(xp.sort({ends}, {axis}), {axis})", types=NUMBERS
+        )
     yield Call("searchsorted", "xp.searchsorted(rising, vector)", types=WIDE)
 
 

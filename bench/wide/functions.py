@@ -26,8 +26,8 @@ from typing import Any
 import numpy as np
 from call import Call
 from calls import CALLS
-from inputs import Inputs, Values
-from libraries import CuPy, Isobit, NumPy, Oracle, PyTorch, TorchOracle
+from inputs import Inputs
+from libraries import Isobit, NumPy, Oracle, PyTorch, TorchOracle
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
@@ -57,30 +57,34 @@ class Timing:
         return f"{self.ratio:6.2f} {1e6 * self.ours:10.1f} {1e6 * self.theirs:10.1f} {self.peer:<8} {self.case}"
 
 
-def parts(library: NumPy, result: Any) -> list[Values]:
-    return [library.download(part) for part in (result if isinstance(result, tuple | list) else [result])]
+def parts(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, tuple | list) else [result]
 
 
-def agrees(call: Call, dtype: str, ours: Values, expected: Values) -> bool:
+def agrees(call: Call, dtype: str, ours: Any, expected: Any) -> bool:
+    """Of NumPy's or CuPy's arrays."""
     if ours.shape != expected.shape:
         return False
     if call.is_random:
         bound = 8 * max(expected.std(), ours.std()) / math.sqrt(ours.size)
         return bool(abs(ours.mean() - expected.mean()) <= bound and abs(ours.std() - expected.std()) <= 2 * bound)
     # Whole numbers that a float type's function returns, such as positions, must be equal.
-    is_whole = bool(np.all(expected == np.round(expected))) and bool(np.all(np.abs(expected) < 256))
-    tolerance = 0 if is_whole else TOLERANCES.get(dtype, 1e-12)
+    is_whole = bool(np.all(expected == np.rint(expected))) and bool(np.all(np.abs(expected) < 256))
+    tolerance = 0.0 if is_whole else TOLERANCES.get(dtype, 1e-12)
     # A layer's sums are of rounded terms, whose errors grow with the sums' usual size.
-    scale = max(1, float(np.nanstd(expected)), float(np.nanmean(np.abs(expected)))) if call.numpy == "" else 1
+    scale = max(1, float(np.abs(expected).mean())) if call.numpy == "" else 1
     return bool(np.allclose(ours, expected, tolerance, tolerance * scale, equal_nan=True))
 
 
-def check(call: Call, case: Inputs, isobit: Isobit, result: Any) -> bool:
-    oracle = Oracle() if call.numpy != "" else TorchOracle()
-    expected = oracle.prepare(call, case)
-    assert expected is not None, "an oracle spells every call"
-    pairs = zip(parts(isobit, result), parts(oracle, expected()), strict=True)
-    return all(agrees(call, case.dtype, *pair) for pair in pairs)
+def check(call: Call, case: Inputs, result: Any) -> bool:
+    oracle = Oracle(case.device)
+    try:
+        expected = oracle.run(call, case) if call.numpy != "" else TorchOracle(case.device).run(call, case)
+    except LACKS:
+        oracle = Oracle("cpu")
+        expected = oracle.run(call, case)
+    pairs = zip(parts(result), parts(expected), strict=True)
+    return all(agrees(call, case.dtype, *map(oracle.result, pair)) for pair in pairs)
 
 
 def seconds(function: Callable[[], Any], wait: Callable[[], None], to_beat: float = math.inf) -> float:
@@ -104,11 +108,8 @@ def seconds(function: Callable[[], Any], wait: Callable[[], None], to_beat: floa
 def contenders(device: str) -> tuple[Isobit, list[NumPy]]:
     """Isobit, and the peers that are installed."""
     warnings.simplefilter("ignore")
-    on_gpu = device != "cpu"
-    peers: list[NumPy] = [PyTorch("cuda" if on_gpu else "cpu")] if importlib.util.find_spec("torch") else []
-    if not on_gpu or importlib.util.find_spec("cupy"):
-        peers.append(CuPy() if on_gpu else NumPy())
-    return Isobit(device), peers
+    peers: list[NumPy] = [PyTorch(device)] if importlib.util.find_spec("torch") else []
+    return Isobit(device), [*peers, NumPy(device)]
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class Case:
         inputs = self.inputs()
         try:
             ours = isobit.prepare(self.call, inputs)
-            fault = "" if check(self.call, inputs, isobit, ours()) else "the result is wrong"
+            fault = "" if check(self.call, inputs, ours()) else "the result is wrong"
         except Exception as error:  # One case must not cost the others' results.
             fault = repr(error)
         for peer in peers if self.device != "cpu" else ():
@@ -192,7 +193,7 @@ def summary(name: str, timings: list[Timing]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1], help="each draws one case of each call and size")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--only", default=".*", help="a regular expression for the functions' whole names")

@@ -11,8 +11,6 @@ from typing import Any
 import isobit as ib
 import numpy as np
 
-Values = np.ndarray[Any, Any]
-
 
 def random_shape(draw: random.Random, size: float, rank: int) -> tuple[int, ...]:
     cuts = [0, *sorted(draw.random() for _ in range(rank - 1)), 1]

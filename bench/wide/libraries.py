@@ -11,7 +11,7 @@ from typing import Any
 import isobit as ib
 import numpy as np
 from call import Call
-from inputs import MAKERS, Inputs, Values
+from inputs import MAKERS, Inputs
 
 
 def assigned(array: Any, index: Any, values: Any) -> Any:
@@ -34,17 +34,19 @@ def inputs_of(text: str) -> list[str]:
 
 
 def widened(values: ib.Array) -> ib.Array:
-    return values.to_device("cpu").astype(ib.float64 if "float" in str(values.dtype) else values.dtype)
+    return values.astype(ib.float64) if "float" in str(values.dtype) else values
 
 
 class NumPy:
-    name = "NumPy"
-    packages = ("numpy", "scipy")
-
-    def __init__(self) -> None:
-        self.xp: Any = importlib.import_module(self.packages[0])
+    def __init__(self, device: str) -> None:
+        """On a GPU it is CuPy."""
+        self.name, package, scipy = ("NumPy", "numpy", "scipy") if device == "cpu" else ("CuPy", "cupy", "cupyx.scipy")
+        self.device: Any = device
+        self.xp: Any = importlib.import_module(package)
+        for part in ("special", "ndimage"):
+            importlib.import_module(f"{scipy}.{part}")
         self.names: dict[str, Any] = {
-            "sp": importlib.import_module(self.packages[1]),
+            "sp": importlib.import_module(scipy),
             "rng": self.xp.random.default_rng(1),
             "place": {},
         }
@@ -62,14 +64,14 @@ class NumPy:
     def reversed_axes(self, array: Any) -> Any:
         return array.T
 
-    def download(self, array: Any) -> Values:
-        return np.asarray(array, np.float64)
-
     def wait(self) -> None:
-        pass
+        if self.device != "cpu":
+            self.xp.cuda.Device().synchronize()
 
     def release(self) -> None:
         """Gives back the device's memory, which other processes share."""
+        if self.device != "cpu":
+            self.xp.get_default_memory_pool().free_all_blocks()
 
     def input(self, values: Any, case: Inputs) -> Any:
         if isinstance(values, list):
@@ -92,6 +94,11 @@ class NumPy:
         names |= {name: self.input(case.get(name), case) for name in inputs_of(text)}
         return function
 
+    def run(self, call: Call, case: Inputs) -> Any:
+        function = self.prepare(call, case)
+        assert function is not None
+        return function()
+
 
 class Oracle(NumPy):
     """NumPy in float64, on the values that the others hold."""
@@ -103,22 +110,12 @@ class Oracle(NumPy):
         return np.dtype(np.float64 if "float" in name else name)
 
     def adopt(self, values: ib.Array) -> Any:
-        return super().adopt(widened(values))
+        return super().adopt(widened(values).to_device(self.device))
 
-
-class CuPy(NumPy):
-    name = "CuPy"
-    packages = ("cupy", "cupyx.scipy")
-
-    def __init__(self) -> None:
-        super().__init__()
-        importlib.import_module("cupyx.scipy.special")
-
-    def wait(self) -> None:
-        self.xp.cuda.Device().synchronize()
-
-    def release(self) -> None:
-        self.xp.get_default_memory_pool().free_all_blocks()
+    def result(self, array: Any) -> Any:
+        """Any library's result in float64, on the oracle's device."""
+        values = array if isinstance(array, ib.Array) else ib.asarray(array)
+        return self.adopt(values.astype(ib.float64))
 
 
 class PyTorch(NumPy):
@@ -162,9 +159,6 @@ class PyTorch(NumPy):
 class TorchOracle(PyTorch):
     """For what NumPy lacks."""
 
-    def __init__(self) -> None:
-        super().__init__("cpu")
-
     def dtype(self, name: str) -> Any:
         return super().dtype("float64" if "float" in name else name)
 
@@ -199,9 +193,6 @@ class Isobit(NumPy):
 
     def adopt(self, values: ib.Array) -> Any:
         return ib.eval(values)
-
-    def download(self, array: Any) -> Values:
-        return np.asarray(array.to_device("cpu").astype("float64"))
 
     def wait(self) -> None:
         self.device.finish()

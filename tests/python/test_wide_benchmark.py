@@ -18,7 +18,7 @@ from libraries import Isobit
 
 def passes(call, seed=0):
     isobit, case = Isobit("cpu"), Inputs(f"{seed} {call.ours}", call.types, (2, 4.5))
-    return check(call, case, isobit, isobit.prepare(call, case)())
+    return check(call, case, isobit.run(call, case))
 
 
 def test_every_function_of_the_registry_has_a_call():
