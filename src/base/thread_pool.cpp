@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <cstring>
+#include <deque>
 #include <exception>
 #include <fstream>
 #include <mutex>
@@ -31,17 +33,22 @@ class Tasks {
 
   Tasks(std::int64_t count, int shares, bool is_shared, const std::function<void(TaskQueue&)>& worker)
       : count_(count), shares_(shares), is_shared_(is_shared), worker_(worker) {
-    for (int share = 0; share < shares; ++share) next_[share].task = start_of(share);
+    for (int share = 0; share < shares; ++share) next_[share] = {start_of(share), false};
   }
 
   [[nodiscard]] int shares() const { return shares_; }
 
-  bool take(int share, std::int64_t& task) {
+  void claim(int share) { std::atomic_ref(next_[share].has_owner).store(true, std::memory_order_relaxed); }
+
+  bool take(int share, bool is_own, std::int64_t& task) {
     const std::int64_t end = start_of(share + 1);
     const std::atomic_ref next(next_[share].task);
     // Locked instructions are much of the cost of a small call.
     task = next.load(std::memory_order_relaxed);
     if (task >= end) return false;
+    // The owner is sooner done with its last task than another thread, whose caches lack the memory.
+    if (!is_own && task + 1 == end && std::atomic_ref(next_[share].has_owner).load(std::memory_order_relaxed))
+      return false;
     if (is_shared_) {
       task = next.fetch_add(1, std::memory_order_relaxed);
     } else {
@@ -75,6 +82,7 @@ class Tasks {
   /// Each has a cache line to itself.
   struct alignas(64) Next {
     std::int64_t task;
+    bool has_owner;
   };
 
   std::int64_t count_;
@@ -93,11 +101,13 @@ class Tasks {
 /// One thread's way through the shares: its own, and then what is left of the others.
 class TaskQueue {
  public:
-  TaskQueue(Tasks& tasks, int thread) : tasks_(tasks), share_(thread % tasks.shares()), shares_left_(tasks.shares()) {}
+  TaskQueue(Tasks& tasks, int thread) : tasks_(tasks), share_(thread % tasks.shares()), shares_left_(tasks.shares()) {
+    tasks.claim(share_);
+  }
 
   bool take(std::int64_t& task) {
     for (; shares_left_ > 0; --shares_left_) {
-      if (tasks_.take(share_, task)) return true;
+      if (tasks_.take(share_, shares_left_ == tasks_.shares(), task)) return true;
       if (++share_ == tasks_.shares()) share_ = 0;
     }
     return false;
@@ -121,109 +131,126 @@ void Tasks::work(int thread) noexcept {
   });
 }
 
-/// Returns whether the condition came true within about the time that it takes to sleep and be woken. An idle worker
-/// `yields`, since on a busy machine it may share its core with the thread that has the work.
+/// Returns whether the condition came true soon. Late in the wait it yields, since on a busy machine it may share its
+/// core with the thread that has the work.
 template <class Condition>
-bool spin_until(const Condition& holds, bool yields) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(30);
-  do {
+bool spin_until(const Condition& holds) {
+  constexpr std::chrono::microseconds before_yielding(20);
+  constexpr std::chrono::microseconds before_sleeping(100);
+  if (holds()) return true;
+  for (const auto start = std::chrono::steady_clock::now();;) {
     for (int turn = 0; turn < 16; ++turn) {
-      if (holds()) return true;
 #if defined(__x86_64__)
       __builtin_ia32_pause();
 #endif
+      if (holds()) return true;
     }
-    if (yields) std::this_thread::yield();
-  } while (std::chrono::steady_clock::now() < deadline);
-  return false;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > before_sleeping) return false;
+    if (waited > before_yielding) std::this_thread::yield();
+  }
 }
 
 /// Our own, because OpenMP's and other common pools hang in a forked child. It is never destroyed: its threads sleep
 /// until the process ends. The mutex serves sleeping alone.
 class Pool {
  public:
-  void run(Tasks& queue, int helpers) {
+  void run(Tasks& tasks, int helpers) {
     if (taken_.exchange(true)) {
-      queue.work(0);
+      tasks.work(0);
       return;
     }
     grow(helpers);
-    queue_ = &queue;
-    wanted_ = helpers;
+    helpers = std::min(helpers, static_cast<int>(seats_.size()));
+    for (int helper = 0; helper < helpers; ++helper) seats_[helper].offer.store(&tasks, std::memory_order_release);
     wake(helpers);
-    queue.work(0);
-    wanted_ = 0;
-    const auto is_done = [&] { return busy_ == 0; };
-    if (!spin_until(is_done, false)) {
-      std::unique_lock lock(mutex_);
-      caller_sleeps_ = true;
-      while (!work_done_.wait_for(lock, interrupt_period, is_done)) {
-        lock.unlock();
-        queue.attempt(poll_interrupt);
-        lock.lock();
-      }
-      caller_sleeps_ = false;
-    }
+    tasks.work(0);
+    for (int helper = 0; helper < helpers; ++helper) dismiss(seats_[helper], tasks);
     taken_ = false;
   }
 
  private:
+  /// Each thread waits on a cache line of its own, and a job of n threads always gets the same ones.
+  struct alignas(128) Seat {
+    /// Null, the tasks that are offered, or `at_work()`.
+    std::atomic<void*> offer = nullptr;
+
+    void* at_work() { return this; }
+  };
+
+  /// Threads 1, 2 to 3, 4 to 7 and so on sleep together, so that few calls wake them and few wake in vain.
+  struct Dormitory {
+    std::condition_variable work_offered;
+    std::atomic<int> sleepers = 0;
+  };
+
+  static int dormitory_of(int thread) { return static_cast<int>(std::bit_width(static_cast<unsigned>(thread))) - 1; }
+
   void grow(int helpers) {
-    // Fewer threads give the same result.
-    while (threads_ < helpers && start_thread([this, thread = threads_ + 1] { serve(thread); })) ++threads_;
+    while (std::ssize(seats_) < helpers) {
+      Seat& seat = seats_.emplace_back();
+      const auto thread = static_cast<int>(seats_.size());
+      // Fewer threads give the same result.
+      if (!start_thread([this, &seat, thread] { serve(seat, thread); })) return seats_.pop_back();
+    }
   }
 
   /// A thread that is about to sleep counts itself first and then looks for work, so none is missed.
   void wake(int helpers) {
-    const int asleep = sleepers_;
-    const int lacking = helpers - (threads_ - asleep);
-    if (asleep == 0 || lacking <= 0) return;
-    mutex_.lock();
-    mutex_.unlock();
-    if (2 * lacking > asleep) {
-      work_posted_.notify_all();
-      return;
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    for (int index = dormitory_of(helpers); index >= 0; --index) {
+      if (dormitories_[index].sleepers == 0) continue;
+      mutex_.lock();
+      mutex_.unlock();
+      dormitories_[index].work_offered.notify_all();
     }
-    for (int woken = 0; woken < lacking; ++woken) work_posted_.notify_one();
   }
 
-  /// Returns whether there was a place in a job.
-  bool try_to_help(int thread) {
-    int places = wanted_;
-    if (places == 0) return false;
-    // Counted first, or the caller could leave between the taking of a place and the work.
-    ++busy_;
-    while (places > 0 && !wanted_.compare_exchange_weak(places, places - 1)) {
+  /// Takes back an offer that the thread has not seen, or waits for its last task.
+  void dismiss(Seat& seat, Tasks& tasks) {
+    void* offer = seat.offer;
+    if (offer == &tasks && seat.offer.compare_exchange_strong(offer, nullptr)) return;
+    const auto is_done = [&] { return seat.offer == nullptr; };
+    if (spin_until(is_done)) return;
+    std::unique_lock lock(mutex_);
+    caller_sleeps_ = true;
+    while (!work_done_.wait_for(lock, interrupt_period, is_done)) {
+      lock.unlock();
+      tasks.attempt(poll_interrupt);
+      lock.lock();
     }
-    if (places > 0) queue_->work(thread);
-    if (--busy_ == 0 && caller_sleeps_) {
-      const std::lock_guard lock(mutex_);
-      work_done_.notify_one();
-    }
-    return places > 0;
+    caller_sleeps_ = false;
   }
 
-  void serve(int thread) {
+  void serve(Seat& seat, int thread) {
+    Dormitory& dormitory = dormitories_[dormitory_of(thread)];
+    const auto has_offer = [&] { return seat.offer != nullptr; };
     for (;;) {
-      if (spin_until([&] { return try_to_help(thread); }, true)) continue;
-      std::unique_lock lock(mutex_);
-      ++sleepers_;
-      work_posted_.wait(lock, [&] { return wanted_ > 0; });
-      --sleepers_;
+      if (!spin_until(has_offer)) {
+        std::unique_lock lock(mutex_);
+        ++dormitory.sleepers;
+        // Once woken it spins again, even if the offer has gone: the next is likely to follow.
+        if (!has_offer()) dormitory.work_offered.wait(lock);
+        --dormitory.sleepers;
+      }
+      void* offer = seat.offer;
+      if (offer == nullptr || !seat.offer.compare_exchange_strong(offer, seat.at_work())) continue;
+      static_cast<Tasks*>(offer)->work(thread);
+      seat.offer = nullptr;
+      if (caller_sleeps_) {
+        const std::lock_guard lock(mutex_);
+        work_done_.notify_one();
+      }
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable work_posted_;
+  std::array<Dormitory, 32> dormitories_;
   std::condition_variable work_done_;
-  /// Whoever sets this may write `queue_` and `threads_`.
-  std::atomic<bool> taken_ = false;
-  Tasks* queue_ = nullptr;
-  int threads_ = 0;
-  std::atomic<int> wanted_ = 0;
-  std::atomic<int> busy_ = 0;
-  std::atomic<int> sleepers_ = 0;
-  std::atomic<bool> caller_sleeps_ = false;
+  alignas(128) std::atomic<bool> caller_sleeps_ = false;
+  /// Whoever sets this may add seats and make offers.
+  alignas(128) std::atomic<bool> taken_ = false;
+  std::deque<Seat> seats_;
 };
 
 Pool& pool() {
