@@ -128,7 +128,7 @@ void share_pieces(const ProductPlan& plan) {
   const PieceSums sums(plan, elements, plan.pieces_at_once);
   for (int64_t first = 0; first < plan.pieces; first += plan.pieces_at_once) {
     const int64_t pieces = std::min(plan.pieces - first, plan.pieces_at_once);
-    run_tasks(ceil_div(pieces, plan.pieces_in_task) * blocks.count(), plan.threads, [&](TaskQueue& queue) {
+    const auto worker = [&](TaskQueue& queue) {
       BlockMultiplier multiplier(plan);
       for (int64_t task = 0; next_task(queue, task);) {
         const ProductBlock block = blocks[task % blocks.count()];
@@ -137,7 +137,9 @@ void share_pieces(const ProductPlan& plan) {
         multiplier.multiply(block, first + slot, std::min(pieces - slot, plan.pieces_in_task),
                             {sums.totals(slot) + place * plan.bytes, args.columns, args.rows * args.columns, elements});
       }
-    });
+    };
+    run_tasks(ceil_div(pieces, plan.pieces_in_task) * blocks.count(), plan.threads, std::cref(worker),
+              Dealing::in_shares);
     parallel_ranges(elements, std::max<int64_t>(256, task_elements / pieces), plan.threads,
                     [&](int64_t from, int64_t end) {
                       for (int64_t slot = 0; slot < pieces; ++slot) sums.add(slot, first + slot, from, end - from);

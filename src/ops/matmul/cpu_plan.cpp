@@ -16,7 +16,7 @@ using std::int64_t;
 
 // Costs are rough counts of cycles.
 constexpr double fma_latency = 4;
-constexpr double cycles_worth_a_thread = 12'000;
+constexpr double cycles_worth_a_thread = 6'000;
 
 /// A slab of b takes about half of the second-level cache, which is larger where vectors are wider.
 constexpr int64_t slab_vectors = 8192;

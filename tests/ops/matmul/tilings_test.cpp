@@ -86,6 +86,13 @@ TEST_P(MatmulTilingsOnGpus, OtherTypes) {
   }
 }
 
+TEST_P(MatmulTilingsOnGpus, FewTilesOfSeveralPieces) {
+  for (const int pieces : {2, 3, 8, 9}) {
+    const DType result = pieces == 3 ? DType::f32 : DType::bf16;
+    check(device(), {DType::bf16, DType::bf16, Accumulate::sm90, result}, {1, 136, 4096 * pieces - 72, 200}, pieces);
+  }
+}
+
 TEST_P(MatmulTilingsOnGpus, RepeatedRowsColumnsAndSteps) {
   const auto products = [](const Device& queue) {
     const Array values = eval(astype(normal(Key(1), {304}, DType::f32, {}, Device::cpu()), DType::bf16)).to(queue);
