@@ -5,10 +5,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <stdexcept>
+#include <thread>
 
 #include "base/shape.hpp"
+#include "base/thread_pool.hpp"
 #include "isobit/error.hpp"
 #include "verify/checks.hpp"
 
@@ -85,19 +88,21 @@ std::vector<std::string> verify_areas() {
 std::vector<CheckResult> verify(const Device& device, const VerifyOptions& options) {
   const std::vector<Batch> batches = chosen_batches(device, options.areas);
   const Device reference = options.reference.value_or(Device::cpu());
-  const NoAdvice quiet;
-  std::vector<CheckResult> results;
-  for (std::size_t k = 0; k < batches.size(); ++k) {
+  std::vector<std::vector<CheckResult>> of_batches(batches.size());
+  std::atomic<std::size_t> done = 0;
+  const std::thread::id caller = std::this_thread::get_id();
+  const auto run = [&](std::int64_t k) {
+    const NoAdvice quiet;
     const std::string& area = batches[k].area;
     const auto fail = [&](const std::exception& error) {
       // Throws if no later check could run.
       device.finish();
       const auto number = std::ranges::count(std::span(batches).first(k + 1), area, &Batch::area);
-      results.push_back({area, fmt::format("{}/batch {}", area, number), "", "", std::nullopt, error.what()});
+      of_batches[k].push_back({area, fmt::format("{}/batch {}", area, number), "", "", std::nullopt, error.what()});
     };
     // A wrong count or index from the device can make the host's side of an operation throw.
     try {
-      run_batch(batches[k], device, reference, results);
+      run_batch(batches[k], device, reference, of_batches[k]);
     } catch (const Error& error) {
       fail(error);
     } catch (const std::logic_error& error) {
@@ -105,8 +110,16 @@ std::vector<CheckResult> verify(const Device& device, const VerifyOptions& optio
     } catch (const std::bad_alloc& error) {
       fail(error);
     }
-    if (options.progress) options.progress(k + 1, batches.size());
-  }
+    const std::size_t finished = ++done;
+    if (options.progress && finished < batches.size() && std::this_thread::get_id() == caller) {
+      options.progress(finished, batches.size());
+    }
+  };
+  // A GPU's time goes to compiling, which other cores can share.
+  parallel_for(std::ssize(batches), device.info().is_gpu ? available_cpus() : 1, run);
+  if (options.progress && !batches.empty()) options.progress(batches.size(), batches.size());
+  std::vector<CheckResult> results;
+  for (const std::vector<CheckResult>& some : of_batches) results.insert(results.end(), some.begin(), some.end());
   return results;
 }
 

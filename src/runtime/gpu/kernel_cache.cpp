@@ -9,17 +9,16 @@ namespace isobit::gpu {
 KernelHandle KernelCache::find(const std::string& key) {
   const std::lock_guard lock(table_mutex_);
   const auto found = table_.find(key);
-  return found == table_.end() ? nullptr : found->second;
+  return found == table_.end() ? nullptr : found->second.kernel.load();
 }
 
-KernelHandle KernelCache::get(const std::string& key, const std::function<std::string()>& make_source,
-                              std::string_view name) {
-  if (KernelHandle kernel = find(key)) return kernel;
-  const std::lock_guard building(build_mutex_);
-  if (KernelHandle kernel = find(key)) return kernel;
-  KernelHandle kernel = build(make_source(), name);
-  const std::lock_guard lock(table_mutex_);
-  return table_[key] = kernel;
+KernelHandle KernelCache::get(const std::string& key, const std::string& source, std::string_view name) {
+  std::unique_lock lock(table_mutex_);
+  Entry& entry = table_[key];
+  lock.unlock();
+  const std::lock_guard building(entry.building);
+  if (entry.kernel == nullptr) entry.kernel = build(source, name);
+  return entry.kernel;
 }
 
 KernelHandle KernelCache::build(const std::string& source, std::string_view name) {

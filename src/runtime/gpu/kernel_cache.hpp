@@ -16,23 +16,25 @@ class KernelCache {
  public:
   KernelCache(Driver& driver, DiskCache disk) : driver_(driver), disk_(std::move(disk)) {}
 
-  /// `name` is for profiles.
-  KernelHandle get(const std::string& key, const std::function<std::string()>& make_source,
-                   std::string_view name = "kernel");
+  /// Null if it has yet to be built.
+  KernelHandle find(const std::string& key);
+  /// Threads build different kernels at the same time, and wait for each other's equal ones. `name` is for profiles.
+  KernelHandle get(const std::string& key, const std::string& source, std::string_view name = "kernel");
 
   [[nodiscard]] std::uint64_t compiled() const { return compiled_; }
   [[nodiscard]] std::uint64_t from_disk() const { return from_disk_; }
 
  private:
-  KernelHandle find(const std::string& key);
   KernelHandle build(const std::string& source, std::string_view name);
 
   Driver& driver_;
   DiskCache disk_;
-  /// Apart from `table_mutex_`, so that one thread's compilation does not hold up another's ready kernels.
-  std::mutex build_mutex_;
+  struct Entry {
+    std::atomic<KernelHandle> kernel = nullptr;
+    std::mutex building;
+  };
   std::mutex table_mutex_;
-  std::unordered_map<std::string, KernelHandle> table_;
+  std::unordered_map<std::string, Entry> table_;
   std::atomic<std::uint64_t> compiled_ = 0;
   std::atomic<std::uint64_t> from_disk_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/thread_pool.hpp"
 #include "runtime/gpu/program_source.hpp"
 #include "runtime/guest.hpp"
 #include "runtime/pass.hpp"
@@ -123,21 +124,38 @@ void Pipeline::add_kernel(const std::string& key, const std::function<void(Sourc
   add_stage({.cut = {grid}, .buffers = std::move(buffers), .words = std::move(words)}, key, emit, cost);
 }
 
+std::string Pipeline::source_of(const Stage& stage, const std::function<void(SourceBuilder&)>& emit) const {
+  SourceBuilder source(traits(), stage.cut.grid.group);
+  source.append(stage.is_cut() ? macros_of_a_part : "#define IB_ROUND 0\n#define IB_ROUNDS 1\n");
+  emit(source);
+  std::string text = source.text();
+  if (stage.is_cut()) text.insert(text.rfind(entry) + entry.size(), parameters_of_a_part);
+  return text;
+}
+
+void Pipeline::build_kernels() {
+  // PoCL and Oclgrind compile under one lock.
+  const int threads = traits().info.is_gpu ? available_cpus() : 1;
+  parallel_for(std::ssize(unbuilt_), threads, [&](std::int64_t number) {
+    const auto& [key, unbuilt] = *std::next(unbuilt_.begin(), number);
+    KernelHandle kernel = queue_.kernels.get(key, unbuilt.source, stages_[unbuilt.stages[0]].work.name);
+    for (const std::size_t stage : unbuilt.stages) stages_[stage].kernel = kernel;
+  });
+}
+
 void Pipeline::add_stage(Stage stage, const std::string& key, const std::function<void(SourceBuilder&)>& emit,
                          const KernelCost& cost) {
   stage.effort = cost.effort > 0 ? cost.effort : cost.operations + cost.bytes * LaunchBudget::effort_per_byte;
   stage.cut = budget_.cut(stage.cut.grid, stage.effort / static_cast<double>(stage.rounds), cost.tiles);
   if (is_profiled_) stage.work = {stage_name(work_.name, cost.step, key), cost.bytes, cost.operations};
-  const auto make_source = [&] {
-    SourceBuilder source(traits(), stage.cut.grid.group);
-    source.append(stage.is_cut() ? macros_of_a_part : "#define IB_ROUND 0\n#define IB_ROUNDS 1\n");
-    emit(source);
-    std::string text = source.text();
-    if (stage.is_cut()) text.insert(text.rfind(entry) + entry.size(), parameters_of_a_part);
-    return text;
-  };
-  stage.kernel = stage.is_cut() ? queue_.kernels.get("cut " + key, std::cref(make_source), stage.work.name)
-                                : queue_.kernels.get(key, std::cref(make_source), stage.work.name);
+  const std::string cut_key = stage.is_cut() ? "cut " + key : "";
+  const std::string& whole_key = stage.is_cut() ? cut_key : key;
+  stage.kernel = queue_.kernels.find(whole_key);
+  if (stage.kernel == nullptr) {
+    const auto [place, is_new] = unbuilt_.try_emplace(whole_key);
+    if (is_new) place->second.source = source_of(stage, emit);
+    place->second.stages.push_back(stages_.size());
+  }
   stages_.push_back(std::move(stage));
 }
 
@@ -174,6 +192,7 @@ void Pipeline::launch_in_parts(const Stage& stage) {
 }
 
 void Pipeline::submit() {
+  if (!unbuilt_.empty()) build_kernels();
   launch_lock_ = std::unique_lock(queue_.launch_mutex);
   for (const Stage& stage : stages_) {
     if (stage.is_cut()) {

@@ -59,7 +59,8 @@ std::vector<std::int64_t> words_of(const Arguments& arguments) {
   return {words.begin(), words.end()};
 }
 
-/// The kernels and scratch memory of one operation. Nothing is queued until all of them have been built.
+/// The kernels and scratch memory of one operation. Nothing is queued until all of them have been built, which
+/// is done side by side.
 ///
 /// A kernel that would outlast the launch budget is launched a part of its grid at a time. IB_GROUP_X and the like then
 /// still refer to the whole grid, so use them in `ib_main` alone. Keeping one group short is up to the operation.
@@ -130,6 +131,13 @@ class Pipeline {
     [[nodiscard]] bool is_cut() const { return rounds > 1 || cut.groups_per_launch < cut.groups(); }
   };
 
+  struct Unbuilt {
+    std::string source;
+    std::vector<std::size_t> stages;
+  };
+
+  [[nodiscard]] std::string source_of(const Stage& stage, const std::function<void(SourceBuilder&)>& emit) const;
+  void build_kernels();
   void add_stage(Stage stage, const std::string& key, const std::function<void(SourceBuilder&)>& emit,
                  const KernelCost& cost);
   void launch(const Stage& stage, Grid grid, std::span<const MemoryHandle> parameters, double share);
@@ -142,6 +150,7 @@ class Pipeline {
   Work work_;
   std::int64_t serial_;
   std::vector<Stage> stages_;
+  std::map<std::string, Unbuilt> unbuilt_;
   std::vector<BufferPtr> scratch_;
   BufferPtr own_flag_;
   std::unique_lock<std::mutex> launch_lock_;
