@@ -116,10 +116,14 @@ struct Sampler {
 
 Array grid_sample(const Array& x, const Array& grid, const GridSampling& sampling) {
   const Sampler sampler("grid_sample", x, grid, sampling);
-  Array total = zeros({}, sampler.corners[0].weight.dtype(), x.device());
+  std::vector<Array> indices;
+  std::vector<Array> weights;
   for (const Corner& corner : sampler.corners) {
-    total = where(eval(corner.is_inside), fma(sampler.values_at(corner), eval(corner.weight), total), total);
+    indices.push_back(where(corner.is_inside, corner.index, -1));
+    weights.push_back(corner.weight);
+    eval(indices.back(), weights.back());
   }
+  const Array total = layers::weigh_taps(sampler.planes, 2, stack(indices), stack(weights));
   return reshape(astype(total, x.dtype()), sampler.shape);
 }
 

@@ -128,12 +128,7 @@ Array resized(const Array& x, int axis, const Resizing& resizing, bool is_transp
   const DType wide = x.dtype() == DType::f64 ? DType::f64 : DType::f32;
   const Array weights = wide == DType::f64 ? tap_table<double>(x.device(), name, rows, depth, &Tap::weight)
                                            : tap_table<float>(x.device(), name, rows, depth, &Tap::weight);
-  Array total = zeros({}, wide, x.device());
-  for (std::int64_t k = 0; k < depth; ++k) {
-    const Array weight = expand_dims(slice(weights, {k}), layers::axis_range(1, x.ndim() - axis));
-    total = where(weight == 0, total, fma(astype(gather(eval(x), axis, slice(indices, {k})), wide), weight, total));
-  }
-  return total;
+  return layers::weigh_taps(x, axis, where(weights == 0, -1, indices), weights);
 }
 
 Array resampled(std::string_view caller, const Array& x, const Shape& size, const Resampling& how, bool is_transposed) {

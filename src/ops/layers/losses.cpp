@@ -48,7 +48,8 @@ Array loss_at(std::string_view caller, const Array& scores, const Array& targets
   const double nan = std::numeric_limits<double>::quiet_NaN();
   if (count == 0 || targets.size() == 0) return full(targets.shape(), nan, scores.dtype(), targets.device());
   const Array is_class = (classes >= 0) & (classes < count);
-  return reshape(where(is_class, -finish(gather_along(scores, axis, where(is_class, classes, 0))), nan), targets.shape());
+  return reshape(where(is_class, -finish(gather_along(scores, axis, where(is_class, classes, 0))), nan),
+                 targets.shape());
 }
 
 }  // namespace

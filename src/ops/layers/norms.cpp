@@ -24,7 +24,8 @@ Array standardized(std::string_view caller, const Array& wide, const std::option
 
 Moments moments(RowStages& rows, const Array& wide, double epsilon, bool centers) {
   const Array variance = centers ? rows.variance(wide) : rows.mean(wide * wide);
-  return {centers ? std::optional(rows.mean(wide)) : std::nullopt, variance, rows.per_row(1 / sqrt(variance + epsilon))};
+  return {centers ? std::optional(rows.mean(wide)) : std::nullopt, variance,
+          rows.per_row(1 / sqrt(variance + epsilon))};
 }
 
 /// One kind of norm, as Python and `eval` call it: a view of x, the axes of its moments, and a view of the weight.
@@ -45,7 +46,8 @@ struct Norm {
   [[nodiscard]] Array forward(const Array& x, const std::optional<Array>& w, const std::optional<Array>& b,
                               double epsilon) const {
     layers::working(caller, x);
-    const Normalized all = normalize_over(reshape(x, shape), axes, epsilon, centers, viewed("weight", w), viewed("bias", b));
+    const Normalized all =
+        normalize_over(reshape(x, shape), axes, epsilon, centers, viewed("weight", w), viewed("bias", b));
     return reshape(all.values, x.shape());
   }
 

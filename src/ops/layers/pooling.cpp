@@ -9,6 +9,13 @@
 namespace isobit {
 namespace {
 
+/// Of windows, the elements at the tap of that row-major number.
+Array at_tap(const Array& view, const Shape& taps, std::int64_t tap) {
+  std::vector<Index> place(taps.size());
+  for (std::size_t k = taps.size(); k-- > 0; tap /= taps[k]) place[k] = tap % taps[k];
+  return slice(view, layers::in_plane(place));
+}
+
 struct Pool {
   Pool(std::string_view caller, const Shape& shape, const Pooling& pooling) : plane(layers::plane_of(caller, shape)) {
     const Sliding sliding{pooling.stride.value_or(pooling.kernel), pooling.padding, pooling.dilation};
@@ -52,10 +59,7 @@ struct Pool {
           layers::joined({result_shape[0], result_shape[1]}, each(phase.window, &layers::WindowAxis::outputs));
       Array total = zeros(shape, working_float_type(gradient.dtype()), gradient.device());
       for (std::int64_t tap = 0; tap < element_count(taps); ++tap) {
-        std::vector<Index> place(taps.size());
-        std::int64_t rest = tap;
-        for (std::size_t k = taps.size(); k-- > 0; rest /= taps[k]) place[k] = rest % taps[k];
-        total += slice(all, layers::in_plane(place));
+        total += at_tap(all, taps, tap);
       }
       result.set(layers::in_plane(phase.inputs), astype(total, gradient.dtype()));
     }
@@ -77,6 +81,26 @@ Scalar lowest_of(DType dtype) {
   return false;
 }
 
+/// With the row-major numbers of their taps.
+Maxima first_maxima(const Array& view, const Pool& pool) {
+  const Shape taps = each(pool.window, &layers::WindowAxis::taps);
+  const std::int64_t count = element_count(taps);
+  const bool has_nan = is_float(view.dtype());
+  // So many fit one program with their results, which then reads the input once.
+  if (count < 2 || count > 9) {
+    // Adding 0 makes a tie of -0 and +0.
+    return {max(view, pool.tap_axes()), argmax(has_nan ? view + 0 : view, pool.tap_axes())};
+  }
+  const DType wide = has_nan ? working_float_type(view.dtype()) : view.dtype();
+  Maxima best{astype(at_tap(view, taps, 0), wide), zeros({}, DType::u32, view.device())};
+  for (std::int64_t tap = 1; tap < count; ++tap) {
+    const Array higher = maximum(best.values, astype(at_tap(view, taps, tap), wide));
+    const Array stays = higher == best.values;
+    best = {higher, where(has_nan ? stays | isnan(best.values) : stays, best.indices, tap)};
+  }
+  return {astype(best.values, view.dtype()), best.indices};
+}
+
 Pool averaging(std::string_view caller, const Shape& shape, const Pooling& pooling) {
   if (std::ranges::count(pooling.dilation, 1) == std::ssize(pooling.dilation)) return {caller, shape, pooling};
   throw ValueError(fmt::format("{}: takes no dilation", caller));
@@ -87,8 +111,7 @@ Pool averaging(std::string_view caller, const Shape& shape, const Pooling& pooli
 Maxima max_pool(const Array& x, const Pooling& pooling) {
   const Pool pool("max_pool", x.shape(), pooling);
   const Array view = windows(x, pool.window, lowest_of(x.dtype()));
-  // Adding 0 makes a tie of -0 and +0.
-  Array taps = argmax(is_float(x.dtype()) ? view + 0 : view, pool.tap_axes());
+  auto [values, taps] = first_maxima(view, pool);
   Array indices = zeros({}, DType::i64, x.device());
   std::int64_t later_taps = element_count(each(pool.window, &layers::WindowAxis::taps));
   // Division is much faster in 32 bits.
@@ -103,7 +126,8 @@ Maxima max_pool(const Array& x, const Pooling& pooling) {
     const Operand least = axis.dilation == 1 ? Operand(0) : first % axis.dilation;
     indices = indices * pool.plane[k] + maximum(first + tap * axis.dilation, least);
   }
-  return {max(view, pool.tap_axes()), indices};
+  eval(values, indices);
+  return {values, indices};
 }
 
 Array max_pool_gradient(const Array& gradient, const Array& indices, const Shape& shape, const Pooling& pooling) {

@@ -13,6 +13,10 @@ constexpr registry::Words words_of(Resampler /*tag*/) {
 
 namespace layers {
 
+/// Along `axis`, each place gets a chain of `fma` over some elements and their weights, in the weights' type. The
+/// tables are (taps, places), or have x's first axis between those. A negative index leaves its tap out.
+Array weigh_taps(const Array& x, std::size_t axis, const Array& indices, const Array& weights);
+
 // Keys's cubic filter at distances up to 1 and from 1 to 2, for numbers or arrays.
 inline constexpr double cubic_sharpness = -0.75;
 auto cubic_near(const auto& x, double a = cubic_sharpness) { return ((a + 2) * x - (a + 3)) * x * x + 1; }
