@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "isobit/reductions.hpp"
 
@@ -17,6 +18,24 @@ Array argsort(const Array& array, std::optional<int> axis = -1, bool descending 
 /// `mean` of the middle element or the middle two, so it rounds once and does not overflow. NaN if any element is NaN,
 /// or if there are none.
 Array median(const Array& array, const Axes& axes = all_axes, bool keepdims = false);
+
+/// The values at `shares` of the way through the sorted elements, from 0 to 1, along a new first axis. Between two
+/// elements it is linear, as NumPy's default is. NaN as for `median`.
+Array quantile(const Array& array, const std::vector<double>& shares, const Axes& axes = all_axes,
+               bool keepdims = false);
+Array quantile(const Array& array, double share, const Axes& axes = all_axes, bool keepdims = false);
+
+/// The elements of `ranks` go where `sort` puts them. For one rank, the less, the equal and the greater each stay in
+/// the order that they had. For several, it sorts.
+Array partition(const Array& array, const Shape& ranks, std::optional<int> axis = -1);
+
+struct Top {
+  Array values;
+  Array indices;
+};
+
+/// The first `count` of what `sort` and `argsort` give, descending if `largest`.
+Top topk(const Array& array, std::int64_t count, int axis = -1, bool largest = true);
 
 /// Whether a value goes before the elements that equal it, or after them.
 enum class Side : std::uint8_t { left, right };

@@ -12,7 +12,7 @@ from ._conversion import returning_arrays, values_for
 from ._errors import whole_ddof
 from ._typing import ArrayLike, Axes, DeviceLike, DTypeLike, Number, ShapeLike, Subscripts, SupportsArray, SupportsDLPack
 
-__all__ = ['AdaptiveIntegral', 'Histogram', 'QuadratureRule', 'abs', 'absolute', 'acos', 'add', 'all', 'amax', 'amin', 'any', 'arange', 'arccos', 'arcsin', 'arctan', 'arctan2', 'argmax', 'argmin', 'argsort', 'around', 'asin', 'astype', 'atan', 'atan2', 'bitwise_and', 'bitwise_invert', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'broadcast_to', 'cbrt', 'ceil', 'clip', 'concat', 'concatenate', 'copy', 'cos', 'cosh', 'count_nonzero', 'cumsum', 'cumulative_sum', 'divide', 'dot', 'equal', 'erf', 'exp', 'exp2', 'expand_dims', 'expm1', 'eye', 'flatnonzero', 'flip', 'floor', 'floor_divide', 'fma', 'full', 'full_like', 'gauss_legendre', 'greater', 'greater_equal', 'histogram', 'hypot', 'integrate', 'integrate_adaptive', 'invert', 'isfinite', 'isinf', 'isnan', 'left_shift', 'less', 'less_equal', 'linspace', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'logsumexp', 'matmul', 'matrix_transpose', 'max', 'maximum', 'mean', 'median', 'min', 'minimum', 'mod', 'moveaxis', 'multiply', 'nanmax', 'nanmean', 'nanmin', 'nanstd', 'nansum', 'nanvar', 'negative', 'nonzero', 'norm', 'not_equal', 'ones', 'ones_like', 'pad', 'permute_dims', 'positive', 'pow', 'power', 'prod', 'put', 'put_slice', 'ravel', 'remainder', 'reshape', 'right_shift', 'rint', 'roll', 'round', 'scatter_add', 'searchsorted', 'sign', 'sin', 'sinh', 'softmax', 'sort', 'sqrt', 'square', 'squeeze', 'stack', 'std', 'subtract', 'sum', 'swapaxes', 'take', 'tan', 'tanh', 'transpose', 'true_divide', 'var', 'vecdot', 'where', 'zeros', 'zeros_like']
+__all__ = ['AdaptiveIntegral', 'Histogram', 'QuadratureRule', 'Top', 'abs', 'absolute', 'acos', 'add', 'all', 'amax', 'amin', 'any', 'arange', 'arccos', 'arcsin', 'arctan', 'arctan2', 'argmax', 'argmin', 'argsort', 'around', 'asin', 'astype', 'atan', 'atan2', 'bitwise_and', 'bitwise_invert', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'broadcast_to', 'cbrt', 'ceil', 'clip', 'concat', 'concatenate', 'copy', 'cos', 'cosh', 'count_nonzero', 'cumsum', 'cumulative_sum', 'divide', 'dot', 'equal', 'erf', 'exp', 'exp2', 'expand_dims', 'expm1', 'eye', 'flatnonzero', 'flip', 'floor', 'floor_divide', 'fma', 'full', 'full_like', 'gauss_legendre', 'greater', 'greater_equal', 'histogram', 'hypot', 'integrate', 'integrate_adaptive', 'invert', 'isfinite', 'isinf', 'isnan', 'left_shift', 'less', 'less_equal', 'linspace', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'logsumexp', 'matmul', 'matrix_transpose', 'max', 'maximum', 'mean', 'median', 'min', 'minimum', 'mod', 'moveaxis', 'multiply', 'nanmax', 'nanmean', 'nanmin', 'nanstd', 'nansum', 'nanvar', 'negative', 'nonzero', 'norm', 'not_equal', 'ones', 'ones_like', 'pad', 'partition', 'permute_dims', 'positive', 'pow', 'power', 'prod', 'put', 'put_slice', 'quantile', 'ravel', 'remainder', 'reshape', 'right_shift', 'rint', 'roll', 'round', 'scatter_add', 'searchsorted', 'sign', 'sin', 'sinh', 'softmax', 'sort', 'sqrt', 'square', 'squeeze', 'stack', 'std', 'subtract', 'sum', 'swapaxes', 'take', 'tan', 'tanh', 'topk', 'transpose', 'true_divide', 'var', 'vecdot', 'where', 'zeros', 'zeros_like']
 
 class AdaptiveIntegral(NamedTuple):
     """The result of `integrate_adaptive`."""
@@ -29,6 +29,11 @@ class Histogram(NamedTuple):
     """The result of `histogram`."""
     counts: Array
     edges: Array
+
+class Top(NamedTuple):
+    """The result of `topk`."""
+    values: Array
+    indices: Array
 
 def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
     """Exchanges two axes."""
@@ -496,18 +501,6 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
     """How many elements are not zero."""
     return _core.count_nonzero(a, axis, keepdims)
 
-def softmax(x: ArrayLike, axis: Axes = None) -> Array:
-    """`exp(x) / sum(exp(x))`, with no overflow. As in SciPy, the default is all axes."""
-    return _core.softmax(x, axis)
-
-def log_softmax(x: ArrayLike, axis: Axes = None) -> Array:
-    """The logarithm of `softmax`, which stays accurate where that underflows or rounds to 1."""
-    return _core.log_softmax(x, axis)
-
-def logsumexp(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """`log(sum(exp(a)))`, with no overflow."""
-    return _core.logsumexp(a, axis, keepdims)
-
 def var(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, ddof: float = 0, keepdims: bool = False, *, correction: float | None = None) -> Array:
     """The true variance over `count - ddof`, rounded once. `out` is an array of NumPy, PyTorch or CuPy, which is
     then written and returned. `correction` is another name for `ddof`."""
@@ -560,6 +553,18 @@ def nanmax(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, k
     result = _core.nanmax(a, axis, keepdims)
     return result if out is None else written(result, out)
 
+def softmax(x: ArrayLike, axis: Axes = None) -> Array:
+    """`exp(x) / sum(exp(x))`, with no overflow. As in SciPy, the default is all axes."""
+    return _core.softmax(x, axis)
+
+def log_softmax(x: ArrayLike, axis: Axes = None) -> Array:
+    """The logarithm of `softmax`, which stays accurate where that underflows or rounds to 1."""
+    return _core.log_softmax(x, axis)
+
+def logsumexp(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """`log(sum(exp(a)))`, with no overflow."""
+    return _core.logsumexp(a, axis, keepdims)
+
 def cumsum(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None) -> Array:
     """The running sums along `axis`, or of the flattened array. Each is the true sum, rounded once. `out` is an
     array of NumPy, PyTorch or CuPy, which is then written and returned."""
@@ -580,6 +585,24 @@ def scatter_add(values: ArrayLike, index: ArrayLike, size: SupportsIndex) -> Arr
     more axes, its rows go to the rows of the result. Waits for the device, to check the indices."""
     return _core.scatter_add(values, index, size)
 
+def median(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """The `mean` of the middle element or the middle two. NaN if any element is NaN, or if there are none."""
+    return _core.median(a, axis, keepdims)
+
+def quantile(a: ArrayLike, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """The value at share `q` of the way through the sorted elements, linear between two of them. The axes of `q`
+    come first. NaN as for `median`."""
+    return _core.quantile(a, q, axis, keepdims)
+
+def partition(a: ArrayLike, kth: ShapeLike, axis: SupportsIndex | None = -1) -> Array:
+    """Puts the elements that are less than that of rank `kth` first, then those equal to it, and then the greater,
+    each in the order that they had. With several ranks it sorts."""
+    return _core.partition(a, kth, axis)
+
+def topk(a: ArrayLike, k: SupportsIndex, /, axis: SupportsIndex = -1, *, largest: bool = True) -> Top:
+    """The first `k` elements of `sort` and `argsort`, descending if `largest`, without sorting the rest."""
+    return Top(*_core.topk(a, k, axis, largest))
+
 def sort(a: ArrayLike, /, axis: SupportsIndex | None = -1, *, descending: bool = False, stable: bool | None = True) -> Array:
     """Sorts along `axis`, or the flattened array. -0 is below +0, and NaN is above all else. It is always stable."""
     return _core.sort(a, axis, descending)
@@ -587,10 +610,6 @@ def sort(a: ArrayLike, /, axis: SupportsIndex | None = -1, *, descending: bool =
 def argsort(a: ArrayLike, /, axis: SupportsIndex | None = -1, *, descending: bool = False, stable: bool | None = True) -> Array:
     """The int64 positions along `axis` from which `sort` takes its elements."""
     return _core.argsort(a, axis, descending)
-
-def median(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """The `mean` of the middle element or the middle two. NaN if any element is NaN, or if there are none."""
-    return _core.median(a, axis, keepdims)
 
 def searchsorted(a: ArrayLike, v: ArrayLike, side: Literal['left', 'right'] = 'left') -> Array:
     """The int64 positions at which `v` would keep the ascending vector `a` in order: before equal elements, or

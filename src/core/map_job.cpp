@@ -47,7 +47,11 @@ void MapJob::add(gpu::Pipeline& pipeline) const {
   const LaunchPlan plan = pipeline.planner().map(pass);
   std::array<MemoryHandle, max_program_outputs> handles{};
   std::ranges::transform(outputs, handles.begin(), &Buffer::handle);
-  const Preamble store{{}, [&](SourceBuilder& source) { emit_store(source, pass.program, plan.access.vector); }};
+  const auto emit = [&](SourceBuilder& source) {
+    emit_store(source, pass.program, plan.access.vector);
+    if (plan.args.count > 0) emit_tail(source, pass, plan.access);
+  };
+  const Preamble store{plan.args.count > 0 ? "tail" : "", std::cref(emit)};
   pipeline.add("runtime/gpu/kernels/map.cl", plan, &pass, store, std::span(handles).first(outputs.size()),
                pipeline.main_cost(plan.effort, plan.args.tiles));
 }

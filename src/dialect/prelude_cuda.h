@@ -60,15 +60,15 @@ struct IbAnyPointer {
 // The threads of a warp can swap values without local memory. All of them must call each of these.
 #define IB_SHUFFLE_WIDTH 32
 #define IB_WHOLE_WARP (0xffffffffU >> (IB_GROUP < 32 ? 32 - IB_GROUP : 0))
-#define IB_SHUFFLE(name, instruction)                                         \
-  template <class T>                                                          \
-  IB_FN T name(T value, i32 distance) {                                       \
-    u32 words[(sizeof(T) + 3) / 4] = {};                                      \
-    memcpy(words, &value, sizeof value);                                      \
-    IB_UNROLL                                                                 \
-    for (u32& word : words) word = instruction(IB_WHOLE_WARP, word, distance); \
-    memcpy(&value, words, sizeof value);                                      \
-    return value;                                                             \
+#define IB_SHUFFLE(name, instruction)                                           \
+  template <class T>                                                            \
+  IB_FN T name(T value, i32 distance) {                                         \
+    u32 words[(sizeof(T) + 3) / 4] = {};                                        \
+    memcpy(words, &value, sizeof value);                                        \
+    IB_UNROLL                                                                   \
+    for (u32 & word : words) word = instruction(IB_WHOLE_WARP, word, distance); \
+    memcpy(&value, words, sizeof value);                                        \
+    return value;                                                               \
   }
 IB_SHUFFLE(ib_shuffle_down, __shfl_down_sync)
 IB_SHUFFLE(ib_shuffle_up, __shfl_up_sync)
@@ -98,6 +98,7 @@ IB_FN u64 ib_bits_f64(f64 x) { return (u64)__double_as_longlong(x); }
 IB_FN f32 ib_from_bits_f32(u32 x) { return __uint_as_float(x); }
 IB_FN f64 ib_from_bits_f64(u64 x) { return __longlong_as_double((i64)x); }
 IB_FN i32 ib_leading_zeros(u64 nonzero) { return __clzll((i64)nonzero); }
+IB_FN u32 ib_count_ones(u32 x) { return __popc(x); }
 IB_FN u64 ib_multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 
 IB_FN f32 ib_fma_f32(f32 a, f32 b, f32 c) { return fmaf(a, b, c); }

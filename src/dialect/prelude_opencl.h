@@ -105,6 +105,7 @@ typedef float f32;
 IB_FN u32 ib_bits_f32(f32 x) { return as_uint(x); }
 IB_FN f32 ib_from_bits_f32(u32 x) { return as_float(x); }
 IB_FN i32 ib_leading_zeros(u64 nonzero) { return (i32)clz(nonzero); }
+IB_FN u32 ib_count_ones(u32 x) { return popcount(x); }
 IB_FN u64 ib_multiply_high(u64 a, u64 b) { return mul_hi(a, b); }
 
 IB_FN f32 ib_fma_f32(f32 a, f32 b, f32 c) { return fma(a, b, c); }

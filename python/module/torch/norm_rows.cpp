@@ -40,15 +40,16 @@ void add_layer_norms(Rows& rows) {
   rows.add("native_layer_norm", "input normalized_shape weight bias eps",
            [](In x, In normalized, In weight, In bias, In eps) {
              const Shape last = normalized.integers();
-             const Normalized y = normalize_over(x, last_axes(x, last), eps.real(), true, parameter(weight, x, last, last),
-                                      parameter(bias, x, last, last));
+             const Normalized y = normalize_over(x, last_axes(x, last), eps.real(), true,
+                                                 parameter(weight, x, last, last), parameter(bias, x, last, last));
              return Results{y.values, y.mean, y.scale};
            });
   rows.add("_fused_rms_norm", "input normalized_shape weight eps", [](In x, In normalized, In weight, In eps) {
     const Shape last = normalized.integers();
     const std::vector<int> axes = last_axes(x, last);
     check(weight.is_none() || weight->shape() == last, "the weight does not fit the input");
-    const Normalized y = normalize_over(x, axes, eps.real(x->dtype() == DType::f64 ? 0x1p-52 : 0x1p-23), false, weight.values);
+    const Normalized y =
+        normalize_over(x, axes, eps.real(x->dtype() == DType::f64 ? 0x1p-52 : 0x1p-23), false, weight.values);
     return Results{y.values, y.scale};
   });
   rows.add("native_layer_norm_backward _fused_rms_norm_backward",
@@ -71,7 +72,8 @@ void add_group_norms(Rows& rows) {
              const auto of_channels = [&](In given) {
                return parameter(given, x, {channels.integer()}, {shape[1], shape[2], 1});
              };
-             const Normalized y = normalize_over(reshape(x, shape), {2, 3}, eps.real(), true, of_channels(weight), of_channels(bias));
+             const Normalized y =
+                 normalize_over(reshape(x, shape), {2, 3}, eps.real(), true, of_channels(weight), of_channels(bias));
              return Results{as_picture(reshape(y.values, x->shape()), x), squeeze(y.mean.value(), {2, 3}),
                             squeeze(y.scale, {2, 3})};
            });

@@ -33,28 +33,27 @@ Stream stream_of(std::int64_t offset, const Strides& strides) {
   return stream;
 }
 
-/// A job that reads `from` and writes `out`, both of this shape.
-MoveJob move_job(const Shape& shape, DType dtype, const Buffer& out, const Stream& to, const Recipe& from,
-                 const Stream& index = {}) {
+/// Reads `from` and writes `out`, both of this shape.
+Move move_of(const Shape& shape, DType dtype, const Buffer& out, const Stream& to, const Recipe& from,
+             const Stream& index = {}) {
   const auto rank = static_cast<int>(shape.size());
   Layout layout{.rank = rank, .kept_rank = rank, .streams = {to, stream_of(from.offset, from.strides), index}};
   std::ranges::copy(shape, layout.extents.begin());
-  MoveJob job{.out = out.handle, .in = from.buffer->handle};
-  job.args.element_bytes = static_cast<std::int64_t>(item_size(dtype));
-  job.place(layout);
-  return job;
+  Move move{.out = out.handle, .in = from.buffer->handle, .element_bytes = static_cast<std::int64_t>(item_size(dtype))};
+  move.place(layout);
+  return move;
 }
 
 Array moved_by_index(const Array& first, const Recipe& from, const Buffer& indices, const Stream& index,
                      ChosenAxis chosen, MemoryHandle fault) {
   const Shape& shape = first.shape();
   BufferPtr result = allocate_for(first.device(), shape, first.dtype());
-  MoveJob job = move_job(shape, first.dtype(), *result, stream_of(0, row_major_strides(shape)), from, index);
-  job.index = indices.handle;
-  job.fault = fault;
-  job.args.chosen_length = chosen.length;
-  job.args.chosen_stride = chosen.stride;
-  first.device().backend().submit(JobOf(job));
+  Move move = move_of(shape, first.dtype(), *result, stream_of(0, row_major_strides(shape)), from, index);
+  move.index = indices.handle;
+  move.fault = fault;
+  move.chosen_length = chosen.length;
+  move.chosen_stride = chosen.stride;
+  first.device().backend().submit(JobOf(MoveJob{{&move, 1}}));
   return make_dense(first.device(), first.dtype(), shape, std::move(result));
 }
 
@@ -119,8 +118,29 @@ AlongAxis::AlongAxis(std::string_view caller, const Array& input, std::optional<
 void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& strides, const Array& source) {
   if (source.size() == 0) return;
   const Recipe from = stored_form(source);
-  source.device().backend().submit(
-      JobOf(move_job(source.shape(), source.dtype(), *buffer, stream_of(offset, strides), from)));
+  const Move move = move_of(source.shape(), source.dtype(), *buffer, stream_of(offset, strides), from);
+  source.device().backend().submit(JobOf(MoveJob{{&move, 1}}));
+}
+
+void copy_side_by_side(const Recipe& place, std::size_t axis, DType dtype, std::span<const Array> sources) {
+  Stream to = stream_of(place.offset, place.strides);
+  std::vector<Move> moves;
+  std::vector<BufferPtr> inputs;
+  moves.reserve(sources.size());
+  inputs.reserve(sources.size());
+  for (const Array& source : sources) {
+    if (source.size() == 0) continue;
+    Recipe from = recipe_of(*source.node());
+    if (from.op == Op::load && source.dtype() == dtype) {
+      moves.push_back(move_of(source.shape(), dtype, *place.buffer, to, from));
+      inputs.push_back(std::move(from.buffer));
+    } else {
+      // At once, so that its values need not be kept beside the others'.
+      copy_into(place.buffer, to.offset, place.strides, astype(source, dtype));
+    }
+    to.offset += source.shape()[axis] * place.strides[axis];
+  }
+  if (!moves.empty()) sources[0].device().backend().submit(JobOf(MoveJob{moves}));
 }
 
 void store_into(const Recipe& place, const Array& source) {
@@ -161,13 +181,19 @@ Array gather(const Array& array, std::size_t axis, const Array& indices) {
   return LeafGatherer(array.shape(), axis, eval(indices)).gathered(array.node());
 }
 
-std::optional<Array> try_gather(const Array& array, std::size_t axis, const Array& indices) {
-  const BufferPtr fault = allocate_for(array.device(), {}, DType::i64);
-  array.device().backend().upload(*fault, sizeof(std::int64_t),
-                                  [](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0}); });
-  Array result = gather_stream(array, stored_form(array), axis, indices, fault->handle);
-  if (marks_fault(array.device(), *fault, DType::i64)) return std::nullopt;
+std::optional<Array> unless_fault(const Device& device, const std::function<Array(MemoryHandle)>& gather_with) {
+  const BufferPtr fault = allocate_for(device, {}, DType::i64);
+  device.backend().upload(*fault, sizeof(std::int64_t),
+                          [](std::span<std::byte> bytes) { std::ranges::fill(bytes, std::byte{0}); });
+  Array result = gather_with(fault->handle);
+  if (marks_fault(device, *fault, DType::i64)) return std::nullopt;
   return result;
+}
+
+std::optional<Array> try_gather(const Array& array, std::size_t axis, const Array& indices) {
+  return unless_fault(array.device(), [&](MemoryHandle fault) {
+    return gather_stream(array, stored_form(array), axis, indices, fault);
+  });
 }
 
 }  // namespace isobit

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -34,6 +35,9 @@ void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& stri
 /// The same, but a lazy array goes straight to a place that suits.
 void store_into(const Recipe& place, const Array& source);
 
+/// Writes arrays one after another along an axis of the region that a load describes, in its type.
+void copy_side_by_side(const Recipe& place, std::size_t axis, DType dtype, std::span<const Array> sources);
+
 /// NumPy's `take_along_axis`. The i64 indices have the array's axes, broadcast along the others, and are in range.
 Array gather_along(const Array& array, std::size_t axis, const Array& indices);
 
@@ -45,13 +49,16 @@ Array gather(const Array& array, std::size_t axis, const Array& indices);
 /// the device, and gives nothing if one is out of range.
 std::optional<Array> try_gather(const Array& array, std::size_t axis, const Array& indices);
 
+/// Lends a gather the `fault` of a `Move`. Waits for the device, and gives nothing if it was set.
+std::optional<Array> unless_fault(const Device& device, const std::function<Array(MemoryHandle)>& gather_with);
+
 struct ChosenAxis {
   std::int64_t length;
   std::int64_t stride;
 };
 
 /// `gather` along an axis that is no array's own. `first` is a load or positions in the result's shape, with the
-/// elements that index 0 would give. `fault` is that of a `MoveJob`.
+/// elements that index 0 would give. `fault` is that of a `Move`.
 Array gather_at(const Array& first, std::size_t axis, const Array& indices, ChosenAxis chosen,
                 MemoryHandle fault = nullptr);
 

@@ -81,15 +81,19 @@ Array put(const Array& array, const Array& indices, const Operand& values, std::
 }
 
 Array put_slice(const Array& array, const std::vector<Index>& indices, const Operand& values) {
-  // The same slice of the row-major positions tells where the region lies.
   const Array region = slice(make_positions(array.device(), array.shape()), indices);
   const Array source = values_for("put_slice", array, values, region.shape());
   if (source.size() == 0) return array;
 
-  const BufferPtr result = writable_copy(array);
-  const Recipe place = recipe_of(*region.node());
-  copy_into(result, place.offset, place.strides, source);
-  return make_dense(array.device(), array.dtype(), array.shape(), result);
+  // The copy lies as the array does, and the same slice of its positions tells where the region lies.
+  const Array result = make_array(array.device(), array.dtype(), array.shape(), recipe_of(*array.node()));
+  store_apart(result);
+  const Recipe whole = recipe_of(*result.node());
+  const Array positions =
+      make_array(array.device(), DType::i64, array.shape(), {.op = Op::position, .strides = whole.strides});
+  const Recipe place = recipe_of(*slice(positions, indices).node());
+  copy_into(whole.buffer, place.offset, place.strides, source);
+  return result;
 }
 
 IB_FUNCTIONS(indexing, "rearranging") {

@@ -30,14 +30,9 @@ Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_
     // Each time, so that the total cannot overflow.
     check_shape(caller, shape);
   }
-  const BufferPtr result = allocate_for(device, shape, dtype);
-  const Strides strides = row_major_strides(shape);
-  std::int64_t start = 0;
-  for (const Array& array : arrays) {
-    copy_into(result, start * strides[axis], strides, astype(array, dtype));
-    start += array.shape()[axis];
-  }
-  return with_labels_of(arrays[0], make_dense(device, dtype, shape, result));
+  Recipe place{.op = Op::load, .buffer = allocate_for(device, shape, dtype), .strides = row_major_strides(shape)};
+  copy_side_by_side(place, axis, dtype, arrays);
+  return with_labels_of(arrays[0], make_array(device, dtype, std::move(shape), std::move(place)));
 }
 
 Array slice_along(const Array& array, std::size_t axis, const Slice& range) {
@@ -141,6 +136,7 @@ Array stack(const std::vector<Array>& arrays, int axis) {
   shape.insert(shape.begin() + place, 1);
   check_shape("stack", shape);
   std::vector<Array> parts;
+  parts.reserve(arrays.size());
   for (const Array& array : arrays) {
     if (array.shape() != arrays[0].shape()) {
       throw ShapeError(fmt::format("stack: array {} has shape {}, but array 0 has {}", parts.size(),

@@ -1,45 +1,28 @@
 #include "core/evaluate.hpp"
-#include "core/item_kernel.hpp"
 #include "core/rows.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "isobit/indexing.hpp"
 #include "isobit/scan.hpp"
+#include "ops/index/marks_job.hpp"
 
 namespace isobit {
-
-namespace items {
-#include "ops/index/kernels/count_marks.h"
-#include "ops/index/kernels/list_marks.h"
-}  // namespace items
-IB_ITEM_KERNEL(count_marks, IbCountArgs, "ops/index")
-IB_ITEM_KERNEL(list_marks, IbListArgs, "ops/index")
 
 Array flatnonzero(const Array& array) {
   const Device& device = array.device();
   const std::int64_t length = array.size();
   if (length == 0) return zeros({0}, DType::i64, device);
-  const DenseData mask = dense_data(astype(array, DType::boolean));
-  // A GPU's neighbouring threads should read neighbouring bytes.
-  const std::int64_t chunk = device.info().is_gpu ? 16 : 4096;
-  const std::int64_t chunks = ceil_div(length, chunk);
-  const BufferPtr counts = allocate_for(device, {chunks}, DType::i64);
-  items::count_marks(
-      device,
-      {.count = chunks, .cost = chunk / 8, .buffers = {counts, mask.buffer}, .bytes = as_double(length + 8 * chunks)},
-      {.offset = mask.offset, .length = length, .chunk = chunk});
-  Array ends = make_dense(device, DType::i64, {chunks}, counts);
-  if (chunks > 1) ends = cumsum(ends, 0);
+  const BufferPtr mask = dense_buffer(astype(array, DType::boolean));
+  const std::int64_t tiles = ceil_div(length, MarksJob::tile);
+  BufferPtr ends = allocate_for(device, {tiles}, DType::i64);
+  device.backend().submit(JobOf(MarksJob{*mask, length, *ends}));
+  if (tiles > 1) ends = dense_buffer(cumsum(make_dense(device, DType::i64, {tiles}, ends), 0));
 
-  const auto count = slice(ends, {-1}).item<std::int64_t>();
+  const auto count =
+      make_array(device, DType::i64, {}, {.op = Op::load, .buffer = ends, .offset = tiles - 1}).item<std::int64_t>();
   const BufferPtr positions = allocate_for(device, {count}, DType::i64);
-  items::list_marks(device,
-                    {.count = count > 0 ? chunks : 0,
-                     .cost = chunk,
-                     .buffers = {positions, mask.buffer, dense_buffer(ends)},
-                     .bytes = as_double(length + 8 * (chunks + count))},
-                    {.offset = mask.offset, .length = length, .chunk = chunk});
+  if (count > 0) device.backend().submit(JobOf(MarksJob{*mask, length, *ends, positions.get(), count}));
   return make_dense(device, DType::i64, {count}, positions);
 }
 

@@ -64,6 +64,8 @@ int axes_left_for_ellipsis(const Array& array, const Subscripts& subscripts) {
 struct Selection {
   Array view;
   std::map<int, Array> indices;
+  /// Whether they are those of one mask, and so need no check.
+  bool is_masked;
 };
 
 /// Makes one axis of those from `first` to before `end`.
@@ -114,7 +116,7 @@ Selection selection_of(const Array& array, const Subscripts& subscripts) {
       for (const Array& index : nonzero(*mask)) add(index, Slice{});
     }
   }
-  return {merge_axes(slice(array, basic), merged.first, merged.second), indices};
+  return {merge_axes(slice(array, basic), merged.first, merged.second), indices, merged.second > 0};
 }
 
 /// Takes along one axis at `place`, which runs through all the memory that the indexed axes span.
@@ -125,6 +127,7 @@ Array take_merged(const Selection& selection, int place) {
   Shape shape;
   std::vector<std::int64_t> strides;
   std::optional<Array> distances;
+  std::optional<Array> all_fit;
   std::int64_t span = 1;
   for (int axis = 0; axis < view.ndim(); ++axis) {
     const std::int64_t length = view.shape()[axis];
@@ -138,9 +141,12 @@ Array take_merged(const Selection& selection, int place) {
     const Array& index = found->second;
     check_same_device("take", view, index);
     const std::int64_t lowest = std::min<std::int64_t>(stride, 0) * (length - 1);
-    const Array distance = reshape(checked_indices("take", index, length), index.shape()) * stride - lowest;
+    const Array wide = reshape(wide_indices("take", index), index.shape());
+    const Array distance = where(wide < 0, wide + length, wide) * stride - lowest;
+    const Array fits = (wide >= -length) & (wide < length);
     try {
       distances = distances ? *distances + distance : distance;
+      all_fit = all_fit ? *all_fit & fits : fits;
     } catch (const ShapeError&) {
       throw IndexError(fmt::format("index arrays of shapes {} and {} do not broadcast together",
                                    shape_text(distances->shape()), shape_text(index.shape())));
@@ -155,7 +161,16 @@ Array take_merged(const Selection& selection, int place) {
   strides.insert(strides.begin() + place, 0);
   first.strides = Strides(strides);
   const Array starts = make_array(view.device(), view.dtype(), shape, std::move(first));
-  return reshape(gather_at(starts, place, ravel(*distances), {.length = span, .stride = 1}), result);
+  const auto gather_with = [&](MemoryHandle fault) {
+    const Array chosen = ravel(where(all_fit.value(), distances.value(), span));
+    return reshape(gather_at(starts, place, chosen, {.length = span, .stride = 1}, fault), result);
+  };
+  // A gather that reads memory checks all the indices on its way.
+  if (view.size() > 0 && starts.size() > 0 && recipe_of(*starts.node()).op == Op::load) {
+    if (const auto taken = unless_fault(view.device(), gather_with)) return *taken;
+  }
+  for (const auto& [axis, index] : selection.indices) checked_indices("take", index, view.shape()[axis]);
+  return gather_with(nullptr);
 }
 
 }  // namespace
@@ -164,6 +179,10 @@ Array subscript(const Array& array, const Subscripts& subscripts) {
   if (const auto basic = basic_indices(subscripts)) return slice(array, *basic);
   const Selection selection = selection_of(array, subscripts);
   const auto& [first_axis, first_index] = *selection.indices.begin();
+  if (selection.is_masked) {
+    check_same_device("take", array, first_index);
+    return gather(selection.view, first_axis, first_index);
+  }
   if (selection.indices.size() == 1) return take(selection.view, first_index, first_axis);
   // The new axes go where the index arrays were, or first if anything stands between those.
   const auto after_run = std::find_if_not(std::ranges::find_if(subscripts, is_advanced), subscripts.end(), is_advanced);

@@ -68,8 +68,8 @@ class RowsKernel {
     const int64_t filling = pipeline_.groups_to_fill(512) / args.items;
     const int64_t wanted = std::max(std::min(std::max<int64_t>(32 / (vector * working_bytes), filling), args.steps),
                                     ceil_div(args.steps, most_depth));
-    lanes_ = static_cast<int>(
-        std::min<int64_t>(chosen_or(tuning.lanes, floor_power_of_two(2 * wanted - 1)), largest_group));
+    lanes_ =
+        static_cast<int>(std::min<int64_t>(chosen_or(tuning.lanes, floor_power_of_two(2 * wanted - 1)), largest_group));
     const int64_t depth = ceil_div(args.steps, lanes_);
     is_long_ = depth > most_depth || (!is_gpu && tuning.unroll == 0);
     // Depths of 1, 2, 3, 4, 6, 8 and so on make few kernels, and leave few lanes idle.
@@ -91,8 +91,9 @@ class RowsKernel {
       const RowStage& stage = job_.stages[k];
       const std::string_view type = dialect_name(program.output_type(k));
       staged |= needed_for(program, program.outputs[k]);
-      steps += stage.reducer ? format("const {0} stage{1} = ib_reduce_row_{1}(IB_PASS_INPUTS args, &row, board); ", type, k)
-                             : format("const {0} stage{1} = ib_row_values(IB_PASS_INPUTS args, &row).out{1}; ", type, k);
+      steps += stage.reducer
+                   ? format("const {0} stage{1} = ib_reduce_row_{1}(IB_PASS_INPUTS args, &row, board); ", type, k)
+                   : format("const {0} stage{1} = ib_row_values(IB_PASS_INPUTS args, &row).out{1}; ", type, k);
       if (stage.stream) {
         steps += format("row.known.in{}[0] = stage{}; ", *stage.stream, k);
         feeding += format("to.in{0}[e] = from.in{0}[0]; ", *stage.stream);
@@ -104,7 +105,8 @@ class RowsKernel {
     std::string keeping;
     for (std::size_t k = 0; k < program.instructions.size(); ++k) {
       const Instruction& instruction = program.instructions[k];
-      if (staged[k] && instruction.op == Op::load) keeping += format("to.in{0}[e] = from.in{0}[e]; ", instruction.operands[0]);
+      if (staged[k] && instruction.op == Op::load)
+        keeping += format("to.in{0}[e] = from.in{0}[e]; ", instruction.operands[0]);
     }
     if (job_.result) source.define("IB_RESULT", dialect_name(program.output_type(job_.stages.size())));
     source.define("IB_STAGE_OUTPUTS", outputs);
@@ -116,7 +118,8 @@ class RowsKernel {
     source.define("IB_BOARD_WORDS", board_bytes_ / 8);
     source.include("ops/rows/kernels/row.h");
     for (std::size_t k = 0; k < job_.stages.size(); ++k) {
-      if (const std::optional<Reducer>& reducer = job_.stages[k].reducer) emit_stage(source, k, accumulator_of(*reducer));
+      if (const std::optional<Reducer>& reducer = job_.stages[k].reducer)
+        emit_stage(source, k, accumulator_of(*reducer));
     }
   }
 

@@ -9,8 +9,8 @@
 namespace isobit {
 
 /// Reductions over the same axes that build on each other, and then an elementwise result, as in softmax and the norms.
-/// Where those axes are rows in memory, it is all one job that reads the input once. Elsewhere each is queued when it is
-/// named. The bits are the same.
+/// Where those axes are rows in memory, it is all one job that reads the input once. Elsewhere each is queued when it
+/// is named. The bits are the same.
 class RowStages {
  public:
   /// Throws, naming `caller`, for a bad axis.
@@ -26,8 +26,8 @@ class RowStages {
   /// What follows from the results above, worked out once for each row.
   Array per_row(const Array& values);
 
-  /// `result` has the input's shape. Of the arrays from above, only the `kept` ones should be used afterwards: any other
-  /// would be computed again.
+  /// `result` has the input's shape. Of the arrays from above, only the `kept` ones should be used afterwards: any
+  /// other would be computed again.
   Array finish(const Array& result, std::initializer_list<const Array*> kept = {});
   /// The same without a result.
   void store(std::initializer_list<const Array*> kept);

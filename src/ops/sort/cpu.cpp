@@ -4,8 +4,7 @@
 #include <limits>
 
 #include "base/dtype_traits.hpp"
-#include "ops/sort/job.hpp"
-#include "ops/sort/word_sorter.hpp"
+#include "ops/sort/line_dealer.hpp"
 
 namespace isobit::cpu {
 namespace {
@@ -27,16 +26,21 @@ template <class Word>
 class LineSorter {
  public:
   LineSorter(const SortJob& job, const WordLoops<Word>& loops, MemoryPool& pool, int threads)
-      : job_(job),
-        loops_(loops),
-        threads_(threads),
-        scratch_(pool.allocate((job.gives_positions ? 1 : 2) * length_ * sizeof(Word))) {}
+      : job_(job), loops_(loops), threads_(threads) {
+    const int64_t keys = job.pivots != nullptr ? 3 : int64_t{1} << 8 * std::min<int64_t>(bytes_, 3);
+    if (job.pivots != nullptr || (bytes_ <= 2 && length_ >= keys)) {
+      dealer_.emplace(job, keys, threads);
+      return;
+    }
+    scratch_ = pool.allocate((job.gives_positions ? 1 : 2) * length_ * sizeof(Word));
+    words_ = static_cast<Word*>(scratch_->handle);
+  }
 
   void sort(int64_t line) {
     const int64_t outer = stride_ == 1 ? line : line / stride_;
-    const int64_t inner = line - outer * stride_;
     elements_ =
-        static_cast<const std::byte*>(job_.in.handle) + (job_.offset + outer * length_ * stride_ + inner) * bytes_;
+        static_cast<const std::byte*>(job_.in.handle) + (job_.offset + outer * (length_ - 1) * stride_ + line) * bytes_;
+    if (dealer_) return deal(*dealer_, line);
     LineParts(length_, threads_).for_each([&](int64_t /*part*/, int64_t first, int64_t end) {
       encode(words_ + first, first, end - first);
     });
@@ -44,7 +48,7 @@ class LineSorter {
       if (job_.gives_positions)
         return find_positions<true>(static_cast<int64_t*>(job_.out.handle) + line * length_, 0, length_);
     }
-    find_elements(static_cast<std::byte*>(job_.out.handle) + (outer * job_.count * stride_ + inner) * bytes_);
+    find_elements(static_cast<std::byte*>(job_.out.handle) + line * job_.count * bytes_);
   }
 
  private:
@@ -54,12 +58,27 @@ class LineSorter {
     loops_.encode[size_class_](words, element(position), stride_, count, code_);
   }
 
+  void deal(LineDealer& dealer, int64_t line) const {
+    using Bits = std::make_unsigned_t<Word>;
+    Word pivot = 0;
+    if (job_.pivots != nullptr) {
+      loops_.encode[size_class_](&pivot, static_cast<const std::byte*>(job_.pivots->handle) + line * bytes_, 1, 1,
+                                 code_);
+    }
+    dealer.deal(line, elements_, [&](std::uint16_t* keys, int64_t position, int64_t count) {
+      std::array<Word, LineDealer::block> words;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+      encode(words.data(), position, count);
+      if (job_.pivots != nullptr) return loops_.sides(keys, words.data(), count, pivot, job_.greater_first);
+      // A narrow element's key is the low bits of its word, even for NaN.
+      for (int64_t k = 0; k < count; ++k) keys[k] = static_cast<std::uint16_t>(static_cast<Bits>(words[k]));
+    });
+  }
+
   void find_elements(std::byte* out) {
     const int64_t end = job_.first + job_.count;
     sorter_.sort({words_, words_ + length_, length_, job_.first, end}, threads_);
     LineParts(job_.count, threads_).for_each([&](int64_t /*part*/, int64_t first, int64_t last) {
-      loops_.decode[size_class_](out + first * stride_ * bytes_, stride_, words_ + job_.first + first, last - first,
-                                 code_);
+      loops_.decode[size_class_](out + first * bytes_, words_ + job_.first + first, last - first, code_);
     });
     if (code_.infinity != 0 && words_[end - 1] == nan_word) restore_nans(out);
   }
@@ -70,7 +89,7 @@ class LineSorter {
     int64_t rank = length_ - job_.first;
     for (int64_t position = length_ - 1; position >= 0 && rank > 0; --position) {
       if (words_[position] == nan_word && --rank < job_.count) {
-        std::memcpy(out + rank * stride_ * bytes_, element(position), bytes_);
+        std::memcpy(out + rank * bytes_, element(position), bytes_);
       }
     }
   }
@@ -118,8 +137,9 @@ class LineSorter {
   const int size_class_ = std::countr_zero(static_cast<uint64_t>(bytes_));
   const int position_bits_ = static_cast<int>(std::bit_width(static_cast<uint64_t>(length_ - 1)));
   const int threads_;
-  const BufferPtr scratch_;
-  Word* const words_ = static_cast<Word*>(scratch_->handle);
+  std::optional<LineDealer> dealer_;
+  BufferPtr scratch_;
+  Word* words_ = nullptr;
   const std::byte* elements_ = nullptr;
 };
 
@@ -145,6 +165,7 @@ void sort_lines(const SortJob& job, const WordLoops<Word>& loops, const Context&
 
 void isobit::SortJob::run(const cpu::Context& context) const {
   const cpu::SortLoops& loops = context.loops(cpu::sort_loops);
-  if (gives_positions || element_bytes() == 8) return cpu::sort_lines(*this, loops.wide, context);
+  if ((gives_positions && pivots == nullptr) || element_bytes() == 8)
+    return cpu::sort_lines(*this, loops.wide, context);
   cpu::sort_lines(*this, loops.narrow, context);
 }

@@ -5,7 +5,7 @@
 
 namespace isobit {
 
-/// What `ib_sort_key` needs to know of a type.
+/// What IB_SORT_KEY needs to know of a type.
 struct KeyBits {
   std::uint64_t sign = 0;
   std::uint64_t infinity = 0;
@@ -13,18 +13,26 @@ struct KeyBits {
 
 KeyBits key_bits(DType dtype);
 
+/// What is wanted of each sorted line.
+struct Ranks {
+  /// All of them, or one or two of elements, where any NaN may stand for a NaN. With pivots, any number from 0 on.
+  std::int64_t first;
+  std::int64_t count;
+  /// In i64, in place of the elements.
+  bool gives_positions = false;
+  /// If set, an element for each line. The only order is then: less than it, equal, and greater, or the reverse.
+  const Buffer* pivots = nullptr;
+  bool greater_first = false;
+};
+
 /// Sorts each line of a row-major array that is not empty.
-struct SortJob {
+struct SortJob : Ranks {
   const Buffer& in;
   std::int64_t offset;
   DType dtype;
   Lines lines;
-  /// Gets i64 positions as (outer, inner, length), or else the elements of `count` ranks from `first` on, as (outer,
-  /// count, inner).
+  /// As (outer, inner, count).
   const Buffer& out;
-  bool gives_positions = false;
-  std::int64_t first = 0;
-  std::int64_t count = lines.length;
 
   [[nodiscard]] std::int64_t line_count() const { return lines.outer * lines.inner; }
   [[nodiscard]] std::int64_t element_bytes() const { return static_cast<std::int64_t>(item_size(dtype)); }
@@ -34,5 +42,8 @@ struct SortJob {
   void run(const cpu::Context& context) const;
   void add(gpu::Pipeline& pipeline) const;
 };
+
+/// Queues that job. The result has `ranks.count` places along the axis.
+Array ranked(const Array& array, std::size_t axis, const Ranks& ranks);
 
 }  // namespace isobit

@@ -32,7 +32,9 @@ template <class Word>
 struct WordLoops {
   /// By the logarithm of the elements' size, which is at most a word's. The stride is the elements'.
   void (*encode[4])(Word* words, const void* elements, std::int64_t stride, std::int64_t count, const WordCode& code);
-  void (*decode[4])(void* elements, std::int64_t stride, const Word* words, std::int64_t count, const WordCode& code);
+  void (*decode[4])(void* elements, const Word* words, std::int64_t count, const WordCode& code);
+  /// 0 for a word that goes before the pivot, 1 for an equal one, and 2 for the rest.
+  void (*sides)(std::uint16_t* keys, const Word* words, std::int64_t count, Word pivot, bool greater_first);
   WordRange<Word> (*range)(const Word* words, std::int64_t count);
   /// `sorted` may be `words`.
   void (*network)(Word* sorted, const Word* words, std::int64_t count);

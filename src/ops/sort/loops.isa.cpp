@@ -32,18 +32,20 @@ struct Words {
   }
 
   template <class Element>
-  static void decode(void* elements, i64 stride, const Word* __restrict words, i64 count, const WordCode& code) {
+  static void decode(void* elements, const Word* __restrict words, i64 count, const WordCode& code) {
     const auto element_of = [top = static_cast<Bits>(code.top), flipped = static_cast<Bits>(code.flipped),
                              bias = static_cast<Bits>(code.bias)](Word word) {
       const Bits bits = static_cast<Bits>(word) ^ bias;
       return static_cast<Element>(bits ^ ((bits & top) != 0 ? flipped : 0));
     };
     auto* to = static_cast<Element*>(elements);
-    if (stride == 1) {
-      for (i64 k = 0; k < count; ++k) to[k] = element_of(words[k]);
-      return;
-    }
-    for (i64 k = 0; k < count; ++k) to[k * stride] = element_of(words[k]);
+    for (i64 k = 0; k < count; ++k) to[k] = element_of(words[k]);
+  }
+
+  static void sides(u16* __restrict keys, const Word* words, i64 count, Word pivot, bool greater_first) {
+    const Word less = greater_first ? 2 : 0;
+    for (i64 k = 0; k < count; ++k)
+      keys[k] = static_cast<u16>(words[k] == pivot ? 1 : words[k] < pivot ? less : 2 - less);
   }
 
   static WordRange<Word> range(const Word* words, i64 count) {
@@ -155,6 +157,7 @@ struct Words {
 
   static constexpr WordLoops<Word> loops{{encode<u8>, encode<u16>, encode<u32>, encode<Bits>},
                                          {decode<u8>, decode<u16>, decode<u32>, decode<Bits>},
+                                         sides,
                                          range,
                                          network};
 };

@@ -4,18 +4,16 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
-#include <numeric>
 #include <utility>
 
 #include "core/evaluate.hpp"
 #include "core/item_kernel.hpp"
 #include "core/rows.hpp"
+#include "ir/layout.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "isobit/views.hpp"
-#include "ops/reduce/reduced_lines.hpp"
 #include "ops/sort/job.hpp"
 
 namespace isobit {
@@ -37,52 +35,35 @@ KeyBits key_bits(DType dtype) {
 
 Work SortJob::work() const {
   const double size = as_double(line_count() * lines.length);
-  const double written = gives_positions ? 8 * size : as_double(line_count() * count * element_bytes());
-  return {gives_positions ? "argsort" : "sort", size * as_double(element_bytes()) + written,
-          size * static_cast<double>(std::bit_width(static_cast<std::uint64_t>(lines.length)))};
+  const double written = as_double(line_count() * count * (gives_positions ? 8 : element_bytes()));
+  const bool sorts = pivots == nullptr && count == lines.length;
+  return {!sorts            ? (pivots != nullptr ? "partition" : "select")
+          : gives_positions ? "argsort"
+                            : "sort",
+          size * as_double(element_bytes()) + written,
+          size * (sorts ? static_cast<double>(std::bit_width(static_cast<std::uint64_t>(lines.length))) : 2)};
 }
 
-namespace {
-
-/// The elements of `count` ranks from `first` on, along an axis of an array that is not empty.
-Array elements_of_ranks(const Array& array, std::size_t axis, std::int64_t first, std::int64_t count) {
+Array ranked(const Array& array, std::size_t axis, const Ranks& ranks) {
   Shape shape = array.shape();
-  shape[axis] = count;
+  shape[axis] = ranks.count;
+  const DType dtype = ranks.gives_positions ? DType::i64 : array.dtype();
   const DenseData data = dense_data(array);
-  const BufferPtr result = allocate_for(array.device(), shape, array.dtype());
-  const SortJob job{.in = *data.buffer,
-                    .offset = data.offset,
-                    .dtype = array.dtype(),
-                    .lines = {array.shape(), axis},
-                    .out = *result,
-                    .first = first,
-                    .count = count};
+  BufferPtr result = allocate_for(array.device(), shape, dtype);
+  const SortJob job{ranks, *data.buffer, data.offset, array.dtype(), {array.shape(), axis}, *result};
   array.device().backend().submit(JobOf(job));
-  return make_dense(array.device(), array.dtype(), shape, result);
+  AxisOrder order = given_order(array.ndim());
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+  Recipe recipe{.op = Op::load, .buffer = std::move(result), .strides = strides_in_order(shape, order)};
+  return make_array(array.device(), dtype, std::move(shape), std::move(recipe));
 }
-
-/// The positions that sort each line of an array that is not empty, laid out as (outer, inner, length).
-BufferPtr sorting_positions(const Array& array, std::size_t axis) {
-  const DenseData data = dense_data(array);
-  BufferPtr positions = allocate_for(array.device(), array.shape(), DType::i64);
-  const SortJob job{.in = *data.buffer,
-                    .offset = data.offset,
-                    .dtype = array.dtype(),
-                    .lines = {array.shape(), axis},
-                    .out = *positions,
-                    .gives_positions = true};
-  array.device().backend().submit(JobOf(job));
-  return positions;
-}
-
-}  // namespace
 
 Array sort(const Array& array, std::optional<int> axis, bool descending) {
   const AlongAxis input("sort", array, axis);
   // Sorting the reverse and reversing the result keeps equal elements in their order.
   if (const int along = axis.value_or(0); descending) return flip(sort(flip(input.array, along), along), along);
   if (array.size() == 0) return input.array;
-  return elements_of_ranks(input.array, input.axis, 0, input.array.shape()[input.axis]);
+  return ranked(input.array, input.axis, {0, input.array.shape()[input.axis]});
 }
 
 Array argsort(const Array& array, std::optional<int> axis, bool descending) {
@@ -92,27 +73,7 @@ Array argsort(const Array& array, std::optional<int> axis, bool descending) {
     return shape[input.axis] - 1 - flip(argsort(flip(input.array, along), along), along);
   }
   if (array.size() == 0) return zeros(shape, DType::i64, array.device());
-  std::vector<int> order(shape.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto sorted_axis = order.begin() + static_cast<std::ptrdiff_t>(input.axis);
-  std::rotate(sorted_axis, sorted_axis + 1, order.end());
-  return make_array(array.device(), DType::i64, shape,
-                    {.op = Op::load,
-                     .buffer = sorting_positions(input.array, input.axis),
-                     .strides = strides_in_order(shape, order)});
-}
-
-Array median(const Array& array, const Axes& axes, bool keepdims) {
-  const ReducedAxes reduced("median", array.shape(), axes, keepdims);
-  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-  if (array.size() == 0) {
-    return full(reduced.result_shape(), nan, float_type(array.dtype()), array.device());
-  }
-  const Array lines = eval(reduced_lines(array, reduced));
-  const std::int64_t length = lines.shape()[1];
-  Array middle = mean(elements_of_ranks(lines, 1, (length - 1) / 2, 2 - length % 2), 1);
-  if (is_float(array.dtype())) middle = where(isnan(max(lines, 1)), nan, middle);
-  return reshape(middle, reduced.result_shape());
+  return ranked(input.array, input.axis, {.first = 0, .count = shape[input.axis], .gives_positions = true});
 }
 
 Array searchsorted(const Array& sorted, const Array& values, Side side) {
@@ -164,9 +125,6 @@ IB_FUNCTIONS(sorting, "sorting") {
            "The int64 positions along `axis` from which `sort` takes its elements.",
            "float32: a; descending: a, descending=True")
       .method();
-  rows.add(median, "median(a, axis=None, *, keepdims=False)",
-           "The `mean` of the middle element or the middle two. NaN if any element is NaN, or if there are none.",
-           "float32: a, 0");
   rows.add(searchsorted, "searchsorted(a, v, side='left')",
            "The int64 positions at which `v` would keep the ascending vector `a` in order: before equal elements, or "
            "after them. NaN is above all else, -0 equals +0, and integers compare exactly.",

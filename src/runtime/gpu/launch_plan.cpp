@@ -10,6 +10,9 @@ namespace {
 
 using std::int64_t;
 
+/// Smaller maps are not worth more kinds of kernel.
+constexpr int64_t least_with_tail = 1 << 18;
+
 int bytes_per_element(const Layout& layout) {
   int bytes = 0;
   for (const Stream& stream : layout.streams) bytes += stream.item_bytes;
@@ -76,7 +79,14 @@ LaunchPlan Planner::map(const Pass& pass) const {
   }
   const int max_vector = static_cast<int>(chosen_or(tuning_.vector, pass.program.cost() > 400 ? 1 : 16));
   LaunchPlan plan;
-  plan.access = choose_access(pass.layout, pass.layout.rank - 1, max_vector, static_cast<int>(widest));
+  Layout whole = pass.layout;
+  const int axis = whole.rank - 1;
+  // A single run leaves its last few elements to single loads, and rows take the widest vectors that divide them.
+  if (axis == 0 && whole.extents[0] >= (tuning_.vector > 0 ? 16 : least_with_tail)) whole.extents[0] &= -16;
+  const auto dividing = static_cast<int>(std::min<int64_t>(max_vector, whole.extents[axis] & -whole.extents[axis]));
+  const bool is_large = pass.layout.output_count() >= least_with_tail;
+  plan.access = choose_access(whole, axis, is_large ? dividing : max_vector, static_cast<int>(widest));
+  plan.args.count = pass.layout.output_count() % plan.access.vector;
   plan.depth = depth_for(pass, plan.access, 16);
   plan.grid.group = group_size();
   plan.args.items = pass.layout.output_count() / plan.access.vector;

@@ -240,4 +240,18 @@ void emit_store(SourceBuilder& source, const Program& program, int vector) {
   source.append(format("IB_FN void ib_store(IB_OUTPUTS IbArgs args, IbLoaded loaded, i64 item) {{\n{}}}\n", body));
 }
 
+void emit_tail(SourceBuilder& source, const Pass& pass, const Access& access) {
+  emit_single_loads(source, pass, access);
+  std::string stores;
+  for (std::size_t k = 0; k < pass.program.outputs.size(); ++k) {
+    stores += format("  out{0}[args.items * IB_VECTOR + element] = values.out{0};\n", k);
+  }
+  source.define("IB_HAS_TAIL", true);
+  source.append(
+      format("IB_FN void ib_store_tail(IB_INPUTS IB_OUTPUTS IbArgs args, i64 element) {{\n"
+             "  const IbCursor at = ib_shift(args, ib_locate_item(args, args.items), element);\n"
+             "  const IbValues values = ib_compute(args, ib_load_one(IB_PASS_INPUTS at), 0);\n{}}}\n",
+             stores));
+}
+
 }  // namespace isobit::gpu

@@ -22,4 +22,8 @@ void emit_single_loads(SourceBuilder& source, const Pass& pass, const Access& ac
 /// Emits IB_OUTPUTS and ib_store, which computes and writes one item.
 void emit_store(SourceBuilder& source, const Program& program, int vector);
 
+/// Emits IB_HAS_TAIL and ib_store_tail, which does the same for one of the elements after the last item of a single
+/// run.
+void emit_tail(SourceBuilder& source, const Pass& pass, const Access& access);
+
 }  // namespace isobit::gpu

@@ -17,7 +17,8 @@ void for_each_word(std::string_view text, const std::function<void(std::string_v
   const auto is_in_name = [](char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; };
   while (!text.empty()) {
     const auto name = static_cast<std::size_t>(std::ranges::find_if_not(text, is_in_name) - text.begin());
-    const std::string_view word = text.substr(0, text.starts_with("//") ? text.find('\n') : std::max<std::size_t>(name, 1));
+    const std::string_view word =
+        text.substr(0, text.starts_with("//") ? text.find('\n') : std::max<std::size_t>(name, 1));
     take(word);
     text.remove_prefix(word.size());
   }
@@ -42,7 +43,8 @@ SourceBuilder::SourceBuilder(const Traits& traits, int group) : traits_(traits) 
 
 void SourceBuilder::include(std::string_view path) {
   if (included_.contains(std::string(path))) return;
-  if ((outer_text_ != nullptr ? included_in_instance_ : included_).emplace(path).second) text_ += fmt::format("#line 1 \"{}\"\n{}", path, file_text(path));
+  if ((outer_text_ != nullptr ? included_in_instance_ : included_).emplace(path).second)
+    text_ += fmt::format("#line 1 \"{}\"\n{}", path, file_text(path));
 }
 
 void SourceBuilder::include_for(std::string_view path, DType dtype) {

@@ -23,7 +23,8 @@ Array hard_rows(const Shape& shape) {
 void check_softmax(const Variant& variant, const Array& scores) {
   const Array x = astype(scores, scores.dtype() == DType::f64 ? DType::f64 : DType::f32);
   const Array weights = exp(where(x == std::numeric_limits<double>::infinity(), 0, x - max(x, -1, true)));
-  EXPECT_EQ(digest(softmax(scores.to(variant.device), -1)), digest(astype(weights / sum(weights, -1, true), scores.dtype())))
+  EXPECT_EQ(digest(softmax(scores.to(variant.device), -1)),
+            digest(astype(weights / sum(weights, -1, true), scores.dtype())))
       << variant.label << ' ' << shape_text(x.shape());
 }
 
@@ -52,7 +53,8 @@ TEST(Rows, InRegistersAndInOtherTypes) {
   for (const Variant& variant : variants(DType::f64, {"unroll=3,vector=2,threads=3"})) {
     check_softmax(variant, astype(hard_rows<float>({21, 22}), DType::bf16));
     check_softmax(variant, hard_rows<double>({21, 22}));
-    if (!compiles_slowly(variant.device)) check_norm(variant, hard_rows<double>({70, 600}), hard_rows<double>({600}), 1);
+    if (!compiles_slowly(variant.device))
+      check_norm(variant, hard_rows<double>({70, 600}), hard_rows<double>({600}), 1);
   }
 }
 

@@ -29,8 +29,41 @@ long double value_of(std::uint64_t bits, DType dtype) {
   });
 }
 
+using HostKey = std::tuple<bool, long double, bool>;
+
+HostKey key_of(std::uint64_t bits, DType dtype) {
+  const long double value = value_of(bits, dtype);
+  return {std::isnan(value), std::isnan(value) ? 0 : value, std::isnan(value) || !std::signbit(value)};
+}
+
+/// Holds `topk` against the sorts, and `partition` against a stable sort on the host by each element's side.
+void check_selections(const Array& a, const Bits& values) {
+  const Shape& shape = a.shape();
+  for (const bool largest : {true, false}) {
+    const std::vector<Index> first{Slice{}, Slice{.stop = shape[1] / (largest ? 7 : 100) + 1}};
+    const Top top = topk(a, shape[1] / (largest ? 7 : 100) + 1, 1, largest);
+    EXPECT_EQ(elements_of(top.values), elements_of(slice(sort(a, 1, largest), first)));
+    EXPECT_EQ(elements_of(top.indices), elements_of(slice(argsort(a, 1, largest), first)));
+  }
+  const std::int64_t rank = shape[1] / 3;
+  const Bits pivots = elements_of(slice(sort(a, 1), {Slice{}, rank}));
+  Bits expected(values.size());
+  for (std::int64_t line = 0; line < shape[0] * shape[2]; ++line) {
+    const auto at = [&](std::int64_t k) { return (line / shape[2] * shape[1] + k) * shape[2] + line % shape[2]; };
+    const HostKey pivot = key_of(pivots[line], a.dtype());
+    std::int64_t next = 0;
+    for (const int side : {-1, 0, 1}) {
+      for (std::int64_t k = 0; k < shape[1]; ++k) {
+        const HostKey key = key_of(values[at(k)], a.dtype());
+        if (int{key > pivot} - int{key < pivot} == side) expected[at(next++)] = values[at(k)];
+      }
+    }
+  }
+  EXPECT_EQ(elements_of(partition(a, {rank - shape[1]}, 1)), expected);
+}
+
 /// Sorts along the middle axis of `shape`, and compares with a host sort by value, then position.
-void check_sort_of(const Device& device, DType dtype, const Shape& shape, const Bits& pool) {
+void check_sort_of(const Device& device, DType dtype, const Shape& shape, const Bits& pool, bool selects = false) {
   SCOPED_TRACE(std::string(dtype_name(dtype)) + shape_text(shape));
   Random random(shape[1]);
   Bits values(element_count(shape));
@@ -40,11 +73,8 @@ void check_sort_of(const Device& device, DType dtype, const Shape& shape, const 
   Integers positions(values.size());
   for (std::int64_t line = 0; line < shape[0] * shape[2]; ++line) {
     const auto at = [&](std::int64_t k) { return (line / shape[2] * shape[1] + k) * shape[2] + line % shape[2]; };
-    std::vector<std::tuple<bool, long double, bool>> keys;
-    for (std::int64_t k = 0; k < shape[1]; ++k) {
-      const long double value = value_of(values[at(k)], dtype);
-      keys.emplace_back(std::isnan(value), std::isnan(value) ? 0 : value, std::isnan(value) || !std::signbit(value));
-    }
+    std::vector<HostKey> keys;
+    for (std::int64_t k = 0; k < shape[1]; ++k) keys.push_back(key_of(values[at(k)], dtype));
     Integers order(shape[1]);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](std::int64_t k) { return std::pair(keys[k], k); });
@@ -56,18 +86,64 @@ void check_sort_of(const Device& device, DType dtype, const Shape& shape, const 
   const Array a = from_elements(values, shape, dtype, device);
   EXPECT_EQ(elements_of(sort(a, 1)), sorted);
   EXPECT_TRUE(has_bits(argsort(a, -2), positions));
+  if (selects) check_selections(a, values);
 }
 
 /// Draws from a small pool, so that ties are common, with both zeros and with NaNs of either sign.
-void check_sort(const Device& device, DType dtype, const Shape& shape) {
+void check_sort(const Device& device, DType dtype, const Shape& shape, bool selects = false) {
   Bits pool = random_elements(dtype, shape[1] / 2 + 1);
   const std::uint64_t top = std::uint64_t{1} << (8 * item_size(dtype) - 1);
   if (dtype != DType::boolean) pool.insert(pool.end(), {0, top, top - 1, top - 2, top + (top - 1)});
-  check_sort_of(device, dtype, shape, pool);
+  check_sort_of(device, dtype, shape, pool, selects);
 }
 
 TEST_P(Sorting, EveryType) {
-  for (const DType dtype : all_dtypes) check_sort(device(), dtype, {2, 301, 3});
+  for (const DType dtype : all_dtypes) {
+    // These take the same kernels as others but for their constants.
+    if (compiles_slowly() && dtype != DType::i8 && dtype != DType::bf16 && dtype != DType::u64) continue;
+    check_sort(device(), dtype, {2, 301, 3}, !compiles_slowly());
+  }
+}
+
+TEST_P(Sorting, LongLinesOfEveryWidth) {
+  for (const DType dtype : {DType::i8, DType::f16, DType::f32, DType::i64}) {
+    if (compiles_slowly()) return;
+    check_sort(device(), dtype, {2, 4097, 3}, true);
+    check_sort(device(), dtype, {1, 140'003, 1}, true);
+  }
+}
+
+TEST_P(Sorting, SelectionsOfShortAndLongLines) {
+  for (const std::int64_t length : {1, 40, 100, 5000}) check_sort(device(), DType::f32, {2, length, 2}, true);
+  const Array a = from_host(std::vector{3.0F, 1.0F, 2.0F, 0.0F}, device());
+  EXPECT_BITS(partition(a, {2}), float, 1, 0, 2, 3);
+  EXPECT_BITS(partition(a, {1, 2}), float, 0, 1, 2, 3);
+  EXPECT_EQ(topk(a, 0).indices.shape(), Shape{0});
+  EXPECT_ERROR(topk(a, 5), ValueError, "k must be from 0 to the axis's 4 elements");
+  EXPECT_ERROR(partition(a, {4}), IndexError, "kth is 4");
+}
+
+TEST_P(Sorting, TakesAtMostTwiceItsInputAndSomeCounts) {
+  for (const DType dtype : {DType::u8, DType::f16, DType::f32, DType::f64}) {
+    if (compiles_slowly()) return;
+    const Device own = device("threads=2,groups_per_unit=2");
+    const Array a = eval(astype(random_bits(Key(1), {1 << 22}, DType::u32, own) % 251, dtype));
+    const std::uint64_t input = byte_count(a.shape(), dtype);
+    eval(argsort(a));
+    EXPECT_LE(own.counters().peak_bytes_in_use, 3 * input + (8 << 22) + (1 << 20)) << dtype_name(dtype);
+  }
+}
+
+TEST_P(Sorting, Quantiles) {
+  const Array a =
+      from_host(std::vector{4.0F, 1.0F, 3.0F, 2.0F, 9.0F, -inf, 1.0F, 2.0F, inf, inf, 1.0F, nan, 0.0F, 0.0F, 0.0F},
+                {3, 5}, device());
+  EXPECT_BITS(quantile(a, 0.875, 1), float, 6.5, inf, nan);
+  EXPECT_BITS(quantile(a, {0, 0.125, 0.25, 0.3125}, 1), float, 1, -inf, nan, 1.5, -inf, nan, 2, 1, nan, 2.25, 1.25,
+              nan);
+  EXPECT_EQ(quantile(a, {0.5, 1}, 0, true).shape(), (Shape{2, 1, 5}));
+  EXPECT_BITS(quantile(zeros({0}, DType::f32, device()), 0.5), float, nan);
+  EXPECT_ERROR(quantile(a, 50), ValueError, "q must be from 0 to 1, but is 50");
 }
 
 TEST_P(Sorting, EveryShortLengthAndALongOne) {

@@ -166,6 +166,35 @@ TEST_F(Nvrtc, CompilesProductsForEachCardsTensorCores) {
   }
 }
 
+TEST_F(Nvrtc, CompilesProductsWhosePiecesMeetInACluster) {
+  const auto driver = std::make_shared<CompileOnlyDriver>(90, std::byte{});
+  const Device device(gpu::make_backend(driver, {}, gpu::DiskCache("")));
+  const Array a = eval(ones({8192, 768}, DType::bf16, device));
+  eval(matmul(transpose(a), a) + 1);
+  EXPECT_THAT(driver->sources.back(), testing::HasSubstr("#define IB_CLUSTER 2"));
+}
+
+TEST_F(Nvrtc, CompilesRowsOfAWarpOfAGroupAndTooLongForRegisters) {
+  const Device device = compiler_for(90);
+  for (const std::int64_t length : {768, 4099, 50'000}) {
+    const Array x = eval(ones({4096, length}, DType::bf16, device));
+    softmax(x, 1);
+    normalize_over(x, 1, 1e-5, true, slice(x, {0}));
+  }
+  EXPECT_EQ(device.counters().passes, 9U);
+}
+
+TEST_F(Nvrtc, CompilesWhatSortsAndMovesLargeArrays) {
+  const Device device = compiler_for(90);
+  const Array x = eval(ones({3'000'001}, DType::f32, device));
+  sort(x);
+  argsort(astype(x, DType::f64));
+  topk(x, 100);
+  sort(reshape(slice(x, {Slice{.start = 1}}), {-1, 1000}));
+  concatenate({x, x, x});
+  EXPECT_GE(device.counters().kernels_compiled, 12U);
+}
+
 TEST_F(Nvrtc, CompilesTheImageKernels) {
   const Device device = compiler_for(90);
   const std::size_t results = run_image_kernels(device).size();

@@ -59,7 +59,8 @@ IB_FN IbResult ib_reduce_row(IB_INPUTS IbArgs args, IbRow* row, IB_LOCAL u64* bo
     for (i32 k = 0; k < IB_DEPTH; ++k) {
       IB_INPUT values[IB_VECTOR];
       IB_UNROLL
-      for (i32 e = 0; e < IB_VECTOR; ++e) values[e] = ib_compute_in_row(args, row->kept[k], row->known, e).IB_STAGE_VALUE;
+      for (i32 e = 0; e < IB_VECTOR; ++e)
+        values[e] = ib_compute_in_row(args, row->kept[k], row->known, e).IB_STAGE_VALUE;
       if (first + k * IB_LANES >= (i32)args.steps) continue;
       IB_UNROLL
       for (i32 e = 0; e < IB_VECTOR; ++e) state = ib_accumulate(state, values[e], values[e]);

@@ -14,8 +14,9 @@ typedef struct {
 #else
 // -0 gets the key of +0.
 IB_FN u64 ib_search_key(IB_GLOBAL const u8* buffer, i64 at, IbSearchArgs args) {
-  const u64 bits = ib_load_element(buffer, at, args.element_bytes);
-  return ib_sort_key(args.infinity != 0 && bits == args.sign ? (u64)0 : bits, args.sign, args.infinity);
+  const u64 given = ib_load_element(buffer, at, args.element_bytes);
+  const u64 bits = args.infinity != 0 && given == args.sign ? (u64)0 : given;
+  return IB_SORT_KEY(bits, args.sign, args.infinity);
 }
 
 IB_FN void IB(ib_search_sorted_)(i64 item, IB_GLOBAL i64* places, IB_GLOBAL const u8* sorted,

@@ -2,6 +2,12 @@
 
 IB_KERNEL ib_main(IB_INPUTS IB_OUTPUTS const IbArgs args) {
   IB_BEGIN();
+#ifdef IB_HAS_TAIL
+  IB_NO_UNROLL
+  for (i64 element = IB_THREAD; IB_GROUP_X == 0 && element < args.count; element += IB_GROUP) {
+    ib_store_tail(IB_PASS_INPUTS IB_PASS_OUTPUTS args, element);
+  }
+#endif
   for (i64 tile = IB_GROUP_X; tile < args.tiles; tile += IB_GROUPS_X) {
     const i64 first = tile * (IB_GROUP * IB_DEPTH) + IB_THREAD;
     if (first + (IB_DEPTH - 1) * IB_GROUP < args.items) {
