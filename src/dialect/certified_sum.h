@@ -60,23 +60,27 @@ IB_FN b8 ib_is_extreme(IB_REAL product) {
 
 IB_FN IbState ib_cascade_product(IbState state, i32 base, IB_REAL x, IB_REAL y) {
   const IB_REAL product = x * y;
-  if (IB_WIDENED) return ib_cascade(state, base, 0, product);
-  if (IB_SKIPS_UNLESS(ib_is_extreme(product) != 0)) {
+  if (!IB_WIDENED && IB_SKIPS_UNLESS(ib_is_extreme(product) != 0)) {
     state.field[base + IB_LEVELS] += IB_R(ib_product_loss_)(x, y, product);
     // Finite factors, whose product may overflow, contribute 0.
     if (IB_TERMS == IB_TERMS_PRODUCT) state.field[IB_SPECIAL_FIELD] += x * 0 + y * 0 == 0 ? 0 : product;
   }
 #if defined(IB_SPARES_ARITHMETIC) && IB_LEVELS == 2
   // Bounds the second level's errors rather than finding them: half the work, but a tie is then left unsure.
-  const IB_REAL total = state.field[base] + product;
-  const IB_REAL low = IB_R(ib_sum_error_)(state.field[base], product, total) + IB_R(ib_fma_)(x, y, -product);
+  const IB_REAL before = state.field[base];
+  const IB_REAL total = IB_WIDENED ? IB_R(ib_fma_)(x, y, before) : before + product;
+  const IB_REAL taken = total - before;
+  const IB_REAL low = IB_WIDENED ? (before - (total - taken)) + IB_R(ib_fma_)(x, y, -taken)
+                                 : IB_R(ib_sum_error_)(before, product, total) + IB_R(ib_fma_)(x, y, -product);
   state.field[base] = total;
   state.field[base + 1] += low;
-  state.field[base + 2] = IB_R(ib_fma_)(IB_R(ib_abs_)(low) + IB_R(ib_abs_)(state.field[base + 1]),
+  const IB_REAL held = IB_R(ib_abs_)(state.field[base + 1]);
+  state.field[base + 2] = IB_R(ib_fma_)(IB_WIDENED ? held : held + IB_R(ib_abs_)(low),
                                         IB_R(ib_power_of_two_)(-IB_R(IB_PRECISION_)), state.field[base + 2]);
   return state;
 #else
-  return ib_cascade(ib_cascade(state, base, 0, product), base, 1, IB_R(ib_fma_)(x, y, -product));
+  state = ib_cascade(state, base, 0, product);
+  return IB_WIDENED ? state : ib_cascade(state, base, 1, IB_R(ib_fma_)(x, y, -product));
 #endif
 }
 
@@ -97,6 +101,30 @@ IB_FN IbState ib_accumulate(IbState state, IB_INPUT first, IB_INPUT second) {
 #endif
   return state;
 }
+
+#if IB_MOMENTS
+// A variance is that of the distances from any value, and those cancel far less if all values lie close to it. Where
+// two values are further apart than this, 0 does well enough. No distance from a pivot overflows.
+IB_FN IB_INPUT ib_choose_pivot(IB_INPUT first, IB_INPUT last) {
+  const IB_INPUT size = IB_I(ib_abs_)(first);
+  const IB_INPUT limit = IB_I(ib_power_of_two_)(-1 - IB_I(IB_LOWEST_EXPONENT_) - 2 * IB_I(IB_PRECISION_));
+  return ((IB_I(ib_abs_)(first - last) * 1024 <= size) & (size < limit)) ? first : 0;
+}
+
+// Accumulates x - pivot. States that are to merge need the same pivot.
+IB_FN IbState ib_accumulate_about(IbState state, IB_INPUT x, IB_INPUT pivot) {
+  const IB_INPUT distance = x - pivot;
+  const IB_INPUT exact_reach = pivot == 0 ? IB_I(ib_infinity_)() : IB_I(ib_abs_)(pivot) * 0.25f;
+  if (IB_I(ib_abs_)(distance) > exact_reach) {
+    const IB_REAL lost = IB_I(ib_sum_error_)(x, -pivot, distance);
+    const IB_REAL cross = IB_R(ib_fma_)(2, distance, lost) * lost;
+    state = ib_cascade(ib_cascade(state, 0, 1, lost), IB_SUM_FIELDS, 1, cross);
+    state.field[IB_SUM_FIELDS + IB_LEVELS] +=
+        IB_R(ib_keep_nonzero_)(IB_R(ib_abs_)(cross) * IB_R(ib_power_of_two_)(2 - IB_R(IB_PRECISION_)), lost);
+  }
+  return ib_accumulate(state, distance, 0);
+}
+#endif
 
 IB_FN IbState ib_merge(IbState state, IbState other) {
   IB_UNROLL
@@ -219,6 +247,10 @@ IB_FN IbResultBits ib_certify(IbState state, IbGoal goal) {
 }
 
 IB_FN IbResult ib_finish(IbState state, IbGoal goal) {
+  // Any value that is not finite, and any overflow, leaves a slack that is not 0.
+  const b8 is_pair = (b8)(IB_LEVELS == 2 && goal.statistic == IB_STATISTIC_SUM && goal.distrust == 0);
+  if (is_pair != 0 && !IB_SKIPS_UNLESS(state.field[IB_LEVELS] != 0))
+    return ib_round_pair(state.field[0], state.field[1], goal.to_odd);
   IbResultBits bits = ib_certify(state, goal);
   const IB_REAL special = state.field[IB_SPECIAL_FIELD];
   const IbResultBits special_bits =

@@ -4,12 +4,17 @@
 IB_FN f32 ib_from_bf16_f32(bf16 x) { return ib_from_bits_f32((u32)x << 16); }
 
 IB_FN bf16 ib_from_f32_bf16(f32 x) {
+#ifdef IB_HAS_NATIVE_BF16
+  return (bf16)min((i32)ib_native_to_bf16(x), 0x7fc0);
+#else
   const u32 bits = ib_bits_f32(x);
   return (bf16)(x != x ? 0x7fc0U : (bits + 0x7fffU + (bits >> 16 & 1)) >> 16);
+#endif
 }
 
+// May change the bits of a NaN, which a program never shows.
 IB_FN f32 ib_from_f16_f32(f16 x) {
-#if defined(IB_DROPS_NAN_BITS) && defined(IB_HAS_NATIVE_F16)
+#ifdef IB_HAS_NATIVE_F16
   return ib_native_from_f16(x);
 #else
   const u32 size = (u32)(x & 0x7fff) << 13;
@@ -21,6 +26,9 @@ IB_FN f32 ib_from_f16_f32(f16 x) {
 }
 
 IB_FN f16 ib_from_f32_f16(f32 x) {
+#ifdef IB_HAS_NATIVE_F16
+  return (f16)min((i32)ib_native_to_f16(x), 0x7e00);
+#else
   const f32 size = ib_abs_f32(x);
   const u32 bits = ib_bits_f32(size);
   const u32 normal = (bits - (112U << 23) + 0xfffU + (bits >> 13 & 1)) >> 13;
@@ -28,6 +36,7 @@ IB_FN f16 ib_from_f32_f16(f32 x) {
   const u32 subnormal = ib_bits_f32(size + 0.5f) - ib_bits_f32(0.5f);
   const u32 rounded = size < 0x1p-14f ? subnormal : normal < 0x7c00U ? normal : 0x7c00U;
   return (f16)(x != x ? 0x7e00U : rounded | (ib_bits_f32(x) >> 16 & 0x8000U));
+#endif
 }
 
 // Wider types go through an f32 that is rounded to odd.

@@ -57,22 +57,27 @@ struct IbAnyPointer {
 };
 #define IB_AS_WANTED(pointer) (IbAnyPointer{pointer})
 
-// The threads that can swap values without local memory. All of them must call ib_shuffle_down.
+// The threads that can swap values without local memory. All of them must call a shuffle.
 #define IB_SHUFFLE_WIDTH 32
-template <class T>
-IB_FN T ib_shuffle_down(T value, i32 distance) {
+template <bool Up, class T>
+IB_FN T ib_shuffle(T value, i32 distance) {
+  const u32 threads = 0xffffffffU >> (IB_GROUP < 32 ? 32 - IB_GROUP : 0);
   u32 words[(sizeof(T) + 3) / 4] = {};
   memcpy(words, &value, sizeof value);
   IB_UNROLL
-  for (u32& word : words) word = __shfl_down_sync(0xffffffffU >> (IB_GROUP < 32 ? 32 - IB_GROUP : 0), word, distance);
+  for (u32& word : words)
+    word = Up ? __shfl_up_sync(threads, word, distance) : __shfl_down_sync(threads, word, distance);
   memcpy(&value, words, sizeof value);
   return value;
 }
+#define ib_shuffle_up ib_shuffle<true>
+#define ib_shuffle_down ib_shuffle<false>
 
-// Atomic updates of an i32 or an i64. Each gives the old value.
+// Atomic updates of an i32, an i64 or an f64. Each gives the old value.
 #define IB_FETCH_OR_32(at, x) atomicOr(at, x)
 #define IB_FETCH_ADD_32(at, x) atomicAdd(at, x)
 #define IB_FETCH_ADD_64(at, x) ((i64)atomicAdd((u64*)(at), (u64)(x)))
+#define IB_FETCH_ADD_F64(at, x) atomicAdd(at, x)
 #define IB_FETCH_MAX_32(at, x) atomicMax(at, x)
 // These two are for a u64. A peek may see a value that another thread has just replaced.
 #define IB_EXCHANGE_IF_64(at, expected, x) atomicCAS(at, (u64)(expected), x)
@@ -107,7 +112,20 @@ IB_FN f32 ib_native_from_f16(u16 x) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x));
   return wide;
 }
+// Narrowing gives 0x7fff for any NaN.
+IB_FN i16 ib_native_to_f16(f32 x) {
+  i16 narrow;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(x));
+  return narrow;
+}
 #if __CUDA_ARCH__ >= 800
+#define IB_HAS_NATIVE_BF16
+IB_FN i16 ib_native_to_bf16(f32 x) {
+  u32 narrow;
+  // The cast of a pair is the faster instruction.
+  asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(narrow) : "f"(x));
+  return (i16)((i32)narrow >> 16);
+}
 #define IB_HAS_NATIVE_EXTREMES
 IB_FN f32 ib_native_maximum_f32(f32 a, f32 b) {
   asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

@@ -122,6 +122,18 @@ typedef double f64;
 IB_FN u64 ib_bits_f64(f64 x) { return as_ulong(x); }
 IB_FN f64 ib_from_bits_f64(u64 x) { return as_double(x); }
 
+// Very slow where many threads meet at one address.
+#define IB_FETCH_ADD_F64(at, x) ib_fetch_add_f64((__global u64*)(at), x)
+#ifdef cl_khr_int64_base_atomics
+IB_FN f64 ib_fetch_add_f64(__global u64* at, f64 x) {
+  for (u64 expected = 0;;) {
+    const u64 found = atom_cmpxchg(at, expected, as_ulong(as_double(expected) + x));
+    if (found == expected) return as_double(found);
+    expected = found;
+  }
+}
+#endif
+
 IB_FN f64 ib_fma_f64(f64 a, f64 b, f64 c) { return fma(a, b, c); }
 IB_FN f64 ib_sqrt_f64(f64 x) { return sqrt(x); }
 IB_FN f64 ib_abs_f64(f64 x) { return fabs(x); }

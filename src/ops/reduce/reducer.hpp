@@ -35,6 +35,9 @@ struct Reducer {
   [[nodiscard]] bool has_moments() const {
     return statistic >= Statistic::variance || (statistic == Statistic::norm && terms != Terms::product);
   }
+
+  /// Whether it takes single terms, and gives the same result if they all move by the same amount.
+  [[nodiscard]] bool is_shift_invariant() const { return statistic >= Statistic::variance && terms == Terms::single; }
 };
 
 }  // namespace isobit

@@ -1,10 +1,12 @@
-// Sums each segment of a line, turns the sums into offsets, and scans each segment from its offset. No group waits for
-// another.
+// Sums each segment of a line, turns the sums into offsets, and scans each segment from its offset. Where groups can
+// read each other's words, one launch does all three.
 
 #include <algorithm>
 
 #include "base/dtype_traits.hpp"
 #include "ops/reduce/gpu/accumulator.hpp"
+#include "ops/reduce/gpu/planner.hpp"
+#include "ops/reduce/gpu/zeros.hpp"
 #include "ops/scan/job.hpp"
 #include "runtime/gpu/pipeline.hpp"
 
@@ -148,15 +150,22 @@ class ScanBuilder {
     const Tuning& tuning = pipeline_.tuning();
     const auto item_bytes = static_cast<int>(item_size(dtype_));
     const int longest_run = tuning.vector > 0 ? tuning.vector : 128 / item_bytes;
-    const int group =
-        pipeline_.planner().fitting_group(pass_.layout.reduced_count() < int64_t{128} * longest_run ? 32 : 128,
-                                          int64_t{longest_run + 1} * item_bytes + accumulator_.state_bytes());
+    const int64_t steps = pass_.layout.reduced_count();
+    const int64_t groups = pipeline_.groups_to_fill(32);
+    const bool chained = ReducePlanner(pipeline_.planner()).joins_stages() && pipeline_.traits().has_device_fence &&
+                         tuning.splits == 0 && 2 * pass_.layout.output_count() <= groups &&
+                         steps > int64_t{512} * longest_run;
+    const int usual_group = chained ? 256 : steps < int64_t{128} * longest_run ? 32 : 128;
+    const int group = pipeline_.planner().fitting_group(
+        usual_group, int64_t{longest_run + 1} * item_bytes + accumulator_.state_bytes());
     const int run = std::min(longest_run, group);
-    LaunchPlan plan =
-        plan_segments(false, group, pipeline_.groups_to_fill(32), int64_t{group} * run, certified_effort());
+    // With a group for each element, segments are as short as they may be.
+    LaunchPlan plan = plan_segments(false, group, chained ? pass_.layout.count(0, pass_.layout.rank) : groups,
+                                    int64_t{group} * run, certified_effort());
     plan.depth = std::min(pipeline_.depth(pass_, 64 / item_bytes), run);
-    plan.resident = std::clamp(768 / group, 1, 16);
-    MemoryHandle offsets = add_segment_sums(plan);
+    plan.resident = std::clamp((tuning.tiling > 0 ? 256 * tuning.tiling : 1024) / group, 1, 16);
+    MemoryHandle offsets = chained ? add_zeros(pipeline_, 1 + plan.args.tiles * accumulator_.state_bytes() / 2)
+                                   : add_segment_sums(plan);
 
     const bool estimate =
         dtype_ == DType::f32 && !accumulator_.works_in_f32() && !scan_.to_odd && tuning.integer_path == 0;
@@ -165,8 +174,10 @@ class ScanBuilder {
       source.define("IB_RUN", run);
       source.define("IB_ESTIMATE", estimate);
       if (estimate) source.include("ops/scan/kernels/prefix_estimate.h");
+      source.define("IB_CHAINED", chained);
+      if (chained) source.include("ops/scan/kernels/chain.h");
     };
-    pipeline_.add("ops/scan/kernels/scan_together.cl", plan, &pass_, preamble(accumulator_, std::to_string(run), emit),
+    pipeline_.add("ops/scan/kernels/scan_together.cl", plan, &pass_, preamble(accumulator_, fmt::format("{} {}", run, chained), emit),
                   {offsets, output_, flag_}, pipeline_.main_cost(plan.effort, tiles_of(plan)));
   }
 

@@ -6,7 +6,9 @@
 #include "base/dtype_traits.hpp"
 #include "isobit/error.hpp"
 #include "ops/reduce/gpu/accumulator.hpp"
-#include "ops/scatter/job.hpp"
+#include "ops/reduce/gpu/planner.hpp"
+#include "ops/reduce/gpu/zeros.hpp"
+#include "ops/scatter/rows.hpp"
 #include "runtime/gpu/pipeline.hpp"
 
 namespace isobit::gpu {
@@ -31,8 +33,11 @@ class ScatterBuilder {
                                   .dtype = dtype_,
                                   .to_odd = scatter.to_odd},
                       .counts = nullptr},
-                     pipeline.traits(), pipeline.tuning()),
-        bin_bytes_(accumulator_.is_exact() ? accumulator_.limb_bytes() + (dtype_ == DType::f32 ? 8 : 0) : 8),
+                     pipeline.traits(), pipeline.tuning(), 2),
+        has_float_bins_(suits_float_bins()),
+        bin_bytes_(has_float_bins_           ? 16
+                   : accumulator_.is_exact() ? accumulator_.limb_bytes() + (dtype_ == DType::f32 ? 8 : 0)
+                                             : 8),
         quick_scale_(pipeline.scratch(sizeof(std::int32_t))) {}
 
   void add(MemoryHandle fault, MemoryHandle output) {
@@ -40,7 +45,7 @@ class ScatterBuilder {
     const int64_t window = std::min(scatter_.bins, affordable);
     const int64_t values = pass_.layout.output_count();
     const int64_t copies = std::clamp<int64_t>(
-        std::min({uncontended_bins, affordable, values / values_per_copied_bin}) / window, 1, max_copies);
+        std::min({uncontended_bins, affordable, values / values_per_copied_bin}) / window, 1, has_float_bins_ ? 1 : max_copies);
     MemoryHandle limbs = pipeline_.scratch(window * copies * bin_bytes_);
     for (int64_t first = 0; first < scatter_.bins; first += window) {
       const LaunchArgs args{.items = values,
@@ -49,13 +54,23 @@ class ScatterBuilder {
                             .width = std::min(window, scatter_.bins - first),
                             .count = scatter_.bins,
                             .serial = pipeline_.serial()};
-      add_clear(args, limbs, fault);
+      add_clearing(pipeline_, limbs, args.width * copies * bin_bytes_ / 8, first == 0 ? fault : nullptr);
       add_values(args, limbs, fault);
       add_finish(args, limbs, output);
     }
   }
 
  private:
+  /// Where bins take few values each, clearing and rounding their limbs would be most of the work.
+  [[nodiscard]] bool suits_float_bins() const {
+    const DeviceInfo& info = pipeline_.traits().info;
+    const bool adds_floats = info.kind == DeviceKind::cuda ||
+                             (!info.is_gpu && info.has_f64 && ReducePlanner(pipeline_.planner()).joins_stages());
+    return scatter_.may_give_up && adds_floats && accumulator_.is_exact() && !accumulator_.works_in_f32() &&
+           pipeline_.tuning().integer_path == 0 && pass_.layout.output_count() / 16 < scatter_.bins &&
+           scatter_.bins > pipeline_.local_bytes() / (accumulator_.limb_bytes() / 2);
+  }
+
   [[nodiscard]] LaunchPlan plan_for(const LaunchArgs& args, int group, int64_t threads, int groups_per_unit) const {
     LaunchPlan plan;
     plan.args = args;
@@ -69,25 +84,19 @@ class ScatterBuilder {
 
   void emit_bins(SourceBuilder& source) const {
     accumulator_.emit(source);
+    source.define("IB_FLOAT_BINS", has_float_bins_);
     source.include("ops/scatter/kernels/scatter_limbs.h");
+    if (has_float_bins_) source.include("ops/scatter/kernels/float_bin.h");
     if (!accumulator_.is_exact()) return;
     accumulator_.emit_fixed_point(source);
     source.include("dialect/bin_sum.h");
     source.include("ops/scatter/kernels/atomic_bin.h");
   }
 
-  void add_clear(LaunchArgs args, MemoryHandle limbs, MemoryHandle fault) {
-    args.items = args.width * args.lanes * bin_bytes_ / 8;
-    const int group = pipeline_.group_size(256);
-    pipeline_.add("ops/scatter/kernels/scatter_clear.cl", plan_for(args, group, args.items, 32), nullptr,
-                  {"", [](SourceBuilder& /*source*/) {}}, {limbs, fault},
-                  KernelCost{.step = "clear", .bytes = limb_bytes(args), .tiles = ceil_div(args.items, group)});
-  }
-
   /// How many bins to declare in local memory, or 0. There are two sizes, so that few kernels serve all windows.
   [[nodiscard]] int64_t private_bins(const LaunchArgs& args) const {
     const int64_t most = pipeline_.local_bytes() / (accumulator_.is_exact() ? accumulator_.limb_bytes() / 2 : 8);
-    if (args.width > most || args.items < args.width * values_per_copied_bin) return 0;
+    if (has_float_bins_ || args.width > most || args.items < args.width * values_per_copied_bin) return 0;
     return args.width <= most / 4 ? most / 4 : most;
   }
 
@@ -102,7 +111,7 @@ class ScatterBuilder {
 
     const DType key = pass_.program.output_type(1);
     const bool has_edges = scatter_.edges != nullptr;
-    Preamble preamble{fmt::format("{} {} ", local_bins, has_edges), [&](SourceBuilder& source) {
+    Preamble preamble{fmt::format("{} {} {} ", local_bins, has_edges, has_float_bins_), [&](SourceBuilder& source) {
                         emit_bins(source);
                         source.define("IB_PRIVATE_BINS", local_bins);
                         source.define("IB_KEY", dialect_name(key));
@@ -124,7 +133,7 @@ class ScatterBuilder {
 
   void add_finish(const LaunchArgs& args, MemoryHandle limbs, MemoryHandle output) {
     const int group = pipeline_.planner().fitting_group(128, bin_bytes_);
-    Preamble preamble{"", [&](SourceBuilder& source) { emit_bins(source); }};
+    Preamble preamble{has_float_bins_ ? "floats" : "", [&](SourceBuilder& source) { emit_bins(source); }};
     accumulator_.append_key(preamble.key);
     const KernelCost cost{"round", limb_bytes(args) + static_cast<double>(args.width * item_size(dtype_)),
                           limb_bytes(args) / 8, 16 * limb_bytes(args), ceil_div(args.width, group)};
@@ -137,6 +146,7 @@ class ScatterBuilder {
   const ScatterJob& scatter_;
   DType dtype_;
   Accumulator accumulator_;
+  bool has_float_bins_;
   /// With the quick limb of scatter_limbs.h, if there is one.
   int64_t bin_bytes_;
   MemoryHandle quick_scale_;
@@ -146,6 +156,7 @@ class ScatterBuilder {
 }  // namespace isobit::gpu
 
 void isobit::ScatterJob::add(gpu::Pipeline& pipeline) const {
+  if (rows != nullptr && pipeline.tuning().integer_path == 0 && gpu::scatter_rows(*this, pipeline)) return;
   const gpu::Traits& traits = pipeline.traits();
   if (!traits.has_int64_atomics) {
     throw DeviceError(

@@ -6,7 +6,7 @@
 
 namespace isobit {
 
-/// The same work where whole rows of floats go to rows of bins. The CPU tries that first.
+/// The same work where whole rows of floats go to rows of bins. That is tried first.
 struct ScatteredRows {
   /// In row-major order.
   Pass values;
@@ -16,7 +16,7 @@ struct ScatteredRows {
 
   /// Whether the targets and the lists that are made of them keep to the budget for scratch memory.
   static bool fit(std::int64_t rows, std::int64_t result_rows, const Tuning& tuning) {
-    return 2 * rows + result_rows < tuning.scatter_bytes() / 8;
+    return 2 * rows + result_rows < std::min<std::int64_t>(tuning.scatter_bytes() / 12, 1 << 28);
   }
 };
 
@@ -32,6 +32,8 @@ struct ScatterJob {
   /// these `bins + 1` rising edges of the same type, and values with a key outside them are left out.
   BufferPtr edges;
   const ScatteredRows* rows = nullptr;
+  /// Whether it may also set `fault` for values that are too far apart in size for a faster method.
+  bool may_give_up = false;
 
   [[nodiscard]] Work work() const;
   void run(const cpu::Context& context) const;

@@ -10,3 +10,10 @@ namespace isobit::cpu {
 bool scatter_rows(const ScatterJob& job, const Context& context);
 
 }  // namespace isobit::cpu
+
+namespace isobit::gpu {
+
+/// Adds the launches of a job that has `rows`, unless the budget for scratch memory or for a launch is too small.
+bool scatter_rows(const ScatterJob& job, Pipeline& pipeline);
+
+}  // namespace isobit::gpu

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "core/evaluate.hpp"
 #include "core/fusion.hpp"
@@ -62,7 +63,7 @@ Array element_targets(const Array& rows, const Shape& shape) {
 std::optional<ScatteredRows> as_whole_rows(const Array& values, const Array& rows, std::int64_t size) {
   // A shorter row does not repay its calls.
   const std::int64_t width = values.size() / rows.size();
-  if (width < 16 || !is_float(values.dtype()) || values.device().kind() != DeviceKind::cpu) return std::nullopt;
+  if (width < 16 || !is_float(values.dtype())) return std::nullopt;
   if (!ScatteredRows::fit(rows.size(), size, Tuning{})) return std::nullopt;
   const Array terms = astype(values, working_type(values.dtype()));
   Pass pass = fuse({&terms, 1}, values.shape(), Outputs::reduced);
@@ -87,15 +88,20 @@ std::optional<Array> sum_into_bins(const Array& values, const Array& targets, co
   rearrange(pass.layout, memory_order(pass.layout), pass.layout.rank, false);
   BufferPtr sums = allocate_for(device, shape, dtype);
   const BufferPtr fault = allocate_for(device, {}, DType::i64);
-  const ScatterJob job{.pass = pass,
+  const bool is_checked = !edges && !are_in_range;
+  ScatterJob job{.pass = pass,
                        .output = *sums,
                        .fault = *fault,
                        .bins = element_count(shape),
                        .to_odd = is_half(values.dtype()),
                        .edges = std::move(edges),
-                       .rows = rows};
+                       .rows = rows,
+  .may_give_up = is_checked && device.kind() != DeviceKind::cpu};
   device.backend().queue(job);
-  if (!job.edges && !are_in_range && marks_fault(device, *fault, DType::i64)) return std::nullopt;
+  while (is_checked && marks_fault(device, *fault, DType::i64)) {
+    if (!std::exchange(job.may_give_up, false)) return std::nullopt;
+    device.backend().queue(job);
+  }
   return astype(make_dense(device, dtype, shape, std::move(sums)), sum_type(values.dtype()));
 }
 

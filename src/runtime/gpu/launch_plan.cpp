@@ -36,7 +36,6 @@ void LaunchPlan::emit(SourceBuilder& source) const {
   source.define("IB_JOINS", joins);
   source.define("IB_LIMB_SETS", columns);
   source.define("IB_ITEM_OUTPUTS", across ? access.vector : 1);
-  if (drops_nan_bits) source.define("IB_DROPS_NAN_BITS", true);
   if (spares_arithmetic) source.define("IB_SPARES_ARITHMETIC", true);
 }
 

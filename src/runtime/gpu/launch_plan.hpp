@@ -39,8 +39,6 @@ struct LaunchPlan {
   bool alone = true;
   /// Whether a reduction is bound by the float unit rather than by memory.
   bool spares_arithmetic = false;
-  /// Whether no result keeps the bits of a NaN that went into it, as in any reduction.
-  bool drops_nan_bits = false;
   /// Whether the last of the groups that share a tile merges their parts, in place of another launch.
   bool joins = false;
   /// Threads with limbs for the integer path; 0 if the kernel leaves that path to another.

@@ -49,6 +49,7 @@ void Accumulator::emit(SourceBuilder& source) const {
   source.define("IB_TO_ODD", reducer_.to_odd);
   source.define("IB_DISTRUST", distrust_);
   source.define("IB_COUNTED", counted_);
+  source.define("IB_PIVOTS", takes_pivots());
   if (narrowed_) {
     source.include_type(*narrowed_);
     source.define("IB_NARROW", fmt::format("ib_from_f32_{}", dialect_name(*narrowed_)));
@@ -86,8 +87,8 @@ void Accumulator::emit_sum(SourceBuilder& source) const {
   source.include(partial_words_ > 0 ? "ops/reduce/kernels/partial_sum.h" : "dialect/certified_sum.h");
 }
 
-void Accumulator::emit_fixed_point(SourceBuilder& source) const {
-  source.define("IB_LIMB_SPACE", "IB_LOCAL");
+void Accumulator::emit_fixed_point(SourceBuilder& source, std::string_view space) const {
+  source.define("IB_LIMB_SPACE", space);
   source.include("dialect/fixed_point.h");
   source.include("dialect/fixed_sum.h");
   source.append(fmt::format("typedef char IbLimbCountCheck[8 * IB_LIMBS == {} ? 1 : -1];\n", limb_bytes()));

@@ -22,6 +22,8 @@ class Accumulator {
 
   [[nodiscard]] bool is_exact() const { return reducer_.kind == ReducerKind::exact && partial_words_ == 0; }
   [[nodiscard]] bool has_moments() const { return reducer_.has_moments(); }
+  /// Whether it sums the distances of the terms from one of them. The zeros that stand for NaNs must stay zeros.
+  [[nodiscard]] bool takes_pivots() const { return is_exact() && reducer_.is_shift_invariant() && !counted_; }
   [[nodiscard]] bool works_in_f32() const { return is_exact() && real_ == DType::f32; }
   /// The size of the dialect's IbState.
   [[nodiscard]] std::int64_t state_bytes() const;
@@ -39,8 +41,8 @@ class Accumulator {
   void append_key(std::string& key) const;
   /// Emits the reducer's functions and ib_goal. IbArgs must come first.
   void emit(SourceBuilder& source) const;
-  /// Emits the integer path, on limbs in local memory.
-  void emit_fixed_point(SourceBuilder& source) const;
+  /// Emits the integer path, on limbs in that address space.
+  void emit_fixed_point(SourceBuilder& source, std::string_view space = "IB_LOCAL") const;
 
  private:
   void emit_fold(SourceBuilder& source) const;

@@ -121,11 +121,12 @@ LaunchPlan ReducePlanner::reduce(const Pass& pass, const Accumulator& accumulato
   LaunchPlan plan;
   plan.across = layout.runs_across_outputs() || layout.reduced_count() <= 1;
   plan.access = reduction_access(pass, accumulator, plan.across);
-  plan.drops_nan_bits = true;
   plan.access.still = still_streams(layout);
-  plan.spares_arithmetic = plan.across && is_bound_by_arithmetic(pass, plan.access);
+  const bool has_long_program = plan.across && is_bound_by_arithmetic(pass, plan.access);
+  // The variances of short rows are too often ties.
+  plan.spares_arithmetic = has_long_program || (accumulator.takes_pivots() && layout.reduced_count() >= 1024);
   // Such a loop spends a third of its instructions on constants, unless several steps share them from registers.
-  const bool shares_constants = plan.spares_arithmetic && traits_.info.is_gpu;
+  const bool shares_constants = has_long_program && traits_.info.is_gpu;
   plan.depth = shares_constants ? static_cast<int>(chosen_or(tuning_.unroll, 4)) : depth_for(pass, plan.access, 64);
   // Sixteen addresses at a time are too many for the registers.
   if (plan.access.vector == 1 && tuning_.unroll == 0) plan.depth = std::min(plan.depth, 8);

@@ -14,9 +14,10 @@ class ReducePlanner : Planner {
   [[nodiscard]] LaunchPlan combine(std::int64_t outputs, std::int64_t parts, const Accumulator& accumulator) const;
   [[nodiscard]] LaunchPlan redo(const Pass& pass, const Accumulator& accumulator) const;
   [[nodiscard]] LaunchPlan redo_combine(std::int64_t outputs, std::int64_t parts) const;
+  /// Whether fewer launches are worth larger kernels.
+  [[nodiscard]] bool joins_stages() const;
 
  private:
-  [[nodiscard]] bool joins_stages() const;
   [[nodiscard]] bool can_join(const LaunchPlan& plan) const;
   [[nodiscard]] Access reduction_access(const Pass& pass, const Accumulator& accumulator, bool across) const;
   /// The columns with which the groups of a reduction can redo their own outputs, or 0.

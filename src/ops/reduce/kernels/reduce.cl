@@ -10,12 +10,21 @@ typedef struct {
   IbState of[IB_ITEM_OUTPUTS];
 } IbStates;
 
-IB_FN IbStates ib_absorb(IbStates states, IbArgs args, IbLoaded loaded, i32 elements) {
+typedef struct {
+  IB_INPUT of[IB_ITEM_OUTPUTS];
+} IbPivots;
+
+IB_FN IbStates ib_absorb(IbStates states, IbPivots pivots, IbArgs args, IbLoaded loaded, i32 elements) {
   IB_UNROLL
   for (i32 k = 0; k < IB_VECTOR; ++k) {
     if (k >= elements) continue;
     const IbValues values = ib_compute(args, loaded, k);
-    states.of[IB_ACROSS ? k : 0] = ib_accumulate(states.of[IB_ACROSS ? k : 0], values.IB_FIRST, values.IB_LAST);
+    const i32 output = IB_ACROSS ? k : 0;
+#if IB_PIVOTS
+    states.of[output] = ib_accumulate_about(states.of[output], values.IB_FIRST, pivots.of[output]);
+#else
+    states.of[output] = ib_accumulate(states.of[output], values.IB_FIRST, values.IB_LAST);
+#endif
   }
   return states;
 }
@@ -28,11 +37,28 @@ IB_FN IbLoaded ib_load_step(IB_INPUTS IbArgs args, IbCursor origin, i64 step) {
   return ib_load(IB_PASS_INPUTS args, at);
 }
 
+// All threads that work on an item find the same.
+IB_FN IbPivots ib_find_pivots(IB_INPUTS IbArgs args, IbCursor origin) {
+  IbPivots pivots = {{0}};
+#if IB_PIVOTS
+  if (args.steps == 0) return pivots;
+  const IbLoaded first = ib_load_step(IB_PASS_INPUTS args, origin, 0);
+  const IbLoaded last = ib_load_step(IB_PASS_INPUTS args, origin, args.steps - 1);
+  IB_UNROLL
+  for (i32 k = 0; k < IB_ITEM_OUTPUTS; ++k) {
+    pivots.of[k] = ib_choose_pivot(ib_compute(args, first, k).IB_FIRST,
+                                   ib_compute(args, last, IB_ACROSS ? k : IB_VECTOR - 1).IB_FIRST);
+  }
+#endif
+  return pivots;
+}
+
 // What one lane of one share takes of an item. A share's loads at one time are neighbours: where it meets the next
 // one off a cache line's boundary, both fetch that line.
 IB_FN IbStates ib_absorb_item(IB_INPUTS IbStates states, IbArgs args, i64 item, i64 lane, i64 share, i64 shares) {
   const i64 lanes = IB_ALONE ? 1 : args.lanes;
   const IbCursor origin = ib_locate_item(args, item);
+  const IbPivots pivots = ib_find_pivots(IB_PASS_INPUTS args, origin);
 #if IB_PEELED
   // A row has fewer than 2 IB_PEELED elements before and after its aligned ones.
   IB_NO_UNROLL
@@ -42,7 +68,7 @@ IB_FN IbStates ib_absorb_item(IB_INPUTS IbStates states, IbArgs args, i64 item, 
     const IbCursor row = ib_locate_step(args, origin, first_step);
     const i64 at = k < ib_row_head(args, row, first_step) ? k : k + IB_ROW_STEPS(args) * IB_VECTOR;
     if (at < IB_ROW_ELEMENTS(args)) {
-      states = ib_absorb(states, args, ib_load_one(IB_PASS_INPUTS ib_shift(args, row, at)), 1);
+      states = ib_absorb(states, pivots, args, ib_load_one(IB_PASS_INPUTS ib_shift(args, row, at)), 1);
     }
   }
 #endif
@@ -54,7 +80,7 @@ IB_FN IbStates ib_absorb_item(IB_INPUTS IbStates states, IbArgs args, i64 item, 
     IB_UNROLL
     for (i32 k = 0; k < IB_DEPTH; ++k) loaded[k] = ib_load_step(IB_PASS_INPUTS args, origin, step + k * lanes);
     IB_UNROLL
-    for (i32 k = 0; k < IB_DEPTH; ++k) states = ib_absorb(states, args, loaded[k], IB_VECTOR);
+    for (i32 k = 0; k < IB_DEPTH; ++k) states = ib_absorb(states, pivots, args, loaded[k], IB_VECTOR);
   }
 #if IB_DEPTH > 1
   if (step < args.steps) {
@@ -67,7 +93,7 @@ IB_FN IbStates ib_absorb_item(IB_INPUTS IbStates states, IbArgs args, i64 item, 
     }
     IB_UNROLL
     for (i32 k = 0; k < IB_DEPTH - 1; ++k) {
-      if (step + k * lanes < args.steps) states = ib_absorb(states, args, loaded[k], IB_VECTOR);
+      if (step + k * lanes < args.steps) states = ib_absorb(states, pivots, args, loaded[k], IB_VECTOR);
     }
   }
 #endif

@@ -3,7 +3,7 @@
 
 IB_KERNEL ib_main(IB_GLOBAL IbState* totals, IB_GLOBAL const i64* flag, const IbArgs args) {
   IB_BEGIN();
-  IB_SHARED IbState states[IB_GROUP];
+  IB_SHARED IbState states[IB_SCAN_STATES];
   const i64 lines = args.serial == 0 || *flag == args.serial ? args.items : 0;
   const i64 share = (args.steps + IB_GROUP - 1) / IB_GROUP;
   const i64 first = IB_THREAD * share;

@@ -1,24 +1,46 @@
 // Writes the prefix sums of each segment with one group, a tile at a time. The tile passes through local memory, so
-// that neighbouring threads load and store neighbouring elements while each sums a run of IB_RUN of them.
+// that neighbouring threads load and store neighbouring elements while each sums a run of IB_RUN of them. With
+// IB_CHAINED, a segment is one tile, there is a group for each, and `offsets` holds the links of chain.h.
 
 #define IB_TILE (IB_GROUP * IB_RUN)
 
 // A gap after each run keeps the threads out of each other's banks.
 IB_FN i32 ib_slot(i32 element) { return element + (i32)((u32)element / IB_RUN); }
 
+typedef struct {
+  IbState total;
+#if IB_ESTIMATE
+  IbRunSurvey survey;
+#endif
+} IbRunSum;
+
+IB_FN IbRunSum ib_sum_run(IB_LOCAL const IB_INPUT* run) {
+  IbRunSum sum;
+  sum.total = ib_start();
+#if IB_ESTIMATE
+  sum.survey = ib_survey_start();
+  IB_UNROLL
+  for (i32 k = 0; k < IB_RUN; ++k) sum.survey = ib_survey_add(sum.survey, run[k]);
+  if (ib_adds_exactly(sum.survey, sum.survey.magnitude) != 0) {
+    sum.total.field[0] = sum.survey.sum;
+    return sum;
+  }
+  IB_NO_UNROLL
+#else
+  IB_UNROLL
+#endif
+  for (i32 k = 0; k < IB_RUN; ++k) sum.total = ib_accumulate(sum.total, run[k], 0);
+  return sum;
+}
+
 // Replaces a run of values by their prefix sums.
-IB_FN void ib_scan_run(IbArgs args, IB_LOCAL IB_INPUT* run, IbState state, IB_GLOBAL i64* flag) {
+IB_FN void ib_scan_run(IbArgs args, IB_LOCAL IB_INPUT* run, IbRunSum sum, IbState state, IB_GLOBAL i64* flag) {
 #if IB_ESTIMATE
   f32 held[IB_RUN];
-  f32 magnitude = 0;
+  IbEstimate estimate = ib_estimate_start(state, sum.survey, IB_RUN);
   IB_UNROLL
   for (i32 k = 0; k < IB_RUN; ++k) {
     held[k] = run[k];
-    magnitude += ib_abs_f32(held[k]);
-  }
-  IbEstimate estimate = ib_estimate_start(state, magnitude, IB_RUN);
-  IB_UNROLL
-  for (i32 k = 0; k < IB_RUN; ++k) {
     estimate = ib_estimate_add(estimate, held[k]);
     run[k] = estimate.result;
   }
@@ -33,18 +55,29 @@ IB_FN void ib_scan_run(IbArgs args, IB_LOCAL IB_INPUT* run, IbState state, IB_GL
   }
 }
 
-IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const IbState* IB_RESTRICT offsets, IB_GLOBAL IbResult* IB_RESTRICT results,
-                  IB_GLOBAL i64* flag, const IbArgs args) {
+IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL u64* offsets, IB_GLOBAL IbResult* IB_RESTRICT results, IB_GLOBAL i64* flag,
+                  const IbArgs args) {
   IB_BEGIN();
-  IB_SHARED IbState states[IB_GROUP];
+  IB_SHARED IbState states[IB_SCAN_STATES];
   IB_SHARED IB_INPUT tile[IB_TILE + IB_GROUP];
   const i32 thread = IB_THREAD;
-  for (i64 index = IB_FIRST_SEGMENT; index < args.tiles; index += IB_SEGMENT_STRIDE) {
+#if IB_CHAINED
+  IB_SHARED i32 taken;
+  const i64 index = ib_take_segment(offsets, &taken);
+#else
+  for (i64 index = IB_FIRST_SEGMENT; index < args.tiles; index += IB_SEGMENT_STRIDE)
+#endif
+  {
     const IbSegment segment = ib_segment(args, index);
     const IbCursor origin = ib_locate_item(args, segment.line);
-    IbState before_tile = ib_offset(args, segment, offsets);
+#if IB_CHAINED
+    const i64 first = segment.first;
+#else
+    IbState before_tile = ib_offset(args, segment, (IB_GLOBAL const IbState*)offsets);
     IB_NO_UNROLL
-    for (i64 first = segment.first; first < segment.end; first += IB_TILE) {
+    for (i64 first = segment.first; first < segment.end; first += IB_TILE)
+#endif
+    {
       const i32 count = segment.end - first < IB_TILE ? (i32)(segment.end - first) : IB_TILE;
       IB_NO_UNROLL
       for (i32 round = 0; round < IB_RUN; round += IB_DEPTH) {
@@ -56,12 +89,16 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const IbState* IB_RESTRICT offsets, IB_GLO
       IB_BARRIER();
 
       IB_LOCAL IB_INPUT* run = tile + thread * (IB_RUN + 1);
-      IbState state = ib_start();
-      IB_UNROLL
-      for (i32 k = 0; k < IB_RUN; ++k) state = ib_accumulate(state, run[k], 0);
-      state = ib_merge(before_tile, ib_states_before(states, state));
-      before_tile = ib_merge(before_tile, states[IB_GROUP - 1]);
-      if (thread * IB_RUN < count) ib_scan_run(args, run, state, flag);
+      const IbRunSum sum = ib_sum_run(run);
+      IbState state = ib_states_before(states, sum.total);
+      const IbState whole_tile = states[IB_SCAN_STATES - 1];
+#if IB_CHAINED
+      state = ib_merge(ib_look_back(offsets, states, args, index, segment.split, whole_tile), state);
+#else
+      state = ib_merge(before_tile, state);
+      before_tile = ib_merge(before_tile, whole_tile);
+#endif
+      if (thread * IB_RUN < count) ib_scan_run(args, run, sum, state, flag);
       IB_BARRIER();
 
       // Each thread reads the slots that it fills next, so no barrier need follow.

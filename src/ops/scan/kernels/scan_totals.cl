@@ -2,7 +2,7 @@
 
 IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL IbState* IB_RESTRICT totals, const IbArgs args) {
   IB_BEGIN();
-  IB_SHARED IbState states[IB_ALONE ? 1 : IB_GROUP];
+  IB_SHARED IbState states[IB_ALONE ? 1 : IB_SCAN_STATES];
   const i32 team = IB_ALONE ? 1 : IB_GROUP;
   const i32 lane = IB_ALONE ? 0 : IB_THREAD;
   for (i64 index = IB_FIRST_SEGMENT; index < args.tiles; index += IB_SEGMENT_STRIDE) {

@@ -1,5 +1,5 @@
 // Adds args.items values to their bins. With IB_PRIVATE_BINS, a group first sums its share in local memory, in words of
-// 32 bits because those have atomic instructions there.
+// 32 bits because those have atomic instructions there. With IB_FLOAT_BINS, a bin that loses anything is a fault.
 
 #if IB_EXACT
 #define IB_WORDS IB_LIMBS
@@ -126,6 +126,8 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const IB_KEY* IB_RESTRICT edges, IB_GLOBAL
       if (first + k * IB_GROUP < args.items && (u64)bin < (u64)args.width) {
 #if IB_PRIVATE_BINS
         ib_add_to_private_bin(words + (i32)bin, width, values.IB_FIRST);
+#elif IB_FLOAT_BINS
+        if (ib_add_to_floats((IB_GLOBAL f64*)limbs + 2 * bin, values.IB_FIRST) == 0) *fault = args.serial;
 #else
         ib_add_to_bin(window + bin, stride, quick, values.IB_FIRST);
 #endif

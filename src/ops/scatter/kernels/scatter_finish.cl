@@ -3,12 +3,14 @@
 IB_KERNEL ib_main(IB_GLOBAL const i64* IB_RESTRICT limbs, IB_GLOBAL const i32* quick_scale,
                   IB_GLOBAL IB_INPUT* IB_RESTRICT results, const IbArgs args) {
   IB_BEGIN();
-#if IB_EXACT
+#if IB_EXACT && !IB_FLOAT_BINS
   IB_SHARED i64 totals[IB_LIMBS * IB_GROUP];
   IbLimbs total = totals + IB_THREAD;
 #endif
   for (i64 bin = IB_GROUP_X * IB_GROUP + IB_THREAD; bin < args.width; bin += IB_GROUPS_X * IB_GROUP) {
-#if IB_EXACT
+#if IB_FLOAT_BINS
+    results[args.steps + bin] = ib_round_floats(ib_from_bits_f64(limbs[2 * bin]), ib_from_bits_f64(limbs[2 * bin + 1]));
+#elif IB_EXACT
     for (i32 k = 0; k < IB_LIMBS; ++k) total[k * IB_GROUP] = 0;
     i64 marks = 0;
     IB_NO_UNROLL

@@ -1,0 +1,99 @@
+// Sums the lists of row_lists.h. A row has args.width vectors, and a thread takes one of them down a list.
+//
+// A long list would keep a few threads busy for long. So all places are cut into pieces of args.lanes, a power of two,
+// and a launch with IB_PIECES first sums each piece that lies within one list.
+
+#define IB_EACH_LANE \
+  IB_UNROLL          \
+  for (i32 lane = 0; lane < IB_VECTOR; ++lane)
+
+typedef struct {
+  IbState of[IB_VECTOR];
+} IbStates;
+
+// Moves in one instruction.
+typedef struct __attribute__((aligned(IB_VECTOR * sizeof(IbResult)))) {
+  IbResult of[IB_VECTOR];
+} IbResults;
+
+IB_FN IbCursor ib_locate_listed(IbArgs args, IB_GLOBAL const i32* lists, i32 place, i64 column) {
+  return ib_locate_item(args, IB_SOURCE(lists, place) * args.width + column);
+}
+
+IB_FN IbStates ib_add_listed(IB_INPUTS IbStates states, IbArgs args, IB_GLOBAL const i32* lists, i32 first, i32 end,
+                             i64 column) {
+  IB_NO_UNROLL
+  for (i32 place = first; place < end; place += IB_DEPTH) {
+    // All loads are issued before the first value is needed.
+    IbLoaded loaded[IB_DEPTH] = {0};
+    IB_UNROLL
+    for (i32 k = 0; k < IB_DEPTH; ++k) {
+      if (place + k < end) loaded[k] = ib_load(IB_PASS_INPUTS args, ib_locate_listed(args, lists, place + k, column));
+    }
+    IB_UNROLL
+    for (i32 k = 0; k < IB_DEPTH; ++k) {
+      if (place + k >= end) continue;
+      IB_EACH_LANE states.of[lane] = ib_accumulate(states.of[lane], ib_compute(args, loaded[k], lane).IB_FIRST, 0);
+    }
+  }
+  return states;
+}
+
+// The integer path, for the rare sum that stays unsure.
+IB_FN IbResult ib_redo_listed(IB_INPUTS IbArgs args, IbGoal goal, IB_GLOBAL const i32* lists, i32 first, i32 end,
+                              i64 column, i32 lane) {
+  i64 limbs[IB_LIMBS];
+  IB_NO_UNROLL
+  for (i32 k = 0; k < IB_LIMBS; ++k) limbs[k] = 0;
+  IB_NO_UNROLL
+  for (i32 place = first; place < end; ++place) {
+    const IbCursor at = ib_shift(args, ib_locate_listed(args, lists, place, column), lane);
+    ib_fixed_add_value(limbs, 1, ib_compute(args, ib_load_one(IB_PASS_INPUTS at), 0).IB_FIRST);
+  }
+  return ib_fixed_finish(limbs, 1, goal);
+}
+
+IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const i64* targets, IB_GLOBAL const i32* lists, IB_GLOBAL IbStates* pieces,
+                  IB_GLOBAL IbResult* results, const IbArgs args) {
+  IB_BEGIN();
+  const i32 piece = (i32)args.lanes;
+  for (i64 item = IB_GROUP_X * IB_GROUP + IB_THREAD; item < args.items; item += IB_GROUPS_X * IB_GROUP) {
+    const i64 row = ib_quotient(item, args.width);
+    const i64 column = item - row * args.width;
+    IbStates states;
+    IB_EACH_LANE states.of[lane] = ib_start();
+#if IB_PIECES
+    const i32 first = (i32)row * piece;
+    const i32 end = first + piece;
+    if (end <= IB_LISTED(lists) && targets[IB_SOURCE(lists, first)] == targets[IB_SOURCE(lists, end - 1)]) {
+      pieces[item] = ib_add_listed(IB_PASS_INPUTS states, args, lists, first, end, column);
+    }
+#else
+    const i32 end = IB_END(lists, row);
+    const i32 first = end - IB_LENGTH(lists, row);
+    IB_NO_UNROLL
+    for (i32 place = first; place < end; place = (place | (piece - 1)) + 1) {
+      const i32 next = (place | (piece - 1)) + 1;
+      if (next - place == piece && next <= end) {
+        const IbStates whole = pieces[(u32)place / (u32)piece * args.width + column];
+        IB_EACH_LANE states.of[lane] = ib_merge(states.of[lane], whole.of[lane]);
+      } else {
+        states = ib_add_listed(IB_PASS_INPUTS states, args, lists, place, next < end ? next : end, column);
+      }
+    }
+    const IbGoal goal = ib_goal(args, targets, 0);
+    IbResults sums;
+    u32 unsure = 0;
+    IB_EACH_LANE {
+      sums.of[lane] = ib_finish(states.of[lane], goal);
+      unsure |= (u32)ib_is_unsure(sums.of[lane]) << lane;
+    }
+    ((IB_GLOBAL IbResults*)results)[item] = sums;
+    IB_NO_UNROLL
+    for (i32 lane = 0; unsure >> lane != 0; ++lane) {
+      if ((unsure >> lane & 1) == 0) continue;
+      results[item * IB_VECTOR + lane] = ib_redo_listed(IB_PASS_INPUTS args, goal, lists, first, end, column, lane);
+    }
+#endif
+  }
+}
