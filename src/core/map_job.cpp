@@ -5,6 +5,7 @@
 
 #include "base/shape.hpp"
 #include "base/thread_pool.hpp"
+#include "core/tabulated_map.hpp"
 #include "runtime/cpu/block_evaluator.hpp"
 #include "runtime/gpu/pipeline.hpp"
 #include "runtime/gpu/program_source.hpp"
@@ -21,6 +22,7 @@ Work MapJob::work() const {
 
 void MapJob::run(const cpu::Context& context) const {
   using namespace cpu;
+  if (run_by_table(*this, context)) return;
   const std::int64_t count = pass.layout.output_count();
   const int run = BlockEvaluator::capacity(pass.program);
   const std::int64_t per_task =
@@ -44,6 +46,7 @@ void MapJob::run(const cpu::Context& context) const {
 
 void MapJob::add(gpu::Pipeline& pipeline) const {
   using namespace gpu;
+  if (add_by_table(*this, pipeline)) return;
   const LaunchPlan plan = pipeline.planner().map(pass);
   std::array<MemoryHandle, max_program_outputs> handles{};
   std::ranges::transform(outputs, handles.begin(), &Buffer::handle);

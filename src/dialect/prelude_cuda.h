@@ -62,11 +62,13 @@ struct IbAnyPointer {
 template <bool Up, class T>
 IB_FN T ib_shuffle(T value, i32 distance) {
   const u32 threads = 0xffffffffU >> (IB_GROUP < 32 ? 32 - IB_GROUP : 0);
-  u32 words[(sizeof(T) + 3) / 4] = {};
+  constexpr int count = (sizeof(T) + 3) / 4;
+  u32 words[count] = {};
   memcpy(words, &value, sizeof value);
+  // A range-based loop would leave the words in memory.
   IB_UNROLL
-  for (u32& word : words)
-    word = Up ? __shfl_up_sync(threads, word, distance) : __shfl_down_sync(threads, word, distance);
+  for (int k = 0; k < count; ++k)
+    words[k] = Up ? __shfl_up_sync(threads, words[k], distance) : __shfl_down_sync(threads, words[k], distance);
   memcpy(&value, words, sizeof value);
   return value;
 }

@@ -19,9 +19,12 @@ typedef struct {
   u32 word3;
 } IbBlock;
 
-// The halves of a product. NVIDIA's OpenCL would otherwise multiply in 64 bits.
+// The halves of a product. NVIDIA's compilers would otherwise multiply in 64 bits, or twice.
 #ifdef __OPENCL_VERSION__
 #define IB_HIGH_WORD(a, b) mul_hi(a, b)
+#define IB_LOW_WORD(a, b) ((a) * (b))
+#elif defined(__CUDA_ARCH__)
+#define IB_HIGH_WORD(a, b) __umulhi(a, b)
 #define IB_LOW_WORD(a, b) ((a) * (b))
 #else
 #define IB_HIGH_WORD(a, b) (u32)((u64)(a) * (b) >> 32)

@@ -39,8 +39,14 @@ IB_FN IbStates ib_add_listed(IB_INPUTS IbStates states, IbArgs args, IB_GLOBAL c
   return states;
 }
 
+// Apart, so that it takes none of the kernel's registers.
+IB_COLD_FN IbResult ib_round_limbs(IbLimbs limbs) {
+  const IbGoal goal = {1, 0, IB_STATISTIC_SUM, IB_TO_ODD, 0};
+  return ib_fixed_finish(limbs, 1, goal);
+}
+
 // The integer path, for the rare sum that stays unsure.
-IB_FN IbResult ib_redo_listed(IB_INPUTS IbArgs args, IbGoal goal, IB_GLOBAL const i32* lists, i32 first, i32 end,
+IB_FN IbResult ib_redo_listed(IB_INPUTS IbArgs args, IB_GLOBAL const i32* lists, i32 first, i32 end,
                               i64 column, i32 lane) {
   i64 limbs[IB_LIMBS];
   IB_NO_UNROLL
@@ -50,7 +56,7 @@ IB_FN IbResult ib_redo_listed(IB_INPUTS IbArgs args, IbGoal goal, IB_GLOBAL cons
     const IbCursor at = ib_shift(args, ib_locate_listed(args, lists, place, column), lane);
     ib_fixed_add_value(limbs, 1, ib_compute(args, ib_load_one(IB_PASS_INPUTS at), 0).IB_FIRST);
   }
-  return ib_fixed_finish(limbs, 1, goal);
+  return ib_round_limbs(limbs);
 }
 
 IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const i64* targets, IB_GLOBAL const i32* lists, IB_GLOBAL IbStates* pieces,
@@ -92,7 +98,7 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const i64* targets, IB_GLOBAL const i32* l
     IB_NO_UNROLL
     for (i32 lane = 0; unsure >> lane != 0; ++lane) {
       if ((unsure >> lane & 1) == 0) continue;
-      results[item * IB_VECTOR + lane] = ib_redo_listed(IB_PASS_INPUTS args, goal, lists, first, end, column, lane);
+      results[item * IB_VECTOR + lane] = ib_redo_listed(IB_PASS_INPUTS args, lists, first, end, column, lane);
     }
 #endif
   }
