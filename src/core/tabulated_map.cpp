@@ -56,31 +56,28 @@ bool run_by_table(const MapJob& job, const cpu::Context& context) {
 
 bool add_by_table(const MapJob& job, gpu::Pipeline& pipeline) {
   using namespace gpu;
-  const Traits& traits = pipeline.traits();
-  // Each multiprocessor copies the table, and a shorter program takes no longer than memory does.
-  if (!suits_table(job, 36, traits.info.compute_units * table_entries) || pipeline.budget().is_set() ||
-      std::max(traits.local_bytes, traits.large_local_bytes) < table_bytes + 1024 || pipeline.tuning().tiling == 9) {
-    return false;
-  }
+  // A shorter program takes no longer than memory does, and less work does not repay another launch.
+  if (!suits_table(job, 40, pipeline.traits().info.compute_units * table_entries)) return false;
   const Pass& pass = job.pass;
   MemoryHandle table = pipeline.scratch(table_bytes);
+  const Preamble none{"", [](SourceBuilder& /*source*/) {}};
   LaunchPlan cases;
   cases.access = choose_access(pass.layout, pass.layout.rank - 1, 1, 2);
   cases.args.items = table_entries;
   cases.grid.group = pipeline.group_size(256);
   cases.grid.x = table_entries / cases.grid.group;
-  pipeline.add("runtime/gpu/kernels/tabulate.cl", cases, &pass, {"", [](SourceBuilder& /*source*/) {}}, {table},
+  pipeline.add("runtime/gpu/kernels/tabulate.cl", cases, &pass, none, {table},
                KernelCost{"table", table_bytes, static_cast<double>(table_entries * pass.program.cost())});
 
   LaunchPlan plan;
   plan.access = choose_access(pass.layout, pass.layout.rank - 1, 8, 2);
   plan.args.items = pass.layout.output_count() / plan.access.vector;
-  plan.depth = static_cast<int>(chosen_or(pipeline.tuning().unroll, plan.access.vector == 1 ? 16 : 4));
-  const bool in_local = pipeline.tuning().tiling != 8;
-  plan.grid = {.x = pipeline.groups_to_fill(1), .group = pipeline.group_size(1024), .local_bytes = in_local ? table_bytes : 0};
-  const auto emit = [&](SourceBuilder& source) { source.define("IB_TABLE_BYTES", table_bytes); source.define("IB_IN_LOCAL", in_local); };
-  pipeline.add("runtime/gpu/kernels/look_up.cl", plan, &pass, {"", emit}, {table, job.outputs[0]->handle},
-               pipeline.main_cost(0, 0));
+  plan.depth = static_cast<int>(chosen_or(pipeline.tuning().unroll, plan.access.vector == 1 ? 8 : 2));
+  plan.grid.group = pipeline.group_size(256);
+  const std::int64_t tiles = ceil_div(plan.args.items, std::int64_t{plan.grid.group} * plan.depth);
+  plan.grid.x = pipeline.looping_groups(tiles);
+  pipeline.add("runtime/gpu/kernels/look_up.cl", plan, &pass, none, {table, job.outputs[0]->handle},
+               pipeline.main_cost(0, tiles));
   return true;
 }
 

@@ -107,6 +107,15 @@ IB_FN f32 ib_floor_f32(f32 x) { return floorf(x); }
 IB_FN f32 ib_ceil_f32(f32 x) { return ceilf(x); }
 IB_FN f32 ib_round_f32(f32 x) { return rintf(x); }
 
+// The steps of sqrtf without its branch, for 0 and for finite values from 2^-100 on.
+#define IB_HAS_MODERATE_SQRT
+IB_FN f32 ib_moderate_sqrt_f32(f32 x) {
+  f32 inverse;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(fmaxf(x, 0x1p-100f)));
+  const f32 root = x * inverse;
+  return fmaf(fmaf(-root, root, x), 0.5f * inverse, root);
+}
+
 // Single instructions that differ from the dialect's own functions in the bits of a NaN alone.
 #define IB_HAS_NATIVE_F16
 IB_FN f32 ib_native_from_f16(u16 x) {

@@ -43,7 +43,7 @@ Array prod(const Array& array, const Axes& axes, bool keepdims) {
     items::multiply_runs(device,
                          {.dtype = is_float(working) ? working : DType::u64,
                           .count = count,
-                          .cost = run_length,
+                          .cost = std::min(length, run_length),
                           .buffers = {products, factors.buffer},
                           .bytes = static_cast<double>(shape[0] * (length + shape[1]) * shape[2] * item_size(working))},
                          {.offset = factors.offset,

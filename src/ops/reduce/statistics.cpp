@@ -8,6 +8,7 @@
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "ops/reduce/reduce.hpp"
+#include "runtime/backend.hpp"
 
 namespace isobit {
 namespace {
@@ -31,8 +32,13 @@ Array reduce_skipping_nan(const Array& array, const ReducedAxes& axes, Statistic
 Array extreme_skipping_nan(const Array& array, const ReducedAxes& axes, ReducerKind kind) {
   if (!is_float(array.dtype())) return fold(array, axes, kind);
   const double neutral = kind == ReducerKind::minimum ? Limits::infinity() : -Limits::infinity();
-  const Array all_nan = fold(isnan(array), axes, ReducerKind::minimum);
-  return where(all_nan, Limits::quiet_NaN(), fold(replace_nan(array, neutral), axes, kind));
+  Array extreme = fold(replace_nan(array, neutral), axes, kind);
+  // Looking costs a CPU no wait, and mostly spares the second pass.
+  if (array.device().kind() == DeviceKind::cpu && array.size() >= 4096 && array.device().backend().has_values() &&
+      !any(extreme == neutral).item<bool>()) {
+    return extreme;
+  }
+  return where(fold(isnan(array), axes, ReducerKind::minimum), Limits::quiet_NaN(), extreme);
 }
 
 Array norm_of_order(const Array& array, const std::optional<registry::NumberOrText>& order, const Axes& axes,

@@ -117,8 +117,13 @@ class ScanBuilder {
                   cost);
   }
 
-  static void emit_helpers(SourceBuilder& source) {
+  static void emit_segments(SourceBuilder& source) {
+    source.include("dialect/elements.h");
     source.include("ops/scan/kernels/scan_segments.h");
+  }
+
+  static void emit_helpers(SourceBuilder& source) {
+    emit_segments(source);
     source.include("ops/scan/kernels/group_scan.h");
     source.include("ops/scan/kernels/scan_result.h");
   }
@@ -140,7 +145,8 @@ class ScanBuilder {
   void add_alone() {
     LaunchPlan plan = plan_segments(true, pipeline_.group_size(128), pipeline_.groups_to_fill(8), shortest_segment,
                                     certified_effort());
-    plan.depth = pipeline_.depth(pass_, 4);
+    plan.depth = pipeline_.depth(pass_, scan_.across && dtype_ == DType::f32 && plan.args.steps > 4 ? 8 : 4);
+    plan.grid.x = pipeline_.looping_groups(tiles_of(plan));
     MemoryHandle offsets = add_segment_sums(plan);
     pipeline_.add("ops/scan/kernels/scan_alone.cl", plan, &pass_, preamble(accumulator_, "", emit_helpers),
                   {offsets, output_, flag_}, pipeline_.main_cost(plan.effort, tiles_of(plan)));
@@ -162,8 +168,8 @@ class ScanBuilder {
     // With a group for each element, segments are as short as they may be.
     LaunchPlan plan = plan_segments(false, group, chained ? pass_.layout.count(0, pass_.layout.rank) : groups,
                                     int64_t{group} * run, certified_effort());
-    plan.depth = std::min(pipeline_.depth(pass_, 64 / item_bytes), run);
-    plan.resident = std::clamp((tuning.tiling > 0 ? 256 * tuning.tiling : 1024) / group, 1, 16);
+    plan.depth = std::min(pipeline_.depth(pass_, 64 / item_bytes) * (tuning.lanes == 2 ? 2 : 1), run);
+    plan.resident = std::clamp((tuning.tiling > 0 ? 256 * tuning.tiling : 1280) / group, 1, 16);
     MemoryHandle offsets = chained ? add_zeros(pipeline_, 1 + plan.args.tiles * accumulator_.state_bytes() / 2)
                                    : add_segment_sums(plan);
 
@@ -193,7 +199,7 @@ class ScanBuilder {
         accumulator_.emit_fixed_point(source);
         source.define("IB_TOTALS", totals);
         source.include("ops/scan/kernels/fixed_prefix.h");
-        source.include("ops/scan/kernels/scan_segments.h");
+        emit_segments(source);
       };
       pipeline_.add("ops/scan/kernels/scan_redo.cl", plan, &pass_, preamble(accumulator_, totals ? "totals" : "", emit),
                     {offsets, output_, flag_},

@@ -42,8 +42,11 @@ bool scatter_rows(const ScatterJob& job, Pipeline& pipeline) {
   const DType dtype = pass.program.output_type(0);
   const std::int64_t width = job.rows->width;
   const std::int64_t sources = pass.layout.output_count() / width;
+  const std::int64_t rows = job.bins / width;
   // Under a watchdog no thread may have a list of any length to redo.
-  if (pipeline.budget().is_set() || !ScatteredRows::fit(sources, job.bins / width, pipeline.tuning())) return false;
+  if (pipeline.budget().is_set() || !ScatteredRows::fit(sources, rows, pipeline.tuning())) return false;
+  // Many short rows would queue for their places in a few lists.
+  if (width < 64 && sources > 16 * rows) return false;
 
   const Accumulator accumulator({.reducer = {.dtype = dtype, .to_odd = job.to_odd}, .counts = nullptr},
                                 pipeline.traits(), pipeline.tuning());
@@ -53,24 +56,27 @@ bool scatter_rows(const ScatterJob& job, Pipeline& pipeline) {
   std::int64_t piece = std::max<std::int64_t>(floor_power_of_two(std::llround(std::sqrt(sources))), 32);
   const auto piece_bytes = [&] { return sources / piece * width * accumulator.state_bytes(); };
   while (piece_bytes() > pipeline.tuning().scatter_bytes() / 4) piece *= 2;
+  const int targets = sources <= 2 * rows ? pipeline.depth(pass, 4) : 1;
   const LaunchArgs args{.steps = sources,
                         .lanes = piece,
                         .width = width / access.vector,
-                        .count = job.bins / width,
+                        .tiles = ceil_div(rows, targets),
+                        .count = rows,
                         .serial = pipeline.serial()};
 
   MemoryHandle lists = add_row_lists(pipeline, job, args);
   MemoryHandle pieces = sources < piece ? lists : pipeline.scratch(piece_bytes());
-  const auto add_sums = [&](bool of_pieces, std::int64_t rows, const KernelCost& cost) {
-    LaunchPlan plan = thread_for_each(pipeline, args, rows * args.width);
+  const auto add_sums = [&](bool of_pieces, std::int64_t count, const KernelCost& cost) {
+    LaunchPlan plan = thread_for_each(pipeline, args, count * args.width);
     plan.access = access;
     plan.depth = pipeline.depth(pass, of_pieces ? 8 : 4);
     plan.resident = of_pieces ? 0 : std::clamp((pipeline.tuning().tiling > 0 ? 256 * pipeline.tuning().tiling : 1024) / plan.grid.group, 1, 16);
-    Preamble preamble{of_pieces ? "pieces" : "", [&](SourceBuilder& source) {
+    Preamble preamble{fmt::format("{} {} ", of_pieces, targets), [&](SourceBuilder& source) {
                         accumulator.emit(source);
                         accumulator.emit_fixed_point(source, "");
                         emit_single_loads(source, pass, access);
                         source.define("IB_PIECES", of_pieces);
+                        source.define("IB_TARGETS", targets);
                         source.include("dialect/elements.h");
                         source.include("ops/scatter/kernels/row_lists.h");
                       }};
@@ -79,7 +85,7 @@ bool scatter_rows(const ScatterJob& job, Pipeline& pipeline) {
                  {job.rows->targets->handle, lists, pieces, job.output.handle}, cost);
   };
   if (sources >= piece) add_sums(true, sources / piece, {.step = "long lists"});
-  add_sums(false, args.count, pipeline.main_cost(0, 0));
+  add_sums(false, args.tiles, pipeline.main_cost(0, 0));
   return true;
 }
 

@@ -63,7 +63,7 @@ Array element_targets(const Array& rows, const Shape& shape) {
 std::optional<ScatteredRows> as_whole_rows(const Array& values, const Array& rows, std::int64_t size) {
   // A shorter row does not repay its calls.
   const std::int64_t width = values.size() / rows.size();
-  if (width < 16 || !is_float(values.dtype())) return std::nullopt;
+  if (width < (values.device().kind() == DeviceKind::cpu ? 16 : 4) || !is_float(values.dtype())) return std::nullopt;
   if (!ScatteredRows::fit(rows.size(), size, Tuning{})) return std::nullopt;
   const Array terms = astype(values, working_type(values.dtype()));
   Pass pass = fuse({&terms, 1}, values.shape(), Outputs::reduced);

@@ -53,8 +53,20 @@ BlockEvaluator::BlockEvaluator(const Pass& pass, const Layout& layout, const Map
       const auto operand = static_cast<std::size_t>(program_.operand_type(instruction));
       steps_[i].loop = instruction.op == Op::cast ? loops.cast[operand][static_cast<std::size_t>(instruction.dtype)]
                                                   : loops.op[static_cast<std::size_t>(instruction.op)][operand];
+      if (instruction.op == Op::where) fuse_nan_test(i, loops);
     }
   }
+}
+
+void BlockEvaluator::fuse_nan_test(std::size_t instruction, const MapLoops& loops) {
+  const Instruction& choice = program_.instructions[instruction];
+  const std::uint16_t test = choice.operands[0];
+  if (program_.instructions[test].op != Op::isnan || program_.instructions[test].operands[0] != choice.operands[2]) return;
+  steps_[instruction].loop = loops.replace_nan[int{choice.dtype == DType::f64}];
+  const auto reads_test = [&](const Instruction& other) {
+    return std::count(other.operands.begin(), other.operands.begin() + op_info(other.op).arity, test) > 0;
+  };
+  if (steps_[test].output < 0 && std::ranges::count_if(program_.instructions, reads_test) == 1) steps_[test].loop = nullptr;
 }
 
 int BlockEvaluator::assign_blocks() {
@@ -97,13 +109,16 @@ const void* BlockEvaluator::compute(int instruction, std::int64_t first, int cou
   return values_[instruction];
 }
 
-void BlockEvaluator::run(std::int64_t first, int count, std::span<void* const> destinations) {
+void BlockEvaluator::compute_outputs(std::int64_t first, int count, std::span<void* const> spares) {
   count_elements(count);
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
-    run_step(i, first, count,
-             step.output >= 0 && !destinations.empty() ? destinations[step.output] : &blocks_[step.block]);
+    run_step(i, first, count, step.output >= 0 && !spares.empty() ? spares[step.output] : &blocks_[step.block]);
   }
+}
+
+void BlockEvaluator::run(std::int64_t first, int count, std::span<void* const> destinations) {
+  compute_outputs(first, count, destinations);
   for (std::size_t output = 0; output < destinations.size(); ++output) {
     const void* values = values_[program_.outputs[output]];
     if (values != destinations[output]) {

@@ -23,6 +23,8 @@ class BlockEvaluator {
   /// Computes up to `longest_run` elements, from `first` in row-major order. With `destinations`, each output is also
   /// left there.
   void run(std::int64_t first, int count, std::span<void* const> destinations = {});
+  /// The same, but outputs that need no computing stay where they are.
+  void compute_outputs(std::int64_t first, int count, std::span<void* const> spares);
   /// The same as far as one instruction, whose values it returns: in place if they lie side by side, else in `spare`.
   const void* compute(int instruction, std::int64_t first, int count, void* spare);
   /// The instruction's values from `first` on that need no computing.
@@ -67,6 +69,8 @@ class BlockEvaluator {
 
   /// Gives each instruction a block, reusing those whose values are dead. Returns how many are needed.
   int assign_blocks();
+  /// Gives `where(isnan(x), y, x)` one loop in place of two.
+  void fuse_nan_test(std::size_t instruction, const MapLoops& loops);
   void run_step(std::size_t instruction, std::int64_t first, int count, void* out);
 
   struct Storage {

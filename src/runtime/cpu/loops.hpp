@@ -32,6 +32,8 @@ struct MapLoops {
   MapLoop op[op_count][all_dtypes.size()];
   /// By source and result type.
   MapLoop cast[all_dtypes.size()][all_dtypes.size()];
+  /// `where(isnan(c), b, c)`, by whether the values are f64.
+  MapLoop replace_nan[2];
   const GatherLoops* gather;
 };
 IB_PER_ISA(MapLoops, map_loops);

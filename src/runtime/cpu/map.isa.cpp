@@ -43,6 +43,15 @@ void make_canonical(void* out, const void* a, const void* b, const void* c, int 
   for (int i = any_lane(unordered) ? 0 : checked; i < count; ++i) values[i] = Canonical(values[i]);
 }
 
+template <class T>
+void replace_nan(void* __restrict out, const void* /*a*/, const void* b, const void* c, int count) {
+  for (int i = 0; i < count; ++i) {
+    const T other = static_cast<const T*>(b)[i];
+    const T x = static_cast<const T*>(c)[i];
+    static_cast<T*>(out)[i] = __builtin_isnan(x) ? other : x;
+  }
+}
+
 #if defined(__F16C__)
 // The processor's own casts. Widening may change a NaN's bits, which a program never shows.
 void widen_f16(void* out, const void* a, const void* /*b*/, const void* /*c*/, int count) {
@@ -91,6 +100,8 @@ consteval MapLoops make_loops() {
   loops.cast[static_cast<int>(DType::f16)][static_cast<int>(DType::f32)] = widen_f16;
   loops.cast[static_cast<int>(DType::f32)][static_cast<int>(DType::f16)] = narrow_to_f16;
 #endif
+  loops.replace_nan[0] = replace_nan<f32>;
+  loops.replace_nan[1] = replace_nan<f64>;
   loops.gather = &gather_loops;
   return loops;
 }

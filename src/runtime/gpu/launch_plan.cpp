@@ -77,10 +77,14 @@ LaunchPlan Planner::map(const Pass& pass) const {
   LaunchPlan plan;
   plan.access = choose_access(pass.layout, pass.layout.rank - 1, max_vector, static_cast<int>(widest));
   plan.depth = depth_for(pass, plan.access, 16);
+  // What a thread spends on its start and on constants shows where there is no memory to wait for.
+  const bool is_generated = bytes_per_element(pass.layout) == 0 && pass.program.cost() <= 64 && traits_.info.is_gpu &&
+                            pass.layout.output_count() >= 1 << 24;
+  if (is_generated) plan.depth = static_cast<int>(chosen_or(tuning_.unroll, 4));
   plan.grid.group = group_size();
   plan.args.items = pass.layout.output_count() / plan.access.vector;
   plan.args.tiles = ceil_div(plan.args.items, int64_t{plan.grid.group} * plan.depth);
-  plan.grid.x = looping_groups(plan.args.tiles);
+  plan.grid.x = is_generated ? std::min(plan.args.tiles, resident_groups(64)) : looping_groups(plan.args.tiles);
   if (budget_.is_set()) {
     const auto stored = static_cast<double>(widest * pass.program.outputs.size());
     plan.effort =

@@ -31,16 +31,22 @@ typedef struct {
 #define IB_LOW_WORD(a, b) (u32)((u64)(a) * (b))
 #endif
 
+#define IB_PHILOX_ROUNDS 10
+#define IB_PHILOX_FIRST_FACTOR 0xd2511f53U
+#define IB_PHILOX_THIRD_FACTOR 0xcd9e8d57U
+#define IB_PHILOX_LOW_KEY(key, step) ((u32)(key) + (step) * 0x9e3779b9U)
+#define IB_PHILOX_HIGH_KEY(key, step) ((u32)((key) >> 32) + (step) * 0xbb67ae85U)
+
 // The block whose counter is (low half of number, high half, attempt, purpose).
 IB_FN IbBlock ib_philox(u64 key, u64 number, u32 attempt, u32 purpose) {
   IbBlock block = {(u32)number, (u32)(number >> 32), attempt, purpose};
   IB_UNROLL
-  for (u32 step = 0; step < 10; ++step) {
+  for (u32 step = 0; step < IB_PHILOX_ROUNDS; ++step) {
     const IbBlock before = block;
-    block.word0 = IB_HIGH_WORD(before.word2, 0xcd9e8d57U) ^ before.word1 ^ ((u32)key + step * 0x9e3779b9U);
-    block.word1 = IB_LOW_WORD(before.word2, 0xcd9e8d57U);
-    block.word2 = IB_HIGH_WORD(before.word0, 0xd2511f53U) ^ before.word3 ^ ((u32)(key >> 32) + step * 0xbb67ae85U);
-    block.word3 = IB_LOW_WORD(before.word0, 0xd2511f53U);
+    block.word0 = IB_HIGH_WORD(before.word2, IB_PHILOX_THIRD_FACTOR) ^ before.word1 ^ IB_PHILOX_LOW_KEY(key, step);
+    block.word1 = IB_LOW_WORD(before.word2, IB_PHILOX_THIRD_FACTOR);
+    block.word2 = IB_HIGH_WORD(before.word0, IB_PHILOX_FIRST_FACTOR) ^ before.word3 ^ IB_PHILOX_HIGH_KEY(key, step);
+    block.word3 = IB_LOW_WORD(before.word0, IB_PHILOX_FIRST_FACTOR);
   }
   return block;
 }

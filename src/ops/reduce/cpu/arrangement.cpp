@@ -18,6 +18,7 @@ double guess_output_time(const ReduceCall& job, const Shortcuts& shortcuts, cons
   const bool is_exact = reducer.kind == ReducerKind::exact;
   double element = reducer.has_moments() ? 1.2 : 0.6;
   if (shortcuts.tiles != nullptr) element = (is_exact ? 0.025 : 0.015) * shortcuts.value_bytes;
+  if (shortcuts.are_bounded) element *= reducer.has_moments() ? 3 : 2;
   if (shortcuts.value > 0) element += 0.05 * job.pass.program.cost();
   for (const Stream& stream : layout.streams) {
     const bool has_runs = stream.strides[layout.rank - 1] == 1 && layout.extents[layout.rank - 1] >= 32;

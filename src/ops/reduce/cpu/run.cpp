@@ -3,6 +3,17 @@
 #include "ops/reduce/cpu/shortcuts.hpp"
 
 namespace isobit::cpu {
+namespace {
+
+/// Whether the integer path would take longer for them than the plain loops for all.
+bool are_many_unsure(const ReduceCall& job) {
+  const std::int64_t outputs = job.pass.layout.output_count();
+  std::int64_t unsure = 0;
+  for (std::int64_t k = 0; k < outputs && 32 * unsure <= outputs; ++k) unsure += int{job.loops.is_unsure(job.result(k))};
+  return 32 * unsure > outputs;
+}
+
+}  // namespace
 
 const ReducerLoops& ReduceLoops::find(const Reducer& reducer) const {
   const auto type = static_cast<std::size_t>(reducer.dtype);
@@ -31,7 +42,10 @@ void isobit::ReduceJob::run(const cpu::Context& context) const {
                         context.loops(reduce_loops).find(reduction.reducer),
                         context.tuning,
                         static_cast<std::byte*>(output.handle)};
-  if (reduce_in_lanes(call, find_shortcuts(context, call))) reduce_in_fixed_point(call);
+  const Shortcuts shortcuts = find_shortcuts(context, call, context.tuning.integer_path == 0);
+  if (!reduce_in_lanes(call, shortcuts)) return;
+  const bool tries_again = shortcuts.are_bounded && are_many_unsure(call);
+  if (!tries_again || reduce_in_lanes(call, find_shortcuts(context, call, false))) reduce_in_fixed_point(call);
 }
 
 void isobit::AccumulateJob::run(const cpu::Context& context) const {

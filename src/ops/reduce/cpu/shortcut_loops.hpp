@@ -21,6 +21,8 @@ struct Tile {
   /// The rows to prefetch meanwhile, which start this many bytes apart.
   const std::byte* upcoming;
   std::int64_t upcoming_pitch;
+  /// The other factors of products. For moments, the first holds each column's pivot.
+  const void* other[max_rows];
 };
 
 /// Values that lie side by side.
@@ -31,6 +33,8 @@ struct Run {
   std::int64_t position;
   /// As much memory, to prefetch meanwhile.
   const std::byte* upcoming;
+  /// The other factors of products. For moments, the pivot; or null, for pieces to choose their own.
+  const void* other = nullptr;
 };
 
 /// These take values in their own type, before the cast or key that the reducer needs, and keep totals in registers.
@@ -54,6 +58,16 @@ struct SumLoops {
   TileLoops of[all_dtypes.size()];
 };
 
+/// These bound their errors rather than find them, and so leave ties unsure. They never refuse.
+struct BoundedLoops {
+  /// Each by whether the values are f64.
+  TileLoops products[2];
+  TileLoops squares[2];
+  TileLoops moments[2];
+  /// Of the first and the last values of some outputs.
+  MapLoop choose_pivots[2];
+};
+
 /// By whether the greatest is sought, and by the type of the values.
 struct ExtremeLoops {
   TileLoops value[2][all_dtypes.size()];
@@ -71,6 +85,7 @@ struct RoundingLoops {
 };
 
 IB_PER_ISA(SumLoops, sum_loops);
+IB_PER_ISA(BoundedLoops, bounded_loops);
 IB_PER_ISA(ExtremeLoops, extreme_loops);
 IB_PER_ISA(RoundingLoops, rounding_loops);
 

@@ -23,9 +23,23 @@ RoundingLoops::Loop find_rounding(const RoundingLoops& loops, const ReduceCall& 
   return loops.of[is_f64 ? 2 : int{goal.to_odd}][static_cast<int>(goal.statistic)];
 }
 
+Shortcuts with_bounded_loops(Shortcuts found, const BoundedLoops& loops, const ReduceCall& job) {
+  const Reducer& reducer = job.reduction.reducer;
+  // A result that is rounded to odd is unsure wherever it is exact, as those of a few narrow terms mostly are.
+  if (reducer.to_odd && reducer.statistic != Statistic::norm && job.pass.layout.reduced_count() < 64) return found;
+  const int wide = int{reducer.dtype == DType::f64};
+  found.are_bounded = true;
+  found.take_factors = job.pass.program.outputs.back() != found.value;
+  found.tiles = &(reducer.has_moments() ? loops.moments : found.take_factors ? loops.products : loops.squares)[wide];
+  found.value_bytes = static_cast<int>(item_size(reducer.dtype));
+  // The zeros that stand for NaNs must stay zeros.
+  if (reducer.is_shift_invariant() && !job.reduction.counts) found.choose_pivots = loops.choose_pivots[wide];
+  return found;
+}
+
 }  // namespace
 
-Shortcuts find_shortcuts(const Context& context, const ReduceCall& job) {
+Shortcuts find_shortcuts(const Context& context, const ReduceCall& job, bool may_bound) {
   const Program& program = job.pass.program;
   const Reducer& reducer = job.reduction.reducer;
   const Instruction& output = program.instructions[program.outputs.front()];
@@ -33,9 +47,11 @@ Shortcuts find_shortcuts(const Context& context, const ReduceCall& job) {
   const TileLoops* by_type = context.loops(sum_loops).of;
   switch (reducer.kind) {
     case ReducerKind::exact:
-      if (reducer.terms != Terms::single) return found;
-      found.round = find_rounding(context.loops(rounding_loops), job);
-      if (reducer.has_moments()) return found;
+      if (reducer.terms == Terms::pair) return found;
+      if (reducer.terms == Terms::single) found.round = find_rounding(context.loops(rounding_loops), job);
+      if (reducer.terms == Terms::product || reducer.has_moments()) {
+        return may_bound ? with_bounded_loops(found, context.loops(bounded_loops), job) : found;
+      }
       break;
     case ReducerKind::wrapping_sum:
       if (output.op == Op::cast && !is_float(program.operand_type(output))) found.value = output.operands[0];
@@ -54,6 +70,7 @@ Shortcuts find_shortcuts(const Context& context, const ReduceCall& job) {
     }
   }
   const DType dtype = program.instructions[found.value].dtype;
+  found.settle_early = reducer.dtype == DType::boolean;
   found.tiles = &by_type[static_cast<int>(dtype)];
   found.value_bytes = static_cast<int>(item_size(dtype));
   return found;

@@ -7,9 +7,6 @@
 namespace isobit::cpu::IB_ISA {
 namespace {
 
-/// Stands in for the rows that a tile lacks.
-alignas(64) constinit const u64 zeros[block_size]{};
-
 template <class T>
 IB_FN const T* row_or_zeros(const Tile& tile, int row) {
   return static_cast<const T*>(row < tile.rows ? tile.row[row] : zeros);

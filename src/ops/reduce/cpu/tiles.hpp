@@ -16,6 +16,9 @@ namespace isobit::cpu::IB_ISA {
 
 constexpr int line_bytes = 64;
 
+/// Stands in for the rows that a tile lacks.
+alignas(64) constexpr u64 zeros[block_size]{};
+
 /// A bit for each byte of a comparison's result.
 template <class Mask>
 IB_FN u64 byte_flags(Mask mask) {

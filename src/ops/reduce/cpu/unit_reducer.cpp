@@ -26,7 +26,18 @@ UnitReducer::UnitReducer(const ReduceCall& job, const Shortcuts& shortcuts, cons
       shortcuts_(shortcuts),
       plan_(plan),
       is_large_(plan.elements > 1 << 16),
-      evaluator_(job.pass, plan.layout, job.map) {}
+      evaluator_(job.pass, plan.layout, job.map) {
+  if (job.reduction.counts) std::memset(pivots_, 0, sizeof scratch_->others[0]);
+}
+
+void UnitReducer::choose_pivots(int64_t first, int count) {
+  const int64_t last = first + (plan_.length - 1) * plan_.width;
+  if (shortcuts_.choose_pivots == nullptr || last < first) return;
+  shortcuts_.choose_pivots(pivots_, evaluator_.compute(shortcuts_.value, first, count, scratch_->rows[0]),
+                           evaluator_.compute(shortcuts_.value, last, count, scratch_->rows[1]), nullptr, count);
+  const auto bytes = static_cast<std::size_t>(count) * shortcuts_.value_bytes;
+  for (int copies = 1; copies < plan_.rows_abreast; copies *= 2) std::memcpy(pivots_ + copies * bytes, pivots_, copies * bytes);
+}
 
 const Lanes& UnitReducer::reduce(const Arrangement::Unit& unit, int64_t first_row, int64_t end_row) {
   if (plan_.in_runs) {
@@ -40,6 +51,7 @@ const Lanes& UnitReducer::reduce(const Arrangement::Unit& unit, int64_t first_ro
     for (int lane = 0; lane < unit.columns; ++lane) {
       const int64_t first = unit.first_element + lane * plan_.length + first_row;
       if (shortcuts_.tiles != nullptr) {
+        choose_pivots(first - first_row, 1);
         add_runs(lane, first, end_row - first_row, first_row);
       } else {
         add_runs_plainly(lane, first, end_row - first_row);
@@ -49,6 +61,7 @@ const Lanes& UnitReducer::reduce(const Arrangement::Unit& unit, int64_t first_ro
   }
   const int lanes = unit.columns * plan_.rows_abreast;
   if (shortcuts_.tiles != nullptr && shortcuts_.positions_rise) {
+    choose_pivots(unit.first_element, unit.columns);
     add_tiles(unit, first_row, end_row);
     if (job_.reduction.reducer.kind == ReducerKind::position) count_positions_abreast(unit.columns);
   } else {
@@ -59,19 +72,28 @@ const Lanes& UnitReducer::reduce(const Arrangement::Unit& unit, int64_t first_ro
   return state_;
 }
 
+inline std::pair<const void*, const void*> UnitReducer::compute(int64_t first, int count, int row) {
+  if (!shortcuts_.take_factors) return {evaluator_.compute(shortcuts_.value, first, count, scratch_->rows[row]), nullptr};
+  evaluator_.compute_outputs(first, count, std::array<void*, 2>{scratch_->rows[row], scratch_->others[row]});
+  return {evaluator_.first_output(), evaluator_.last_output()};
+}
+
 inline Run UnitReducer::read_run(int64_t first, int64_t count, int piece) {
   const StreamReader::Stretch stretch = evaluator_.stretch(shortcuts_.value, first);
-  const bool is_in_place = stretch.count >= at_most(count, std::max(piece, 64));
-  const int most = at_most(count, is_in_place ? at_most(stretch.count, shortcuts_.tiles->longest_run) : block_size);
+  const StreamReader::Stretch other =
+      shortcuts_.take_factors ? evaluator_.stretch(job_.pass.program.outputs.back(), first) : stretch;
+  const int64_t in_place = std::min(stretch.count, other.count);
+  const bool is_in_place = in_place >= at_most(count, std::max(piece, 64));
+  const int most = at_most(count, is_in_place ? at_most(in_place, shortcuts_.tiles->longest_run) : block_size);
   const int length = most - most % piece;
-  const void* values =
-      is_in_place ? stretch.values : evaluator_.compute(shortcuts_.value, first, length, scratch_->rows[0]);
+  const auto [values, factors] = is_in_place ? std::pair(stretch.values, other.values) : compute(first, length, 0);
   const int64_t later = first + std::max(length, 4096 / shortcuts_.value_bytes);
   const void* upcoming = is_large_ && later < plan_.elements ? evaluator_.address(later) : nullptr;
   return {.values = values,
           .count = length,
           .position = -1,
-          .upcoming = static_cast<const std::byte*>(upcoming != nullptr ? upcoming : values)};
+          .upcoming = static_cast<const std::byte*>(upcoming != nullptr ? upcoming : values),
+          .other = shortcuts_.take_factors ? factors : piece > 1 && shortcuts_.choose_pivots != nullptr ? nullptr : pivots_};
 }
 
 void UnitReducer::add_short_runs(const Arrangement::Unit& unit) {
@@ -107,7 +129,8 @@ void UnitReducer::add_pieces_plainly(int first_lane, const Run& run, int length)
 void UnitReducer::add_runs(int lane, int64_t first, int64_t count, int64_t position) {
   // A refusal costs a second pass, so data that causes one is given ever longer stretches without a try.
   int64_t refusals = 0;
-  for (int64_t done = 0; done < count;) {
+  const std::byte at_start = state_.field[0][lane];
+  for (int64_t done = 0; done < count && !(shortcuts_.settle_early && state_.field[0][lane] != at_start);) {
     const int64_t at = first + done;
     Run run = read_run(at, count - done, 1);
     if (shortcuts_.positions_rise) run.position = position + done;
@@ -147,9 +170,12 @@ void UnitReducer::read_tile(Tile& tile, int64_t first, int64_t row_step) {
   const int together = row_step == tile.columns ? block_size / tile.columns : 1;
   for (int row = 0; row < tile.rows; row += together) {
     const int rows = std::min(together, tile.rows - row);
-    const auto* values = static_cast<const std::byte*>(
-        evaluator_.compute(shortcuts_.value, first + row * row_step, rows * tile.columns, scratch_->rows[row]));
-    for (int k = 0; k < rows; ++k) tile.row[row + k] = values + int64_t{k} * tile.columns * shortcuts_.value_bytes;
+    const auto [values, factors] = compute(first + row * row_step, rows * tile.columns, row);
+    for (int k = 0; k < rows; ++k) {
+      const int64_t offset = int64_t{k} * tile.columns * shortcuts_.value_bytes;
+      tile.row[row + k] = static_cast<const std::byte*>(values) + offset;
+      tile.other[row + k] = factors != nullptr ? static_cast<const std::byte*>(factors) + offset : pivots_;
+    }
   }
 }
 

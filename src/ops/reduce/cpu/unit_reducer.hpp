@@ -41,10 +41,15 @@ class UnitReducer {
     Lanes state;
     Lanes spare;
     alignas(64) std::byte rows[Tile::max_rows][block_size * 8 + 64];
+    alignas(64) std::byte others[Tile::max_rows][block_size * 8 + 64];
   };
 
+  /// The values that the shortcuts take, and any other factors: in place, or in that row of the scratch memory.
+  std::pair<const void*, const void*> compute(std::int64_t first, int count, int row);
   /// Up to `count` values from `first` on, in a whole number of pieces.
   Run read_run(std::int64_t first, std::int64_t count, int piece);
+  /// Leaves in `pivots_` the pivots of `count` neighbouring outputs, whose first element is `first`.
+  void choose_pivots(std::int64_t first, int count);
   void add_short_runs(const Arrangement::Unit& unit);
   void add_pieces_plainly(int first_lane, const Run& run, int length);
   void add_runs(int lane, std::int64_t first, std::int64_t count, std::int64_t position);
@@ -63,6 +68,7 @@ class UnitReducer {
   Patience patience_;
   BlockEvaluator evaluator_;
   Recycled<Scratch> scratch_;
+  std::byte* const pivots_ = scratch_->others[0];
   Lanes& state_ = scratch_->state;
 };
 

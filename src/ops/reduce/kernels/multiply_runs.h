@@ -18,6 +18,33 @@ typedef struct {
 #define IB_IS_FLOAT_f32 1
 #define IB_IS_FLOAT_f64 1
 
+// The error of the product of a and b, which have errors of their own.
+IB_FN IB_T IB(ib_product_error_)(IB_T a, IB_T a_error, IB_T b, IB_T b_error) {
+#if IB(IB_IS_FLOAT_)
+  return IB(ib_fma_)(a, b_error, IB(ib_fma_)(b, a_error, IB(ib_fma_)(a, b, -(a * b))));
+#else
+  return a * b_error + b * a_error;
+#endif
+}
+
+typedef struct {
+  IB_T value;
+  IB_T error;
+} IB(IbProduct_);
+
+// Moves as much of the error into the value as that holds.
+IB_FN IB(IbProduct_) IB(ib_corrected_)(IB_T value, IB_T error) {
+#if IB(IB_IS_FLOAT_)
+  // A zero keeps its sign, and an error that is not finite belongs to a product that is not.
+  const bool is_corrected = (value != 0) & (IB(ib_isfinite_)(value + error) != 0);
+  const IB_T corrected = is_corrected ? value + error : value;
+  error = is_corrected ? error - (corrected - value) : 0;
+  value = IB(ib_canonical_)(corrected);
+#endif
+  const IB(IbProduct_) product = {value, error};
+  return product;
+}
+
 IB_FN void IB(ib_multiply_runs_)(i64 item, IB_GLOBAL IB_T* out, IB_GLOBAL const IB_T* in, IbMultiplyRunsArgs args) {
   const i64 runs = (args.length + 15) / 16;
   const i64 row = ib_quotient(item, args.width);
@@ -29,36 +56,24 @@ IB_FN void IB(ib_multiply_runs_)(i64 item, IB_GLOBAL IB_T* out, IB_GLOBAL const 
   IB_T factor[16];
   IB_UNROLL
   for (i32 k = 0; k < 16; ++k) factor[k] = first + k < args.length ? in[start + k * args.width] : (IB_T)1;
-#if IB(IB_IS_FLOAT_)
   IB_T error[16] = {0};
-  if (args.in_errors != 0) {
+  if (IB(IB_IS_FLOAT_) && args.in_errors != 0) {
     IB_UNROLL
     for (i32 k = 0; k < 16; ++k) {
       error[k] = first + k < args.length ? in[start + args.in_errors + k * args.width] : (IB_T)0;
     }
   }
-#endif
   IB_UNROLL
   for (i32 level = 0; level < 4; ++level) {
     IB_UNROLL
     for (i32 k = 0; k < 8; ++k) {
       if (k >= 8 >> level) continue;
-      const IB_T a = factor[2 * k];
-      const IB_T b = factor[2 * k + 1];
-      factor[k] = a * b;
-#if IB(IB_IS_FLOAT_)
-      const IB_T own_error = IB(ib_fma_)(a, b, -factor[k]);
-      error[k] = IB(ib_fma_)(a, error[2 * k + 1], IB(ib_fma_)(b, error[2 * k], own_error));
-#endif
+      error[k] = IB(ib_product_error_)(factor[2 * k], error[2 * k], factor[2 * k + 1], error[2 * k + 1]);
+      factor[k] = factor[2 * k] * factor[2 * k + 1];
     }
   }
-#if IB(IB_IS_FLOAT_)
-  // A zero keeps its sign, and an error that is not finite belongs to a product that is not.
-  const b8 is_corrected = (b8)(factor[0] != 0 && IB(ib_isfinite_)(factor[0] + error[0]) != 0);
-  const IB_T corrected = is_corrected != 0 ? factor[0] + error[0] : factor[0];
-  if (args.out_errors != 0) out[item + args.out_errors] = is_corrected != 0 ? error[0] - (corrected - factor[0]) : 0;
-  factor[0] = IB(ib_canonical_)(corrected);
-#endif
-  out[item] = factor[0];
+  const IB(IbProduct_) product = IB(ib_corrected_)(factor[0], error[0]);
+  if (args.out_errors != 0) out[item + args.out_errors] = product.error;
+  out[item] = product.value;
 }
 #endif

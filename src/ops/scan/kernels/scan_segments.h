@@ -12,8 +12,10 @@ typedef struct {
 #define IB_SEGMENT_STRIDE (IB_ALONE ? IB_GROUPS_X * IB_GROUP : IB_GROUPS_X)
 
 IB_FN IbSegment ib_segment(IbArgs args, i64 index) {
-  const i64 line = IB_ACROSS ? index % args.items : index / args.lanes;
-  const i64 split = IB_ACROSS ? index / args.items : index % args.lanes;
+  const i64 divisor = IB_ACROSS ? args.items : args.lanes;
+  const i64 slow = ib_quotient(index, divisor);
+  const i64 line = IB_ACROSS ? index - slow * divisor : slow;
+  const i64 split = IB_ACROSS ? slow : index - slow * divisor;
   const i64 end = (split + 1) * args.width;
   const IbSegment segment = {line, split, split * args.width, end < args.steps ? end : args.steps};
   return segment;

@@ -33,20 +33,24 @@ IB_FN IbRunSum ib_sum_run(IB_LOCAL const IB_INPUT* run) {
   return sum;
 }
 
-// Replaces a run of values by their prefix sums.
-IB_FN void ib_scan_run(IbArgs args, IB_LOCAL IB_INPUT* run, IbRunSum sum, IbState state, IB_GLOBAL i64* flag) {
+// Replaces a run of values by their prefix sums. The first is at `step`, and the segment has `left` from there on.
+IB_FN void ib_scan_run(IB_INPUTS IbArgs args, IbCursor origin, i64 step, i32 left, IB_LOCAL IB_INPUT* run, IbRunSum sum,
+                       IbState state, IB_GLOBAL i64* flag) {
 #if IB_ESTIMATE
-  f32 held[IB_RUN];
   IbEstimate estimate = ib_estimate_start(state, sum.survey, IB_RUN);
   IB_UNROLL
   for (i32 k = 0; k < IB_RUN; ++k) {
-    held[k] = run[k];
-    estimate = ib_estimate_add(estimate, held[k]);
+    estimate = ib_estimate_add(estimate, run[k]);
     run[k] = estimate.result;
   }
   if (ib_estimate_holds(estimate) != 0) return;
-  IB_UNROLL
-  for (i32 k = 0; k < IB_RUN; ++k) run[k] = held[k];
+  // Holding the values in registers would leave room for fewer groups.
+  IB_NO_UNROLL
+  for (i32 round = 0; round < IB_RUN; round += IB_DEPTH) {
+    const IbBatch batch = ib_read_batch(IB_PASS_INPUTS args, origin, step + round, 1, left - round);
+    IB_UNROLL
+    for (i32 k = 0; k < IB_DEPTH; ++k) run[round + k] = batch.value[k];
+  }
 #endif
   IB_NO_UNROLL
   for (i32 k = 0; k < IB_RUN; ++k) {
@@ -98,7 +102,8 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL u64* offsets, IB_GLOBAL IbResult* IB_RESTR
       state = ib_merge(before_tile, state);
       before_tile = ib_merge(before_tile, whole_tile);
 #endif
-      if (thread * IB_RUN < count) ib_scan_run(args, run, sum, state, flag);
+      const i32 start = thread * IB_RUN;
+      if (start < count) ib_scan_run(IB_PASS_INPUTS args, origin, first + start, count - start, run, sum, state, flag);
       IB_BARRIER();
 
       // Each thread reads the slots that it fills next, so no barrier need follow.

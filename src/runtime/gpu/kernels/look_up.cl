@@ -5,17 +5,9 @@ typedef struct __attribute__((aligned(2 * IB_VECTOR))) {
   u16 of[IB_VECTOR];
 } IbEntries;
 
-IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const IB_PACK(u32, 4) * table, IB_GLOBAL IbEntries* IB_RESTRICT out,
+IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const u16* IB_RESTRICT table, IB_GLOBAL IbEntries* IB_RESTRICT out,
                   const IbArgs args) {
   IB_BEGIN();
-#if IB_IN_LOCAL
-  IB_LARGE_SHARED(own_table, IB_TABLE_BYTES);
-  for (i32 at = IB_THREAD; at < IB_TABLE_BYTES / 16; at += IB_GROUP)
-    ((IB_LOCAL IB_PACK(u32, 4)*)own_table)[at] = table[at];
-  IB_BARRIER();
-#else
-#define own_table table
-#endif
   for (i64 first = IB_GROUP_X * (IB_GROUP * IB_DEPTH) + IB_THREAD; first < args.items;
        first += IB_GROUPS_X * (IB_GROUP * IB_DEPTH)) {
     // Past the end, the first item is loaded again and left out below.
@@ -29,8 +21,7 @@ IB_KERNEL ib_main(IB_INPUTS IB_GLOBAL const IB_PACK(u32, 4) * table, IB_GLOBAL I
     for (i32 k = 0; k < IB_DEPTH; ++k) {
       IbEntries entries;
       IB_UNROLL
-      for (i32 lane = 0; lane < IB_VECTOR; ++lane)
-        entries.of[lane] = ((IB_LOCAL const u16*)own_table)[(u16)loaded[k].in0[lane]];
+      for (i32 lane = 0; lane < IB_VECTOR; ++lane) entries.of[lane] = table[(u16)loaded[k].in0[lane]];
       if (first + k * IB_GROUP < args.items) out[first + k * IB_GROUP] = entries;
     }
   }
