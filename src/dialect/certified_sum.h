@@ -249,8 +249,10 @@ IB_FN IbResultBits ib_certify(IbState state, IbGoal goal) {
 IB_FN IbResult ib_finish(IbState state, IbGoal goal) {
   // Any value that is not finite, and any overflow, leaves a slack that is not 0.
   const b8 is_pair = (b8)(IB_LEVELS == 2 && goal.statistic == IB_STATISTIC_SUM && goal.distrust == 0);
-  if (is_pair != 0 && !IB_SKIPS_UNLESS(state.field[IB_LEVELS] != 0))
+  if (is_pair != 0 && !IB_SKIPS_UNLESS(state.field[IB_LEVELS] != 0)) {
+    if (IB_WIDENED && state.field[1] == 0) return ib_narrow(state.field[0], goal.to_odd);
     return ib_round_pair(state.field[0], state.field[1], goal.to_odd);
+  }
   IbResultBits bits = ib_certify(state, goal);
   const IB_REAL special = state.field[IB_SPECIAL_FIELD];
   const IbResultBits special_bits =

@@ -33,6 +33,8 @@ Array integrate(const Integrand& f, const Operand& lo, const Operand& hi, std::i
   const Device& device = range.lo.device();
   const Array half = half_width(range.lo, range.hi);
   const Array middle = midpoint(range.lo, range.hi);
+  // A CPU would work them out again at every node.
+  if (device.kind() == DeviceKind::cpu && half.size() >= 64 && half.size() <= 1 << 18) eval(half, middle);
   const Array x = fma(half, along_front(gauss_legendre(nodes, half.dtype(), device).nodes, range.batch), middle);
   // The width goes into the weights, since scaling the sums would take a second copy of them. An infinite one becomes
   // NaN on the way.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <numeric>
 
 #include "base/float_mode.hpp"
@@ -67,6 +68,8 @@ struct IntegerPath {
   }
 };
 
+constexpr int64_t most_interleaved_lines = 7;
+
 struct Range {
   int64_t first;
   int64_t end;
@@ -102,7 +105,7 @@ class Scanner {
     std::atomic<bool> settled = true;
     const auto worker = [&](TaskQueue& queue) {
       BlockEvaluator evaluator(pass_, layout_, map_);
-      std::vector<State> states(packs_lines_ ? 0 : band_);
+      std::vector<State> states(packs_lines_ || stays_abreast(path) ? 0 : band_);
       for (int64_t task = 0; next_task(queue, task);) {
         if (task < bands_) {
           std::ranges::fill(states, State{});
@@ -151,26 +154,60 @@ class Scanner {
     const auto place = [&](int64_t at) { return results != nullptr ? results + at : nullptr; };
     bool settled = true;
     if constexpr (requires { path.loops; }) {
+      if (across_ && lines_ <= most_interleaved_lines && goal_.distrust == 0) {
+        return take_interleaved(path, evaluator, task, states, results);
+      }
       if (across_ && goal_.distrust == 0) {
         typename Path::Abreast abreast;
-        for (int line = 0; line < band_; ++line) abreast.set(line, states[line]);
+        if (states.empty()) {
+          for (auto& field : abreast.field) std::fill_n(field, band_, 0.0);
+        }
+        for (int line = 0; line < std::ssize(states); ++line) abreast.set(line, states[line]);
         walk<Value>(evaluator, task, [&](int64_t /*line*/, int64_t at, const Value* values, int count) {
           settled &= path.loops.across(abreast, values, place(at), count, goal_.to_odd != 0);
         });
-        for (int line = 0; line < band_; ++line) states[line] = abreast.get(line);
+        for (int line = 0; line < std::ssize(states); ++line) states[line] = abreast.get(line);
         return settled;
       }
     }
     walk<Value>(evaluator, task, [&](int64_t line, int64_t at, const Value* values, int count) {
       settled &= packs_lines_ ? take_lines(path, values, place(at), count)
-                              : take_piece(path, &states[line], values, place(at), count);
+                              : take_piece(path, &states[line], values, place(at), count, across_);
     });
+    return settled;
+  }
+
+  /// Whether no state comes from another task or goes to one.
+  template <class Path>
+  [[nodiscard]] bool stays_abreast(const Path& /*path*/) const {
+    return requires(Path path) { path.loops; } && across_ && lines_ > most_interleaved_lines && goal_.distrust == 0 && splits_ == 1;
+  }
+
+  /// A few lines side by side would not fill a vector, so each is taken out of the block and summed along its steps.
+  template <class Path>
+  bool take_interleaved(const Path& path, BlockEvaluator& evaluator, int64_t task,
+                        std::vector<typename Path::State>& states, typename Path::Value* results) const {
+    using Value = typename Path::Value;
+    const int64_t end = std::min(steps_, (task + 1) * segment_);
+    std::array<Value, block_size> line_values;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<Value, block_size> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    bool settled = true;
+    for (int64_t step = task * segment_; step < end; step += block_size / lines_) {
+      const auto count = static_cast<int>(std::min(end - step, block_size / lines_));
+      evaluator.run(step * lines_, static_cast<int>(count * lines_));
+      for (int64_t line = 0; line < lines_; ++line) {
+        map_.gather->of[std::countr_zero(sizeof(Value))](
+            line_values.data(), static_cast<const Value*>(evaluator.first_output()) + line, lines_, count);
+        settled &= take_piece(path, &states[line], line_values.data(), results != nullptr ? sums.data() : nullptr, count, false);
+        for (int k = 0; results != nullptr && k < count; ++k) results[(step + k) * lines_ + line] = sums[k];
+      }
+    }
     return settled;
   }
 
   template <class Path>
   bool take_piece(const Path& path, typename Path::State* states, const typename Path::Value* values,
-                  typename Path::Value* results, int count) const {
+                  typename Path::Value* results, int count, bool across) const {
     if constexpr (requires { path.loops; }) {
       if (goal_.distrust == 0 && path.loops.along(*states, values, results, count, count, goal_.to_odd != 0))
         return true;
@@ -180,7 +217,7 @@ class Scanner {
       Path::add(state, values[k]);
       if (results != nullptr) settled &= Path::write(state, goal, results[k]);
     };
-    if (across_) {
+    if (across) {
       for (int k = 0; k < count; ++k) take(states[k], k);
       return settled;
     }
@@ -201,7 +238,7 @@ class Scanner {
     bool settled = true;
     for (int start = 0; start < count; start += length) {
       typename Path::State state{};
-      settled &= take_piece(path, &state, values + start, results + start, length);
+      settled &= take_piece(path, &state, values + start, results + start, length, false);
     }
     return settled;
   }

@@ -145,7 +145,7 @@ class ScanBuilder {
   void add_alone() {
     LaunchPlan plan = plan_segments(true, pipeline_.group_size(128), pipeline_.groups_to_fill(8), shortest_segment,
                                     certified_effort());
-    plan.depth = pipeline_.depth(pass_, scan_.across && dtype_ == DType::f32 && plan.args.steps > 4 ? 8 : 4);
+    plan.depth = pipeline_.depth(pass_, 4);
     plan.grid.x = pipeline_.looping_groups(tiles_of(plan));
     MemoryHandle offsets = add_segment_sums(plan);
     pipeline_.add("ops/scan/kernels/scan_alone.cl", plan, &pass_, preamble(accumulator_, "", emit_helpers),
@@ -168,13 +168,15 @@ class ScanBuilder {
     // With a group for each element, segments are as short as they may be.
     LaunchPlan plan = plan_segments(false, group, chained ? pass_.layout.count(0, pass_.layout.rank) : groups,
                                     int64_t{group} * run, certified_effort());
-    plan.depth = std::min(pipeline_.depth(pass_, 64 / item_bytes) * (tuning.lanes == 2 ? 2 : 1), run);
+    // A group waits for memory once for each tile, if its program is a plain load.
+    const bool is_load = pass_.program.instructions.size() == 1 && tuning.unroll == 0;
+    plan.depth = is_load ? run : std::min(pipeline_.depth(pass_, 64 / item_bytes), run);
     plan.resident = std::clamp((tuning.tiling > 0 ? 256 * tuning.tiling : 1280) / group, 1, 16);
     MemoryHandle offsets = chained ? add_zeros(pipeline_, 1 + plan.args.tiles * accumulator_.state_bytes() / 2)
                                    : add_segment_sums(plan);
 
     const bool estimate =
-        dtype_ == DType::f32 && !accumulator_.works_in_f32() && !scan_.to_odd && tuning.integer_path == 0;
+        is_float(dtype_) && !accumulator_.works_in_f32() && !scan_.to_odd && tuning.integer_path == 0;
     const auto emit = [&](SourceBuilder& source) {
       emit_helpers(source);
       source.define("IB_RUN", run);

@@ -58,6 +58,64 @@ IB_FN void add_up(f64* __restrict high, f64* __restrict low, int count, f64 high
   low[k] += low_sum;
 }
 
+/// Each lane with those before it.
+template <int Span = 1>
+IB_FN Vector_f64 running_sums(Vector_f64 x) {
+  if constexpr (Span == lanes) {
+    return x;
+  } else {
+    // The upper half of each group of 2 Span lanes takes the last sum of the lower.
+    return [&]<int... K>(std::integer_sequence<int, K...>) __attribute__((always_inline)) {
+      return running_sums<2 * Span>(x + pick_lanes<f64, ((K & Span) != 0 ? K / Span * Span - 1 : lanes)...>(x, Vector_f64{}));
+    }(std::make_integer_sequence<int, lanes>());
+  }
+}
+
+/// `along` for f32 values that add up exactly in one f64, by the GPU's estimate. Others are left to the splitter.
+bool along_in_one(running::F32Sums::IbState& state, const f32* values, f32* __restrict results, int count, int row) {
+  using Sums = running::F32Sums;
+  Sums::IbRunSurvey survey = Sums::ib_survey_start();
+  u32 most = 0;
+  for (int k = 0; k < count; ++k) {
+    const u32 size = 2 * ib_bits_f32(values[k]);
+    most = size > most ? size : most;
+    survey.least = size - 1 < survey.least ? size - 1 : survey.least;
+  }
+  survey.magnitude = ib_from_bits_f32(most >> 1) * static_cast<f32>(row);
+  if (Sums::ib_adds_exactly(survey, survey.magnitude / 2) == 0) return false;
+  if (row < count) {
+    for (int start = 0; start < count; start += row) {
+      f64 sum = 0;
+      for (int k = start; k < start + row; ++k) results[k] = static_cast<f32>(sum += values[k]);
+    }
+    return true;
+  }
+  alignas(64) f64 sums[block_size];
+  const int padded = (count + lanes - 1) / lanes * lanes;
+  store_vector(sums + padded - lanes, Vector_f64{});
+  for (int k = 0; k < count; ++k) sums[k] = values[k];
+  Vector_f64 total{};
+  for (int k = 0; k < padded; k += lanes) {
+    const Vector_f64 own = running_sums(load_vector<Vector_f64>(sums + k));
+    store_vector(sums + k, total + own);
+    total += splat<Vector_f64>(own[lanes - 1]);
+  }
+  if (results != nullptr) {
+    const Sums::IbEstimate start = Sums::ib_estimate_start(state, survey, 1);
+    if (start.sure == 0) return false;
+    const f64 lowest = start.sum.high - start.margin;
+    const f64 highest = start.sum.high + start.margin;
+    u32 differing = 0;
+    for (int k = 0; k < count; ++k) {
+      results[k] = static_cast<f32>(highest + sums[k]);
+      differing |= ib_bits_f32(results[k]) ^ ib_bits_f32(static_cast<f32>(lowest + sums[k]));
+    }
+    if (differing != 0) return false;
+  }
+  state = Sums::ib_cascade(state, 0, 0, total[0]);
+  return true;
+}
+
 template <class Sums>
 struct Scan {
   using Value = typename Sums::Input;
@@ -101,6 +159,9 @@ struct Scan {
     if (const f64 special = state.field[Sums::IB_SPECIAL_FIELD]; special != special) {
       for (int k = 0; results != nullptr && k < count; ++k) results[k] = static_cast<Value>(ib_nan_f64());
       return true;
+    }
+    if constexpr (sizeof(Value) == 4) {
+      if (!to_odd && along_in_one(state, values, results, count, row)) return true;
     }
     Vector_f64 highs[block_size / lanes];
     Vector_f64 lows[block_size / lanes];
@@ -162,8 +223,22 @@ struct Scan {
 
   static bool across(StatesAbreast<Sums>& states, const Value* __restrict values, Value* results, int count,
                      bool to_odd) {
-    for (int k = 0; k < count; ++k) states.set(k, Sums::ib_accumulate(states.get(k), values[k], 0));
-    return results == nullptr || (to_odd ? finish_across<true> : finish_across<false>)(states, results, count);
+    if (results == nullptr) {
+      for (int k = 0; k < count; ++k) states.set(k, Sums::ib_accumulate(states.get(k), values[k], 0));
+      return true;
+    }
+    // Anything that is not finite leaves a slack that is not 0.
+    u64 inexact = 0;
+    IB_INDEPENDENT_ITERATIONS
+    for (int k = 0; k < count; ++k) {
+      const State state = Sums::ib_accumulate(states.get(k), values[k], 0);
+      states.set(k, state);
+      const f64 sum = state.field[0] + state.field[1];
+      results[k] = static_cast<Value>(sum);
+      inexact |= ib_bits_f64(state.field[2]);
+      if constexpr (sizeof(Value) == 4) inexact |= ib_bits_f64(ib_sum_error_f64(state.field[0], state.field[1], sum));
+    }
+    return (inexact << 1 == 0 && !to_odd) || (to_odd ? finish_across<true> : finish_across<false>)(states, results, count);
   }
 };
 

@@ -24,6 +24,7 @@ struct F32Sums {
 #include "dialect/certified_sum.h"
 #include "dialect/fixed_sum.h"
 #include "ops/scan/kernels/fixed_prefix.h"
+#include "ops/scan/kernels/prefix_estimate.h"
 #include "dialect/bin_sum.h"
 #undef IB_INPUT
 };

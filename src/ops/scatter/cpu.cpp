@@ -41,7 +41,20 @@ enum class Outcome : std::uint8_t { done, out_of_range, too_many_spills };
 template <class Key, int64_t (*Find)(const Key*, int64_t, Key)>
 void find_each(const ScatterJob& scatter, const void* keys, int count, int64_t* bins) {
   const auto* edges = static_cast<const Key*>(scatter.edges->handle);
-  for (int k = 0; k < count; ++k) bins[k] = Find(edges, scatter.bins, static_cast<const Key*>(keys)[k]);
+  const auto* key = static_cast<const Key*>(keys);
+  const int64_t last = scatter.bins - 1;
+  // Where bins are about equal, a key's distance from the first edge mostly names its bin.
+  const auto origin = static_cast<double>(edges[0]);
+  const double scale = static_cast<double>(scatter.bins) / (static_cast<double>(edges[last + 1]) - origin);
+  int k = 0;
+  for (int misses = 0; k < count && misses < 8 + k / 4; ++k) {
+    const double place = (static_cast<double>(key[k]) - origin) * scale;
+    const auto guess = static_cast<int64_t>(std::min(std::max(0.0, place), static_cast<double>(last)));
+    const bool is_hit = edges[guess] <= key[k] && key[k] < edges[guess + 1];
+    bins[k] = is_hit ? guess : Find(edges, scatter.bins, key[k]);
+    misses += int{!is_hit};
+  }
+  for (; k < count; ++k) bins[k] = Find(edges, scatter.bins, key[k]);
 }
 
 /// The bins of one block of keys, or -1 for those outside the edges.
@@ -120,7 +133,8 @@ class Scatterer {
     // Copies that shared a cache line would take turns at it.
     room_ = std::min(ceil_div(window_, 16) * 16, affordable);
     copies_ = std::clamp<int64_t>(std::min(affordable / room_, values_ / 2 / window_), 1, workers);
-    slices_ = workers / copies_;
+    // Each slice reads all values, which takes as long as adding to bins in the cache.
+    slices_ = window_ * bin_bytes <= cached_bytes && tuning.splits == 0 ? 1 : workers / copies_;
     scratch_ = pool.allocate(copies_ * room_ * bin_bytes);
   }
 
@@ -201,8 +215,12 @@ class Scatterer {
       if (scatter_.edges) {
         find_bins(scatter_, pass_.program.output_type(1), evaluator.last_output(), count, found.data());
       } else if (!are_all_below(bins, count, scatter_.bins)) {
-        outcome_ = Outcome::out_of_range;
-        return;
+        for (int k = 0; k < count; ++k) found[k] = bins[k] + (bins[k] < 0 && scatter_.wraps ? scatter_.bins : 0);
+        bins = found.data();
+        if (!are_all_below(bins, count, scatter_.bins)) {
+          outcome_ = Outcome::out_of_range;
+          return;
+        }
       }
       const int64_t upcoming = at + int64_t{2} * block_size;
       if (owns_all && is_cached) {
@@ -232,9 +250,11 @@ class Scatterer {
       const typename Bins::Table all = table(0);
       const int64_t end = std::min(width, (task + 1) * per_task);
       Spills spills;
-      for (int64_t bin = task * per_task; bin < end; ++bin) {
-        results[bin] = Bins::finish(all, bin, copies_, scatter_.to_odd, spills);
-      }
+      const auto finish_each = [&](int64_t copies, bool to_odd) __attribute__((always_inline)) {
+        for (int64_t bin = task * per_task; bin < end; ++bin) results[bin] = Bins::finish(all, bin, copies, to_odd, spills);
+      };
+      // With constants, the loop vectorises.
+      copies_ == 1 && !scatter_.to_odd ? finish_each(1, false) : finish_each(copies_, scatter_.to_odd);
       collect(spills);
     });
     if constexpr (can_spill) {

@@ -70,7 +70,7 @@ bool scatter_rows(const ScatterJob& job, Pipeline& pipeline) {
     LaunchPlan plan = thread_for_each(pipeline, args, count * args.width);
     plan.access = access;
     plan.depth = pipeline.depth(pass, of_pieces ? 8 : 4);
-    plan.resident = of_pieces ? 0 : std::clamp((pipeline.tuning().tiling > 0 ? 256 * pipeline.tuning().tiling : 1024) / plan.grid.group, 1, 16);
+    plan.resident = of_pieces ? 0 : std::clamp(1024 / plan.grid.group, 1, 16);
     Preamble preamble{fmt::format("{} {} ", of_pieces, targets), [&](SourceBuilder& source) {
                         accumulator.emit(source);
                         accumulator.emit_fixed_point(source, "");

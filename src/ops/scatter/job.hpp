@@ -32,6 +32,8 @@ struct ScatterJob {
   /// these `bins + 1` rising edges of the same type, and values with a key outside them are left out.
   BufferPtr edges;
   const ScatteredRows* rows = nullptr;
+  /// Whether negative bin numbers count from the end. For the CPU alone, where a program would take longer over that.
+  bool wraps = false;
   /// Whether it may also set `fault` for values that are too far apart in size for a faster method.
   bool may_give_up = false;
 

@@ -80,7 +80,7 @@ Work ScatterJob::work() const {
 }
 
 std::optional<Array> sum_into_bins(const Array& values, const Array& targets, const Shape& shape, BufferPtr edges,
-                                   const ScatteredRows* rows, bool are_in_range) {
+                                   const ScatteredRows* rows, BinNumbers numbers) {
   const Device& device = values.device();
   const DType dtype = working_type(values.dtype());
   const std::array roots{astype(values, dtype), targets};
@@ -88,7 +88,7 @@ std::optional<Array> sum_into_bins(const Array& values, const Array& targets, co
   rearrange(pass.layout, memory_order(pass.layout), pass.layout.rank, false);
   BufferPtr sums = allocate_for(device, shape, dtype);
   const BufferPtr fault = allocate_for(device, {}, DType::i64);
-  const bool is_checked = !edges && !are_in_range;
+  const bool is_checked = !edges && numbers != BinNumbers::in_range;
   ScatterJob job{.pass = pass,
                        .output = *sums,
                        .fault = *fault,
@@ -96,6 +96,7 @@ std::optional<Array> sum_into_bins(const Array& values, const Array& targets, co
                        .to_odd = is_half(values.dtype()),
                        .edges = std::move(edges),
                        .rows = rows,
+  .wraps = numbers == BinNumbers::wrapping,
   .may_give_up = is_checked && device.kind() != DeviceKind::cpu};
   device.backend().queue(job);
   while (is_checked && marks_fault(device, *fault, DType::i64)) {
@@ -110,7 +111,7 @@ Array sum_into_rows(const Array& values, const Array& rows, std::int64_t size) {
   shape[0] = size;
   if (values.size() == 0 || size == 0) return make_constant(values.device(), sum_type(values.dtype()), shape, 0);
   const std::optional<ScatteredRows> whole = as_whole_rows(values, rows, size);
-  return sum_into_bins(values, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr, true).value();
+  return sum_into_bins(values, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr, BinNumbers::in_range).value();
 }
 
 Array scatter_add(const Array& values, const Array& index, std::int64_t size) {
@@ -125,7 +126,8 @@ Array scatter_add(const Array& values, const Array& index, std::int64_t size) {
     return make_constant(values.device(), sum_type(values.dtype()), shape, 0);
   }
   const std::optional<ScatteredRows> whole = as_whole_rows(terms, rows, size);
-  const std::optional<Array> sums =
+  const bool wraps = shape.size() == 1 && is_signed_integer(index.dtype()) && index.device().kind() == DeviceKind::cpu;
+  const std::optional<Array> sums = wraps ? sum_into_bins(terms, astype(index, DType::i64), shape, nullptr, nullptr, BinNumbers::wrapping) :
       sum_into_bins(terms, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr);
   if (!sums) report_first_outside(index, size);
   return *sums;

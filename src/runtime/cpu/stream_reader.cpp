@@ -48,6 +48,7 @@ std::int64_t StreamReader::locate(std::int64_t index, PerAxis& coordinates) cons
 void StreamReader::gather(std::int64_t offset, int count, std::byte* out) const {
   const std::int64_t stride = stream_.strides[layout_.rank - 1];
   if (data_ == nullptr) {
+#pragma GCC unroll 8
     for (int i = 0; i < count; ++i) reinterpret_cast<std::int64_t*>(out)[i] = offset + i * stride;
     return;
   }

@@ -209,7 +209,7 @@ struct BoundedSums {
   }
 
   /// Returns whether any column `lacks_special`.
-  template <int Rows>
+  template <int Rows, bool Fresh>
   [[gnu::noinline]] static bool sum_columns(Lanes& state, const Tile& tile) {
     const T* x[Rows];
     const T* y[Rows];
@@ -228,15 +228,14 @@ struct BoundedSums {
       for (int row = 0; row < Rows; ++row) sums.add(x[row][column], y[Of == Kind::products ? row : 0][column]);
       lacking |= lacks_special(sums.products.high) ? 1 : 0;
       const State part = state_of(sums, y[0][column], Rows + 2);
-      store_state<R>(state, column, R::ib_merge(load_state<R>(state, column), part));
+      store_state<R>(state, column, Fresh ? part : R::ib_merge(load_state<R>(state, column), part));
     }
     return lacking != 0;
   }
 
   static bool add_tile(Lanes& state, const Tile& tile, bool fresh) {
     const int columns = tile.columns;
-    for (int k = 0; fresh && k < R::IB_FIELDS; ++k) __builtin_memset(state.field[k], 0, columns * sizeof(f64));
-    const auto sum_rows = tile.rows <= 3 ? sum_columns<3> : sum_columns<Tile::max_rows>;
+    const auto sum_rows = !fresh ? sum_columns<Tile::max_rows, false> : tile.rows <= 2 ? sum_columns<2, true> : tile.rows <= 4 ? sum_columns<4, true> : sum_columns<Tile::max_rows, true>;
     if (!sum_rows(state, tile)) return true;
     f64* __restrict special = field_of<f64>(state, R::IB_SPECIAL_FIELD);
     for (int row = 0; row < tile.rows; ++row) {

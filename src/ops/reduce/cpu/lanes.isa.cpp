@@ -36,7 +36,6 @@ struct LaneLoops {
   using Input = typename R::Input;
   using Result = typename R::IbResult;
   static constexpr bool is_exact = requires { R::IB_LIMBS; };
-  static constexpr bool is_dot = std::is_same_v<R, DotF32> || std::is_same_v<R, DotF64>;
   static_assert(R::IB_FIELDS <= Lanes::max_fields);
 
   IB_FN State load(const Lanes& lanes, int lane) {
@@ -85,9 +84,9 @@ struct LaneLoops {
   }
 
   /// With the goal's choices constant, the loop has no branches.
-  template <int Statistic, bool ToOdd = false>
+  template <int Statistic>
   static void finish_plain(const Lanes& state, int lanes, std::int64_t count, Result* __restrict out) {
-    for (int lane = 0; lane < lanes; ++lane) out[lane] = R::ib_finish(load(state, lane), {count, 0, Statistic, ToOdd, 0});
+    for (int lane = 0; lane < lanes; ++lane) out[lane] = R::ib_finish(load(state, lane), {count, 0, Statistic, 0, 0});
   }
 
   static bool finish(const Lanes& state, int lanes, const Goal& goal, void* results) {
@@ -98,10 +97,6 @@ struct LaneLoops {
         finish_plain<IB_STATISTIC_SUM>(state, lanes, goal.count, out);
       } else if (plain && goal.statistic == Statistic::mean) {
         finish_plain<IB_STATISTIC_MEAN>(state, lanes, goal.count, out);
-      } else if (is_dot && goal.statistic == Statistic::norm && !goal.distrust) {
-        if constexpr (is_dot) {
-          (goal.to_odd ? finish_plain<IB_STATISTIC_NORM, true> : finish_plain<IB_STATISTIC_NORM>)(state, lanes, goal.count, out);
-        }
       } else {
         for (int lane = 0; lane < lanes; ++lane) out[lane] = R::ib_finish(load(state, lane), goal_of_lane(goal, lane));
       }

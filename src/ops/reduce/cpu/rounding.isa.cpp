@@ -85,6 +85,57 @@ IB_FN Attempt<typename R::Input> round_variance(typename R::IbState state, Divis
   return {above, is_sure};
 }
 
+/// A variance or a norm from bounds on each step's error, so that a tie stays unsure. For f32, one f64 is enough.
+template <class R, int Statistic, bool ToOdd>
+IB_FN Attempt<f32> estimate(typename R::IbState state, Divisors by)
+  requires(sizeof(typename R::Input) == 4)
+{
+  f64 value = state.field[0];
+  f64 margin = 2 * state.field[1] + 0x1p-50 * value;
+  if constexpr (Statistic != IB_STATISTIC_NORM) {
+    const f64 sum = state.field[0] + state.field[1];
+    const f64 scaled = by.count * (state.field[3] + state.field[4]);
+    const f64 slack = by.count * state.field[5] + state.field[2] * (2 * ib_abs_f64(sum) + state.field[2]);
+    value = (scaled - sum * sum) * by.inverse;
+    margin = (2 * slack + 0x1p-49 * scaled) * by.inverse;
+  }
+  const auto round = [](f64 end) __attribute__((always_inline)) {
+    const f64 result = Statistic == IB_STATISTIC_VARIANCE ? end : ib_sqrt_f64(end);
+    return ToOdd ? ib_odd_from_f64(result) : static_cast<f32>(result);
+  };
+  const f32 above = round(value + margin);
+  return {above, round(value - margin) == above};
+}
+
+template <class R, int Statistic, bool ToOdd>
+IB_FN Attempt<f64> estimate(typename R::IbState state, Divisors by)
+  requires(sizeof(typename R::Input) == 8)
+{
+  IbBall_f64 value = R::ib_total(state, 0);
+  if constexpr (Statistic != IB_STATISTIC_NORM) {
+    const IbBall_f64 sum = value;
+    const IbBall_f64 squares = R::ib_total(state, R::IB_SUM_FIELDS);
+    const f64 scaled = by.count * squares.hi;
+    const f64 square = sum.hi * sum.hi;
+    const f64 high = scaled - square;
+    const f64 errors = ib_fma_f64(by.count, squares.hi, -scaled) - ib_fma_f64(sum.hi, sum.hi, -square);
+    const f64 low = ((scaled - high) - square) + ib_fma_f64(by.count, squares.lo, ib_fma_f64(-2 * sum.hi, sum.lo, errors));
+    const f64 slack = by.count * squares.slack + sum.slack * (2 * ib_abs_f64(sum.hi) + sum.slack) + 0x1p-100 * scaled;
+    const f64 quotient = high * by.inverse;
+    value = ib_ball_f64(quotient, (ib_fma_f64(-quotient, by.product, high) + low) * by.inverse,
+                        (slack + (slack + scaled != 0 ? underflow_bound : 0)) * by.inverse);
+  }
+  if constexpr (Statistic != IB_STATISTIC_VARIANCE) {
+    value = ib_ball_tidy_f64(value);
+    const f64 root = ib_sqrt_f64(value.hi);
+    const f64 inverse = 1 / (root == 0 ? 1 : root);
+    value = ib_ball_f64(root, (ib_fma_f64(-root, root, value.hi) + value.lo) * 0.5 * inverse,
+                        (value.slack + (value.slack + root != 0 ? underflow_bound : 0)) * inverse + 0x1p-100 * root);
+  }
+  const f64 above = value.hi + (value.lo + 2 * value.slack);
+  return {above, value.hi + (value.lo - 2 * value.slack) == above};
+}
+
 IB_FN u32 marked(Attempt<f32> attempt) { return attempt.is_sure ? ib_bits_f32(attempt.result) : IB_UNSURE_BITS_f32; }
 IB_FN u64 marked(Attempt<f64> attempt) { return attempt.is_sure ? ib_bits_f64(attempt.result) : IB_UNSURE_BITS_f64; }
 
@@ -105,19 +156,27 @@ bool round_lanes(const Lanes& state, int lanes, const Goal& goal, void* results)
   return unsure != 0;
 }
 
-template <class Sum, class Moments, bool ToOdd>
+/// Ties are common among data of few bits alone.
+template <class R, int Statistic, bool ToOdd>
+bool round_moments(const Lanes& state, int lanes, const Goal& goal, void* results) {
+  return round_lanes<R, estimate<R, Statistic, ToOdd>>(state, lanes, goal, results) &&
+         round_lanes<R, round_variance<R, Statistic == IB_STATISTIC_DEVIATION, ToOdd>>(state, lanes, goal, results);
+}
+
+template <class Sum, class Dot, class Moments, bool ToOdd>
 consteval void enter(RoundingLoops::Loop* by_statistic) {
   by_statistic[IB_STATISTIC_SUM] = round_lanes<Sum, round_sum<false, ToOdd>>;
   by_statistic[IB_STATISTIC_MEAN] = round_lanes<Sum, round_sum<true, ToOdd>>;
-  by_statistic[IB_STATISTIC_VARIANCE] = round_lanes<Moments, round_variance<Moments, false, ToOdd>>;
-  by_statistic[IB_STATISTIC_DEVIATION] = round_lanes<Moments, round_variance<Moments, true, ToOdd>>;
+  by_statistic[IB_STATISTIC_NORM] = round_lanes<Dot, estimate<Dot, IB_STATISTIC_NORM, ToOdd>>;
+  by_statistic[IB_STATISTIC_VARIANCE] = round_moments<Moments, IB_STATISTIC_VARIANCE, ToOdd>;
+  by_statistic[IB_STATISTIC_DEVIATION] = round_moments<Moments, IB_STATISTIC_DEVIATION, ToOdd>;
 }
 
 consteval RoundingLoops make_loops() {
   RoundingLoops loops{};
-  enter<SumF32, MomentsF32, false>(loops.of[0]);
-  enter<SumF32, MomentsF32, true>(loops.of[1]);
-  enter<SumF64, MomentsF64, false>(loops.of[2]);
+  enter<SumF32, DotF32, MomentsF32, false>(loops.of[0]);
+  enter<SumF32, DotF32, MomentsF32, true>(loops.of[1]);
+  enter<SumF64, DotF64, MomentsF64, false>(loops.of[2]);
   return loops;
 }
 

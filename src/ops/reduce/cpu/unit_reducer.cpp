@@ -248,7 +248,7 @@ bool UnitReducer::finish(const Arrangement::Unit& unit, const Lanes& state) {
   if (shortcuts_.round == nullptr) return loops_.finish(state, unit.columns, goal, results);
   if (!shortcuts_.round(state, unit.columns, goal, results)) return false;
   // The dialect finishes plain sums and means in vectors, and all else one lane at a time.
-  if (!job_.reduction.reducer.has_moments() && !goal.to_odd) return loops_.finish(state, unit.columns, goal, results);
+  if (goal.statistic <= Statistic::mean && !goal.to_odd) return loops_.finish(state, unit.columns, goal, results);
 
   std::array<int, block_size> unsure;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   int count = 0;

@@ -18,15 +18,6 @@ typedef struct {
 #define IB_IS_FLOAT_f32 1
 #define IB_IS_FLOAT_f64 1
 
-// The error of the product of a and b, which have errors of their own.
-IB_FN IB_T IB(ib_product_error_)(IB_T a, IB_T a_error, IB_T b, IB_T b_error) {
-#if IB(IB_IS_FLOAT_)
-  return IB(ib_fma_)(a, b_error, IB(ib_fma_)(b, a_error, IB(ib_fma_)(a, b, -(a * b))));
-#else
-  return a * b_error + b * a_error;
-#endif
-}
-
 typedef struct {
   IB_T value;
   IB_T error;
@@ -36,7 +27,7 @@ typedef struct {
 IB_FN IB(IbProduct_) IB(ib_corrected_)(IB_T value, IB_T error) {
 #if IB(IB_IS_FLOAT_)
   // A zero keeps its sign, and an error that is not finite belongs to a product that is not.
-  const bool is_corrected = (value != 0) & (IB(ib_isfinite_)(value + error) != 0);
+  const bool is_corrected = (value != 0) & (IB(ib_abs_)(value + error) < IB(ib_infinity_)());
   const IB_T corrected = is_corrected ? value + error : value;
   error = is_corrected ? error - (corrected - value) : 0;
   value = IB(ib_canonical_)(corrected);
@@ -68,8 +59,13 @@ IB_FN void IB(ib_multiply_runs_)(i64 item, IB_GLOBAL IB_T* out, IB_GLOBAL const 
     IB_UNROLL
     for (i32 k = 0; k < 8; ++k) {
       if (k >= 8 >> level) continue;
-      error[k] = IB(ib_product_error_)(factor[2 * k], error[2 * k], factor[2 * k + 1], error[2 * k + 1]);
-      factor[k] = factor[2 * k] * factor[2 * k + 1];
+      const IB_T a = factor[2 * k];
+      const IB_T b = factor[2 * k + 1];
+      factor[k] = a * b;
+#if IB(IB_IS_FLOAT_)
+      const IB_T own_error = IB(ib_fma_)(a, b, -factor[k]);
+      error[k] = IB(ib_fma_)(a, error[2 * k + 1], IB(ib_fma_)(b, error[2 * k], own_error));
+#endif
     }
   }
   const IB(IbProduct_) product = IB(ib_corrected_)(factor[0], error[0]);

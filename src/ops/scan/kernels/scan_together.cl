@@ -22,7 +22,8 @@ IB_FN IbRunSum ib_sum_run(IB_LOCAL const IB_INPUT* run) {
   IB_UNROLL
   for (i32 k = 0; k < IB_RUN; ++k) sum.survey = ib_survey_add(sum.survey, run[k]);
   if (ib_adds_exactly(sum.survey, sum.survey.magnitude) != 0) {
-    sum.total.field[0] = sum.survey.sum;
+    sum.total.field[0] = sum.survey.sum.high;
+    sum.total.field[1] = sum.survey.sum.low;
     return sum;
   }
   IB_NO_UNROLL
