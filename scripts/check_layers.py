@@ -22,7 +22,7 @@ LAYERS: dict[str, set[str]] = {
     "runtime/exchange": {"ops/index", "runtime/vendor"},
     "runtime/native": {"io", "runtime/exchange", "ops/random", "ops/scatter"},
     "runtime/profile": {"io", "runtime/devices"},
-    "ops/random": {"ops/index"},
+    "ops/random": {"ops/sort"},
     "ops/scan": {"ops/reduce"},
     "ops/scatter": {"ops/scan", "ops/index"},
     "ops/sort": {"ops/reduce", "ops/index"},

@@ -57,29 +57,35 @@ struct IbAnyPointer {
 };
 #define IB_AS_WANTED(pointer) (IbAnyPointer{pointer})
 
-// The threads of a warp can swap values without local memory. All of them must call each of these.
+// The threads that can swap values without local memory. All of them must call a shuffle.
 #define IB_SHUFFLE_WIDTH 32
 #define IB_WHOLE_WARP (0xffffffffU >> (IB_GROUP < 32 ? 32 - IB_GROUP : 0))
-#define IB_SHUFFLE(name, instruction)                                           \
-  template <class T>                                                            \
-  IB_FN T name(T value, i32 distance) {                                         \
-    u32 words[(sizeof(T) + 3) / 4] = {};                                        \
-    memcpy(words, &value, sizeof value);                                        \
-    IB_UNROLL                                                                   \
-    for (u32 & word : words) word = instruction(IB_WHOLE_WARP, word, distance); \
-    memcpy(&value, words, sizeof value);                                        \
-    return value;                                                               \
+enum class IbPartner { above, below, across };
+template <IbPartner Partner, class T>
+IB_FN T ib_shuffle(T value, i32 distance) {
+  constexpr int count = (sizeof(T) + 3) / 4;
+  u32 words[count] = {};
+  memcpy(words, &value, sizeof value);
+  // A range-based loop would leave the words in memory.
+  IB_UNROLL
+  for (int k = 0; k < count; ++k) {
+    words[k] = Partner == IbPartner::below   ? __shfl_up_sync(IB_WHOLE_WARP, words[k], distance)
+               : Partner == IbPartner::above ? __shfl_down_sync(IB_WHOLE_WARP, words[k], distance)
+                                             : __shfl_xor_sync(IB_WHOLE_WARP, words[k], distance);
   }
-IB_SHUFFLE(ib_shuffle_down, __shfl_down_sync)
-IB_SHUFFLE(ib_shuffle_up, __shfl_up_sync)
-IB_SHUFFLE(ib_shuffle_xor, __shfl_xor_sync)
-// A bit for each thread that is marked.
-IB_FN u32 ib_marks_in_warp(bool is_marked) { return __ballot_sync(IB_WHOLE_WARP, is_marked); }
+  memcpy(&value, words, sizeof value);
+  return value;
+}
+#define ib_shuffle_up ib_shuffle<IbPartner::below>
+#define ib_shuffle_down ib_shuffle<IbPartner::above>
+#define ib_shuffle_xor ib_shuffle<IbPartner::across>
+IB_FN bool ib_any_in_warp(bool holds) { return __any_sync(IB_WHOLE_WARP, holds) != 0; }
 
-// Atomic updates of an i32 or an i64. Each gives the old value.
+// Atomic updates of an i32, an i64 or an f64. Each gives the old value.
 #define IB_FETCH_OR_32(at, x) atomicOr(at, x)
 #define IB_FETCH_ADD_32(at, x) atomicAdd(at, x)
 #define IB_FETCH_ADD_64(at, x) ((i64)atomicAdd((u64*)(at), (u64)(x)))
+#define IB_FETCH_ADD_F64(at, x) atomicAdd(at, x)
 #define IB_FETCH_MAX_32(at, x) atomicMax(at, x)
 // These two are for a u64. A peek may see a value that another thread has just replaced.
 #define IB_EXCHANGE_IF_64(at, expected, x) atomicCAS(at, (u64)(expected), x)
@@ -108,6 +114,15 @@ IB_FN f32 ib_floor_f32(f32 x) { return floorf(x); }
 IB_FN f32 ib_ceil_f32(f32 x) { return ceilf(x); }
 IB_FN f32 ib_round_f32(f32 x) { return rintf(x); }
 
+// The steps of sqrtf without its branch, for 0 and for finite values from 2^-100 on.
+#define IB_HAS_MODERATE_SQRT
+IB_FN f32 ib_moderate_sqrt_f32(f32 x) {
+  f32 inverse;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(fmaxf(x, 0x1p-100f)));
+  const f32 root = x * inverse;
+  return fmaf(fmaf(-root, root, x), 0.5f * inverse, root);
+}
+
 // Single instructions that differ from the dialect's own functions in the bits of a NaN alone.
 #define IB_HAS_NATIVE_F16
 IB_FN f32 ib_native_from_f16(u16 x) {
@@ -115,7 +130,20 @@ IB_FN f32 ib_native_from_f16(u16 x) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x));
   return wide;
 }
+// Narrowing gives 0x7fff for any NaN.
+IB_FN i16 ib_native_to_f16(f32 x) {
+  i16 narrow;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow) : "f"(x));
+  return narrow;
+}
 #if __CUDA_ARCH__ >= 800
+#define IB_HAS_NATIVE_BF16
+IB_FN i16 ib_native_to_bf16(f32 x) {
+  u32 narrow;
+  // The cast of a pair is the faster instruction.
+  asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(narrow) : "f"(x));
+  return (i16)((i32)narrow >> 16);
+}
 #define IB_HAS_NATIVE_EXTREMES
 IB_FN f32 ib_native_maximum_f32(f32 a, f32 b) {
   asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

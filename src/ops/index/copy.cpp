@@ -122,7 +122,8 @@ void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& stri
   source.device().backend().submit(JobOf(MoveJob{{&move, 1}}));
 }
 
-void copy_side_by_side(const Recipe& place, std::size_t axis, DType dtype, std::span<const Array> sources) {
+void copy_one_after_another(const Recipe& place, DType dtype, std::span<const Array> sources,
+                            const std::function<std::int64_t(const Array&)>& advance) {
   Stream to = stream_of(place.offset, place.strides);
   std::vector<Move> moves;
   std::vector<BufferPtr> inputs;
@@ -138,7 +139,7 @@ void copy_side_by_side(const Recipe& place, std::size_t axis, DType dtype, std::
       // At once, so that its values need not be kept beside the others'.
       copy_into(place.buffer, to.offset, place.strides, astype(source, dtype));
     }
-    to.offset += source.shape()[axis] * place.strides[axis];
+    to.offset += advance(source);
   }
   if (!moves.empty()) sources[0].device().backend().submit(JobOf(MoveJob{moves}));
 }

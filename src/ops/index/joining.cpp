@@ -31,7 +31,8 @@ Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_
     check_shape(caller, shape);
   }
   Recipe place{.op = Op::load, .buffer = allocate_for(device, shape, dtype), .strides = row_major_strides(shape)};
-  copy_side_by_side(place, axis, dtype, arrays);
+  copy_one_after_another(place, dtype, arrays,
+                         [&](const Array& array) { return array.shape()[axis] * place.strides[axis]; });
   return with_labels_of(arrays[0], make_array(device, dtype, std::move(shape), std::move(place)));
 }
 
@@ -133,18 +134,25 @@ Array stack(const std::vector<Array>& arrays, int axis) {
   }
   const int place = axis < 0 ? axis + rank : axis;
   Shape shape = arrays[0].shape();
-  shape.insert(shape.begin() + place, 1);
+  shape.insert(shape.begin() + place, std::ssize(arrays));
   check_shape("stack", shape);
-  std::vector<Array> parts;
-  parts.reserve(arrays.size());
-  for (const Array& array : arrays) {
-    if (array.shape() != arrays[0].shape()) {
-      throw ShapeError(fmt::format("stack: array {} has shape {}, but array 0 has {}", parts.size(),
-                                   shape_text(array.shape()), shape_text(arrays[0].shape())));
+  DType dtype = arrays[0].dtype();
+  for (std::size_t k = 0; k < arrays.size(); ++k) {
+    if (arrays[k].shape() != arrays[0].shape()) {
+      throw ShapeError(fmt::format("stack: array {} has shape {}, but array 0 has {}", k, shape_text(arrays[k].shape()),
+                                   shape_text(arrays[0].shape())));
     }
-    parts.push_back(reshape(array, shape));
+    check_same_device("stack", arrays[0], arrays[k]);
+    dtype = promote_types(dtype, arrays[k].dtype());
   }
-  return join("stack", parts, place);
+  const BufferPtr result = allocate_for(arrays[0].device(), shape, dtype);
+  const Strides strides = row_major_strides(shape);
+  const std::int64_t apart = strides[place];
+  std::vector<std::int64_t> others(strides.begin(), strides.end());
+  others.erase(others.begin() + place);
+  copy_one_after_another({.op = Op::load, .buffer = result, .strides = Strides(others)}, dtype, arrays,
+                         [&](const Array& /*array*/) { return apart; });
+  return make_dense(arrays[0].device(), dtype, shape, result);
 }
 
 Array roll(const Array& array, std::int64_t shift, std::optional<int> axis) {

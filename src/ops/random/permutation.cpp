@@ -1,14 +1,13 @@
 #include "core/rows.hpp"
 #include "isobit/error.hpp"
 #include "isobit/random.hpp"
-#include "isobit/sorting.hpp"
-#include "ops/index/copy.hpp"
+#include "ops/sort/job.hpp"
 
 namespace isobit {
 
 Array permutation(Key key, std::int64_t count, const Device& device) {
   check_shape("permutation", {count});
-  return argsort(random_bits(key, {count}, DType::u64, device));
+  return argsort_of_random(random_bits(key, {count}, DType::u64, device));
 }
 
 Array permutation(Key key, const Array& array) {

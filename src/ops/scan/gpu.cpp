@@ -1,10 +1,12 @@
-// Sums each segment of a line, turns the sums into offsets, and scans each segment from its offset. No group waits for
-// another.
+// Sums each segment of a line, turns the sums into offsets, and scans each segment from its offset. Where groups can
+// read each other's words, one launch does all three.
 
 #include <algorithm>
 
 #include "base/dtype_traits.hpp"
 #include "ops/reduce/gpu/accumulator.hpp"
+#include "ops/reduce/gpu/planner.hpp"
+#include "ops/reduce/gpu/zeros.hpp"
 #include "ops/scan/job.hpp"
 #include "runtime/gpu/pipeline.hpp"
 
@@ -115,8 +117,13 @@ class ScanBuilder {
                   cost);
   }
 
-  static void emit_helpers(SourceBuilder& source) {
+  static void emit_segments(SourceBuilder& source) {
+    source.include("dialect/elements.h");
     source.include("ops/scan/kernels/scan_segments.h");
+  }
+
+  static void emit_helpers(SourceBuilder& source) {
+    emit_segments(source);
     source.include("ops/scan/kernels/group_scan.h");
     source.include("ops/scan/kernels/scan_result.h");
   }
@@ -139,6 +146,7 @@ class ScanBuilder {
     LaunchPlan plan = plan_segments(true, pipeline_.group_size(128), pipeline_.groups_to_fill(8), shortest_segment,
                                     certified_effort());
     plan.depth = pipeline_.depth(pass_, 4);
+    plan.grid.x = pipeline_.looping_groups(tiles_of(plan));
     MemoryHandle offsets = add_segment_sums(plan);
     pipeline_.add("ops/scan/kernels/scan_alone.cl", plan, &pass_, preamble(accumulator_, "", emit_helpers),
                   {offsets, output_, flag_}, pipeline_.main_cost(plan.effort, tiles_of(plan)));
@@ -148,25 +156,36 @@ class ScanBuilder {
     const Tuning& tuning = pipeline_.tuning();
     const auto item_bytes = static_cast<int>(item_size(dtype_));
     const int longest_run = tuning.vector > 0 ? tuning.vector : 128 / item_bytes;
-    const int group =
-        pipeline_.planner().fitting_group(pass_.layout.reduced_count() < int64_t{128} * longest_run ? 32 : 128,
-                                          int64_t{longest_run + 1} * item_bytes + accumulator_.state_bytes());
+    const int64_t steps = pass_.layout.reduced_count();
+    const int64_t groups = pipeline_.groups_to_fill(32);
+    const bool chained = ReducePlanner(pipeline_.planner()).joins_stages() && pipeline_.traits().has_device_fence &&
+                         tuning.splits == 0 && 2 * pass_.layout.output_count() <= groups &&
+                         steps > int64_t{512} * longest_run;
+    const int usual_group = chained ? 256 : steps < int64_t{128} * longest_run ? 32 : 128;
+    const int group = pipeline_.planner().fitting_group(
+        usual_group, int64_t{longest_run + 1} * item_bytes + accumulator_.state_bytes());
     const int run = std::min(longest_run, group);
-    LaunchPlan plan =
-        plan_segments(false, group, pipeline_.groups_to_fill(32), int64_t{group} * run, certified_effort());
-    plan.depth = std::min(pipeline_.depth(pass_, 64 / item_bytes), run);
-    plan.resident = std::clamp(768 / group, 1, 16);
-    MemoryHandle offsets = add_segment_sums(plan);
+    // With a group for each element, segments are as short as they may be.
+    LaunchPlan plan = plan_segments(false, group, chained ? pass_.layout.count(0, pass_.layout.rank) : groups,
+                                    int64_t{group} * run, certified_effort());
+    // A group waits for memory once for each tile, if its program is a plain load.
+    const bool is_load = pass_.program.instructions.size() == 1 && tuning.unroll == 0;
+    plan.depth = is_load ? run : std::min(pipeline_.depth(pass_, 64 / item_bytes), run);
+    plan.resident = std::clamp((tuning.tiling > 0 ? 256 * tuning.tiling : 1280) / group, 1, 16);
+    MemoryHandle offsets = chained ? add_zeros(pipeline_, 1 + plan.args.tiles * accumulator_.state_bytes() / 2)
+                                   : add_segment_sums(plan);
 
     const bool estimate =
-        dtype_ == DType::f32 && !accumulator_.works_in_f32() && !scan_.to_odd && tuning.integer_path == 0;
+        is_float(dtype_) && !accumulator_.works_in_f32() && !scan_.to_odd && tuning.integer_path == 0;
     const auto emit = [&](SourceBuilder& source) {
       emit_helpers(source);
       source.define("IB_RUN", run);
       source.define("IB_ESTIMATE", estimate);
       if (estimate) source.include("ops/scan/kernels/prefix_estimate.h");
+      source.define("IB_CHAINED", chained);
+      if (chained) source.include("ops/scan/kernels/chain.h");
     };
-    pipeline_.add("ops/scan/kernels/scan_together.cl", plan, &pass_, preamble(accumulator_, std::to_string(run), emit),
+    pipeline_.add("ops/scan/kernels/scan_together.cl", plan, &pass_, preamble(accumulator_, fmt::format("{} {}", run, chained), emit),
                   {offsets, output_, flag_}, pipeline_.main_cost(plan.effort, tiles_of(plan)));
   }
 
@@ -182,7 +201,7 @@ class ScanBuilder {
         accumulator_.emit_fixed_point(source);
         source.define("IB_TOTALS", totals);
         source.include("ops/scan/kernels/fixed_prefix.h");
-        source.include("ops/scan/kernels/scan_segments.h");
+        emit_segments(source);
       };
       pipeline_.add("ops/scan/kernels/scan_redo.cl", plan, &pass_, preamble(accumulator_, totals ? "totals" : "", emit),
                     {offsets, output_, flag_},

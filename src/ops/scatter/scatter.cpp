@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "core/evaluate.hpp"
 #include "core/fusion.hpp"
@@ -62,7 +63,7 @@ Array element_targets(const Array& rows, const Shape& shape) {
 std::optional<ScatteredRows> as_whole_rows(const Array& values, const Array& rows, std::int64_t size) {
   // A shorter row does not repay its calls.
   const std::int64_t width = values.size() / rows.size();
-  if (width < 16 || !is_float(values.dtype()) || values.device().kind() != DeviceKind::cpu) return std::nullopt;
+  if (width < (values.device().kind() == DeviceKind::cpu ? 16 : 4) || !is_float(values.dtype())) return std::nullopt;
   if (!ScatteredRows::fit(rows.size(), size, Tuning{})) return std::nullopt;
   const Array terms = astype(values, working_type(values.dtype()));
   Pass pass = fuse({&terms, 1}, values.shape(), Outputs::reduced);
@@ -79,7 +80,7 @@ Work ScatterJob::work() const {
 }
 
 std::optional<Array> sum_into_bins(const Array& values, const Array& targets, const Shape& shape, BufferPtr edges,
-                                   const ScatteredRows* rows, bool are_in_range) {
+                                   const ScatteredRows* rows, BinNumbers numbers) {
   const Device& device = values.device();
   const DType dtype = working_type(values.dtype());
   const std::array roots{astype(values, dtype), targets};
@@ -87,15 +88,21 @@ std::optional<Array> sum_into_bins(const Array& values, const Array& targets, co
   rearrange(pass.layout, memory_order(pass.layout), pass.layout.rank, false);
   BufferPtr sums = allocate_for(device, shape, dtype);
   const BufferPtr fault = allocate_for(device, {}, DType::i64);
-  const ScatterJob job{.pass = pass,
+  const bool is_checked = !edges && numbers != BinNumbers::in_range;
+  ScatterJob job{.pass = pass,
                        .output = *sums,
                        .fault = *fault,
                        .bins = element_count(shape),
                        .to_odd = is_half(values.dtype()),
                        .edges = std::move(edges),
-                       .rows = rows};
+                       .rows = rows,
+  .wraps = numbers == BinNumbers::wrapping,
+  .may_give_up = is_checked && device.kind() != DeviceKind::cpu};
   device.backend().queue(job);
-  if (!job.edges && !are_in_range && marks_fault(device, *fault, DType::i64)) return std::nullopt;
+  while (is_checked && marks_fault(device, *fault, DType::i64)) {
+    if (!std::exchange(job.may_give_up, false)) return std::nullopt;
+    device.backend().queue(job);
+  }
   return astype(make_dense(device, dtype, shape, std::move(sums)), sum_type(values.dtype()));
 }
 
@@ -104,7 +111,7 @@ Array sum_into_rows(const Array& values, const Array& rows, std::int64_t size) {
   shape[0] = size;
   if (values.size() == 0 || size == 0) return make_constant(values.device(), sum_type(values.dtype()), shape, 0);
   const std::optional<ScatteredRows> whole = as_whole_rows(values, rows, size);
-  return sum_into_bins(values, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr, true).value();
+  return sum_into_bins(values, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr, BinNumbers::in_range).value();
 }
 
 Array scatter_add(const Array& values, const Array& index, std::int64_t size) {
@@ -119,7 +126,8 @@ Array scatter_add(const Array& values, const Array& index, std::int64_t size) {
     return make_constant(values.device(), sum_type(values.dtype()), shape, 0);
   }
   const std::optional<ScatteredRows> whole = as_whole_rows(terms, rows, size);
-  const std::optional<Array> sums =
+  const bool wraps = shape.size() == 1 && is_signed_integer(index.dtype()) && index.device().kind() == DeviceKind::cpu;
+  const std::optional<Array> sums = wraps ? sum_into_bins(terms, astype(index, DType::i64), shape, nullptr, nullptr, BinNumbers::wrapping) :
       sum_into_bins(terms, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr);
   if (!sums) report_first_outside(index, size);
   return *sums;

@@ -6,6 +6,7 @@
 
 #include "core/item_kernel.hpp"
 #include "isobit/error.hpp"
+#include "ops/reduce/gpu/zeros.hpp"
 #include "ops/sort/job.hpp"
 #include "runtime/gpu/pipeline.hpp"
 
@@ -13,9 +14,7 @@ namespace isobit {
 
 namespace items {
 #include "ops/sort/kernels/arguments.h"
-#include "ops/sort/kernels/clear_counts.h"
 }  // namespace items
-IB_GPU_ITEM_KERNEL(clear_counts, IbClearArgs, "ops/sort")
 
 namespace {
 
@@ -142,7 +141,7 @@ class GpuSorter {
   }
 
   void add_radix_sort() {
-    const int64_t passes = job_.pivots != nullptr ? 1 : bytes_;
+    const int64_t passes = job_.pivots != nullptr ? 1 : bytes_ - job_.ordered_bytes;
     // Such elements and their positions together would take over twice the input.
     gathers_ = job_.gives_positions && passes == 2;
     const std::array<Place, 2> places = places_between_passes(passes);
@@ -150,14 +149,11 @@ class GpuSorter {
     MemoryHandle counts = pipeline_.scratch(units * 256 * 4);
     MemoryHandle bands = counts;
     const int64_t band_counts = args_.lines * ceil_div(args_.parts, IB_PARTS_IN_BAND) * 256;
-    if (args_.parts > IB_PARTS_IN_BAND) {
-      bands = pipeline_.scratch(passes * band_counts * 4);
-      items::clear_counts.add(pipeline_, {.count = passes * band_counts, .buffers = {bands}, .step = "clear"}, {});
-    }
+    if (args_.parts > IB_PARTS_IN_BAND) bands = gpu::add_zeros(pipeline_, passes * band_counts / 2);
     Place from{job_.in.handle, counts, -1};
     for (int64_t pass = 0; pass < passes; ++pass) {
       const Place to = pass + 1 < passes ? places[pass % 2] : Place{job_.out.handle, job_.out.handle, -1};
-      args_.shift = 8 * pass;
+      args_.shift = 8 * (job_.ordered_bytes + pass);
       args_.bands_offset = pass * band_counts;
       args_.read_positions = from.offset;
       args_.written_positions = to.offset;

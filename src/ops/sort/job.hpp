@@ -23,6 +23,8 @@ struct Ranks {
   /// If set, an element for each line. The only order is then: less than it, equal, and greater, or the reverse.
   const Buffer* pivots = nullptr;
   bool greater_first = false;
+  /// An even number of low bytes by which the elements are in order already.
+  std::int64_t ordered_bytes = 0;
 };
 
 /// Sorts each line of a row-major array that is not empty.
@@ -42,6 +44,9 @@ struct SortJob : Ranks {
   void run(const cpu::Context& context) const;
   void add(gpu::Pipeline& pipeline) const;
 };
+
+/// `argsort` of a vector of u64 whose high halves are seldom equal.
+Array argsort_of_random(const Array& words);
 
 /// Queues that job. The result has `ranks.count` places along the axis.
 Array ranked(const Array& array, std::size_t axis, const Ranks& ranks);

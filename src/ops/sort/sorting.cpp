@@ -19,8 +19,10 @@
 namespace isobit {
 
 namespace items {
+#include "ops/sort/kernels/order_ties.h"
 #include "ops/sort/kernels/search_sorted.h"
 }  // namespace items
+IB_ITEM_KERNEL(order_ties, IbTiesArgs, "ops/sort")
 IB_ITEM_KERNEL(search_sorted, IbSearchArgs, "ops/sort")
 
 KeyBits key_bits(DType dtype) {
@@ -74,6 +76,20 @@ Array argsort(const Array& array, std::optional<int> axis, bool descending) {
   }
   if (array.size() == 0) return zeros(shape, DType::i64, array.device());
   return ranked(input.array, input.axis, {.first = 0, .count = shape[input.axis], .gives_positions = true});
+}
+
+Array argsort_of_random(const Array& words) {
+  const Device& device = words.device();
+  const std::int64_t length = words.size();
+  if (length < 1 << 13 || length >> 32 != 0) return argsort(words);
+  const BufferPtr whole = dense_buffer(words);
+  const Array marked = make_dense(device, DType::u64, {length}, whole) >> 32 << 32 |
+                       astype(make_positions(device, {length}), DType::u64);
+  const BufferPtr sorted = dense_buffer(ranked(marked, 0, {.first = 0, .count = length, .ordered_bytes = 4}));
+  const BufferPtr positions = allocate_for(device, {length}, DType::i64);
+  items::order_ties(device, {.count = length, .buffers = {positions, sorted, whole}, .bytes = 16 * as_double(length)},
+                    {length});
+  return make_dense(device, DType::i64, {length}, positions);
 }
 
 Array searchsorted(const Array& sorted, const Array& values, Side side) {

@@ -39,7 +39,6 @@ void LaunchPlan::emit(SourceBuilder& source) const {
   source.define("IB_JOINS", joins);
   source.define("IB_LIMB_SETS", columns);
   source.define("IB_ITEM_OUTPUTS", across ? access.vector : 1);
-  if (drops_nan_bits) source.define("IB_DROPS_NAN_BITS", true);
   if (spares_arithmetic) source.define("IB_SPARES_ARITHMETIC", true);
 }
 
@@ -88,10 +87,14 @@ LaunchPlan Planner::map(const Pass& pass) const {
   plan.access = choose_access(whole, axis, is_large ? dividing : max_vector, static_cast<int>(widest));
   plan.args.count = pass.layout.output_count() % plan.access.vector;
   plan.depth = depth_for(pass, plan.access, 16);
+  // What a thread spends on its start and on constants shows where there is no memory to wait for.
+  const bool is_generated = bytes_per_element(pass.layout) == 0 && pass.program.cost() <= 64 && traits_.info.is_gpu &&
+                            pass.layout.output_count() >= 1 << 24;
+  if (is_generated) plan.depth = static_cast<int>(chosen_or(tuning_.unroll, 4));
   plan.grid.group = group_size();
   plan.args.items = pass.layout.output_count() / plan.access.vector;
   plan.args.tiles = ceil_div(plan.args.items, int64_t{plan.grid.group} * plan.depth);
-  plan.grid.x = looping_groups(plan.args.tiles);
+  plan.grid.x = is_generated ? std::min(plan.args.tiles, resident_groups(64)) : looping_groups(plan.args.tiles);
   if (budget_.is_set()) {
     const auto stored = static_cast<double>(widest * pass.program.outputs.size());
     plan.effort =

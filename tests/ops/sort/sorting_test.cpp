@@ -279,6 +279,14 @@ TEST_P(Sorting, APermutationSortsRandomWords) {
   EXPECT_ERROR(permutation(key, zeros({}, DType::i8, device())), ShapeError, "at least one axis");
 }
 
+TEST_P(Sorting, APermutationOrdersWordsWhoseHighHalvesTie) {
+  constexpr std::int64_t count = 400'000;
+  const Array words = random_bits(Key(5), {count}, DType::u64, Device::cpu());
+  const Array halves = sort(words) >> 32;
+  ASSERT_TRUE(any(halves == roll(halves, 1)).item<bool>());
+  EXPECT_EQ(digest(permutation(Key(5), count, device())), digest(argsort(words)));
+}
+
 TEST(Permutations, AreEquallyLikely) {
   std::map<Integers, int> counts;
   for (const Key key : Key(1).split(4800)) ++counts[permutation(key, 4, Device::cpu()).to_vector<std::int64_t>()];
