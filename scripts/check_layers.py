@@ -27,7 +27,7 @@ LAYERS: dict[str, set[str]] = {
     "ops/scatter": {"ops/scan", "ops/index"},
     "ops/sort": {"ops/reduce", "ops/index"},
     "ops/linalg": {"ops/matmul"},
-    "ops/layers": {"ops/scatter"},
+    "ops/layers": {"ops/scatter", "ops/matmul"},
     "io": {"core"},
     "csv": {"io"},
     "table": {"csv", "ops/reduce"},

@@ -256,6 +256,38 @@ def test_padding_and_other_queries_change_no_bit_of_attention(dtype, length):
     assert not ib.any(nn.attention(q[:, :2], k, v, np.zeros(length + 12, bool)))
 
 
+@pytest.mark.parametrize("device", device_names())
+@pytest.mark.parametrize(
+    ("dtype", "rule", "length", "window"),
+    [
+        ("bfloat16", "sm90", 90, 37),
+        ("float16", "sm80", 90, 37),
+        ("float16", "fma", 4120, 50),
+        ("float32", "sm90", 4130, 4096),
+        ("bfloat16", "sm90", 4160, 4120),
+    ],
+)
+def test_a_sliding_window_gives_the_bits_of_its_keys_alone(device, dtype, rule, length, window):
+    def array(seed, *shape):
+        return ib.asarray(draw(seed, *shape) * 4 ** draw(seed + 3, *shape), device=device).astype(dtype)
+
+    count = 40
+    q, k, v = array(0, 2, 4, count, 8) / 16, array(1, 2, 2, length, 8) / 16, array(2, 2, 2, length, 24)
+    ages = np.arange(length - count, length)[:, None] - np.arange(length)
+    mask = ib.asarray((ages >= 0) & (ages < window), device=device)
+    whole = nn.attention(q, k, v, mask, accumulate=rule)
+    for row in range(count):
+        end = length - count + row + 1
+        keys = ib.s_[:, :, max(end - window, 0) : end]
+        alone = nn.attention(q[:, :, row : row + 1], k[keys], v[keys], accumulate=rule)
+        assert ib.digest(whole[:, :, row : row + 1]) == ib.digest(alone), row
+
+
+def test_a_key_that_outweighs_its_mask_still_counts():
+    q, k, v = (ib.asarray(x, dtype="bfloat16") for x in ([[1], [1]], [[2**14], [0], [0]], [[1], [2], [4]]))
+    assert nn.attention(q, k, v, ib.asarray([[0, 0, 0], [-(2.0**14), 0, 0]])).astype(float).tolist() == [[1], [2.328125]]
+
+
 def test_the_memory_of_attention_is_linear():
     code = """
         import isobit as ib

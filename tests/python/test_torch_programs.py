@@ -66,7 +66,7 @@ def test_a_sample_does_not_depend_on_its_batch(name, dtype, device):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
-@pytest.mark.parametrize("name", ["gpt2", "llama"])
+@pytest.mark.parametrize("name", ["gpt2", "llama", "mistral"])
 @torch.no_grad()
 def test_a_cache_and_padding_change_no_logit(name, dtype, device):
     model, length = programs.language_model(name).to(device, dtype).eval(), 290

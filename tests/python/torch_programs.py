@@ -39,9 +39,10 @@ def language_model(kind):
             transformers.GPT2Config(n_embd=48, n_layer=2, n_head=3, n_positions=600, **sizes)
         )
     sizes |= {"hidden_size": 64, "intermediate_size": 112, "num_hidden_layers": 2}
-    return transformers.LlamaForCausalLM(
-        transformers.LlamaConfig(num_attention_heads=4, num_key_value_heads=2, **sizes)
-    )
+    sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2}
+    if kind == "mistral":
+        return transformers.MistralForCausalLM(transformers.MistralConfig(sliding_window=75, **sizes))
+    return transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes))
 
 
 def vision_model(kind):

@@ -13,6 +13,7 @@
 #include "isobit/math.hpp"
 #include "ops/index/copy.hpp"
 #include "ops/layers/common.hpp"
+#include "ops/layers/regrouping.hpp"
 #include "runtime/job.hpp"
 
 namespace isobit {
@@ -66,10 +67,15 @@ class Attention {
       Array weights = scores(block);
       const Array peak = max(eval(weights), -1, true);
       weights = eval(astype(exp(weights - where(peak == -layers::infinity, 0, peak)), q_.dtype()));
-      const Array total = eval(product(weights, slice(units, {block.keys})));
+      std::optional<layers::Regrouping> regrouping;
+      if (own_origins_) regrouping.emplace(weights, slice(*own_origins_, block.of_queries()), how_.accumulate);
+      const auto weighted = [&](const Array& values) {
+        return regrouping ? regrouping->product(weights, values) : product(weights, values);
+      };
+      const Array total = eval(weighted(slice(units, {block.keys})));
       if (kept_) weights = eval(where(slice(*kept_, block.of_scores()), weights, 0));
       const Array factor = where(total == 0, 0, keeping_scale() / total);
-      const Array result = astype(product(weights, slice(v_, block.of_keys())) * factor, q_.dtype());
+      const Array result = astype(weighted(slice(v_, block.of_keys())) * factor, q_.dtype());
       output.set(block.of_queries(), eval(result));
       peaks.set(block.of_queries(), peak);
       totals.set(block.of_queries(), total);
@@ -172,10 +178,15 @@ class Attention {
     // Sums over keys are grouped from the first one that a sample sees, so that padding before it moves no group.
     // One chain of `fma` has no groups.
     if (shape_[4] > piece_length || (is_half(q_.dtype()) && how_.accumulate != Accumulate::fma)) {
-      origins_ = argmax(any(is_boolean ? *mask_ : *mask_ > hiding_score, {1, 2, 3}, true), 4, true);
+      const auto seen = [&] { return is_boolean ? *mask_ : *mask_ > hiding_score; };
+      origins_ = argmax(any(seen(), {1, 2, 3}, true), 4, true);
       mask_ = rotated(*mask_, 4, 1);
       k_ = rotated(k_, 3, 1);
       v_ = rotated(v_, 3, 1);
+      // Under a sliding window each query starts later, where a cache of keys would start too.
+      if (mask_->size() > shape_[0] * shape_[4]) {
+        own_origins_ = broadcast_to(argmax(seen(), 4, true), layers::joined(layers::part_of(shape_, 0, 1), {1}));
+      }
     }
     mask_ = broadcast_to(*mask_, shape_);
   }
@@ -271,7 +282,9 @@ class Attention {
   double scale_;
   std::optional<Array> mask_;
   std::optional<Array> kept_;
+  /// The first key that each sample sees, and from there the first that each query sees.
   std::optional<Array> origins_;
+  std::optional<Array> own_origins_;
 };
 
 }  // namespace
