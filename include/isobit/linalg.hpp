@@ -74,4 +74,12 @@ WithStatus solve_with_status(const Array& a, const Array& b);
 WithStatus inv_with_status(const Array& a);
 WithStatus cholesky_with_status(const Array& a, bool upper = false);
 
+struct WithOrder {
+  Array value;
+  Array order;
+};
+
+/// `cholesky`, and as i64 the order of each matrix's largest leading block that is finite and positive definite.
+WithOrder cholesky_with_order(const Array& a, bool upper = false);
+
 }  // namespace isobit

@@ -37,13 +37,14 @@ Results run(FactorGoal goal, Status status, const Shape& batch, const Shape& las
   if (element_count(batch) == 0 || a.shape().back() == 0) return results;
 
   const MatrixOperands operands = locate_matrices(batch, a, b);
+  const bool has_sign = goal == FactorGoal::slogdet || goal == FactorGoal::cholesky;
   FactorJob job{goal,
                 dtype,
                 operands.args,
                 operands.a,
                 operands.b,
                 allocate_for(device, shape, dtype),
-                goal == FactorGoal::slogdet ? allocate_for(device, batch, dtype) : nullptr,
+                has_sign ? allocate_for(device, batch, dtype) : nullptr,
                 status == Status::wanted ? allocate_for(device, batch, DType::u8) : nullptr};
   if (goal == FactorGoal::inverse || goal == FactorGoal::cholesky) job.args.columns = job.args.rows;
   device.backend().queue(job);
@@ -127,6 +128,11 @@ WithStatus inv_with_status(const Array& a) {
 Array cholesky(const Array& a, bool upper) { return factor_cholesky(Status::unwanted, a, upper).value; }
 WithStatus cholesky_with_status(const Array& a, bool upper) {
   return with_status(factor_cholesky(Status::wanted, a, upper));
+}
+
+WithOrder cholesky_with_order(const Array& a, bool upper) {
+  const Results results = factor_cholesky(Status::unwanted, a, upper);
+  return {results.value, minimum(astype(results.sign, DType::i64), a.shape().back())};
 }
 
 IB_FUNCTIONS(factor, "linalg") {

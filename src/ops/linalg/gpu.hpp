@@ -16,9 +16,9 @@ struct FactorKernel : MatrixKernel {
   void include_delivery(const FactorJob& job, bool in_pieces) {
     define("IB_GOAL", static_cast<int>(job.goal));
     define("IB_WITH_STATUS", job.status != nullptr);
-    define("IB_WITH_LOG", job.sign != nullptr);
+    define("IB_WITH_LOG", job.goal == FactorGoal::slogdet);
     define("IB_IN_PIECES", in_pieces);
-    include(job.sign ? "ops/linalg/kernels/log_determinant.h" : "ops/linalg/kernels/diagonal.h");
+    include(job.goal == FactorGoal::slogdet ? "ops/linalg/kernels/log_determinant.h" : "ops/linalg/kernels/diagonal.h");
     include("ops/linalg/kernels/factor.h");
   }
 };

@@ -89,7 +89,7 @@ class BlockedFactorisation {
       add_copy("ops/linalg/kernels/blocked_store.cl", "store", piece.end_column - piece.first_column,
                {work_, findings_, job_.out->handle}, passage);
     }
-    if (job_.args.columns == 0 || job_.status) add_delivery(passage);
+    if (job_.args.columns == 0 || job_.status || job_.sign) add_delivery(passage);
   }
 
  private:

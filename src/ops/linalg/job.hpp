@@ -27,7 +27,7 @@ struct FactorJob {
   /// For `solve`.
   BufferPtr b;
   BufferPtr out;
-  /// For `slogdet`.
+  /// For `slogdet`. For `cholesky`, the number of pivots before the first fault.
   BufferPtr sign;
   /// Null if none is wanted.
   BufferPtr status;

@@ -12,6 +12,7 @@ IB_FN void IB(deliver_)(const MatrixCall& call, i64 item, IB(IbDiagonal_) diagon
     static_cast<IB_T*>(call.out)[item] = IB(ib_log_determinant_)(diagonal);
     static_cast<IB_T*>(call.sign)[item] = IB(ib_determinant_sign_)(diagonal);
   }
+  if (call.goal == IB_GOAL_CHOLESKY) static_cast<IB_T*>(call.sign)[item] = static_cast<IB_T>(diagonal.exponent);
   if (call.status != nullptr) call.status[item] = ib_status(diagonal.faults);
 }
 

@@ -80,10 +80,11 @@ IB_KERNEL ib_main(IB_GLOBAL IB_T* work, IB_GLOBAL IbFindings* findings, const Ib
         corner[IB_MAJOR(s) * space.pitch + IB_MINOR(s)] =
             other == k ? notices[k].pivot : notices[k].under[other - k - 1];
       }
-      if (i == 0) findings[item].arrivals = 0;
-      if (i < count) {
-        const i32 faults = IB(ib_diagonal_add_)(IB(ib_diagonal_start_)(1), notices[i].pivot, IB_GOAL_CHOLESKY).faults;
-        if (faults != 0) IB_FETCH_OR_32(&findings[item].diagonal.faults, faults);
+      if (i == 0) {
+        IB(IbDiagonal_) diagonal = findings[item].diagonal;
+        for (i32 k = 0; k < count; ++k) diagonal = IB(ib_diagonal_add_)(diagonal, notices[k].pivot, IB_GOAL_CHOLESKY);
+        findings[item].diagonal = diagonal;
+        findings[item].arrivals = 0;
       }
     }
     IB_BARRIER();

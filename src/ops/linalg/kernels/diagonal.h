@@ -1,7 +1,8 @@
 // What the diagonal of the factors says. No step of a factorisation is skipped, so a NaN or an infinity anywhere in a
 // matrix reaches the diagonal.
 
-// The product so far is fraction * 2^exponent, with 1 <= |fraction| < 2.
+// The product so far is fraction * 2^exponent, with 1 <= |fraction| < 2. For Cholesky's method, the exponent counts the
+// pivots before the first fault.
 typedef struct {
   IB_T fraction;
   i32 exponent;
@@ -18,6 +19,7 @@ IB_FN IB(IbDiagonal_) IB(ib_diagonal_start_)(IB_T sign) {
 IB_FN IB(IbDiagonal_) IB(ib_diagonal_add_)(IB(IbDiagonal_) diagonal, IB_T pivot, i32 goal) {
   diagonal.faults |= (goal == IB_GOAL_CHOLESKY ? pivot <= 0 : pivot == 0) ? IB_FAULT_SINGULAR : 0;
   diagonal.faults |= IB(ib_isfinite_)(pivot) != 0 ? 0 : IB_FAULT_FACTORS;
+  if (goal == IB_GOAL_CHOLESKY && diagonal.faults == 0) ++diagonal.exponent;
   if (goal != IB_GOAL_DET && goal != IB_GOAL_SLOGDET) return diagonal;
 
   if (IB(ib_abs_)(pivot) < IB(ib_power_of_two_)(1 - IB_FIELD_OF_ONE)) {

@@ -29,6 +29,7 @@ typedef struct {
 IB_FN void ib_deliver(IB_GLOBAL IB_T* out, IB_GLOBAL IB_T* sign, IB_GLOBAL u8* status, IbPiece piece, i64 item,
                       IB(IbDiagonal_) diagonal) {
   if (IB_GOAL == IB_GOAL_DET) out[item] = IB(ib_determinant_)(diagonal);
+  if (IB_GOAL == IB_GOAL_CHOLESKY) sign[item] = (IB_T)diagonal.exponent;
 #if IB_WITH_LOG
   out[item] = IB(ib_log_determinant_)(diagonal);
   sign[item] = IB(ib_determinant_sign_)(diagonal);
