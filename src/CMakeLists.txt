@@ -10,6 +10,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/registry.cmake)
 isobit_add_registry(isobit)
 target_include_directories(isobit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_include_directories(isobit SYSTEM PRIVATE ${ISOBIT_XXHASH_INCLUDE_DIR} ${ISOBIT_UTFCPP_INCLUDE_DIR})
+# Position-independent code could otherwise inline none of its own functions.
+target_compile_options(isobit PRIVATE -fno-semantic-interposition)
 target_link_libraries(isobit PRIVATE fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 
 # GPU kernels are compiled at run time, so the library carries their source: see runtime/gpu/embedded_files.hpp.

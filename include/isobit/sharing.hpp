@@ -100,8 +100,8 @@ class GuestScope {
   GuestScope(const GuestScope&) = delete;
   GuestScope& operator=(const GuestScope&) = delete;
 
-  /// `borrow`, for memory that only `write` changes while the scope lives. That lets more work fuse.
-  [[nodiscard]] Array read(MemoryView view) const;
+  /// `borrow`, for memory that stays, and that only `write` changes, while the scope lives. That lets more work fuse.
+  [[nodiscard]] Array read(const MemoryView& view) const;
 
   /// Queues the array's values into memory of its shape and type, in which no two elements share a place. A lazy array
   /// may read that memory, but each element only its own place.

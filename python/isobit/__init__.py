@@ -9,6 +9,7 @@ from math import e, inf, nan, pi
 from . import (
     _conversion,
     _core,
+    _dtypes,
     _errors,
     _generated_functions,
     _indexing,
@@ -65,7 +66,13 @@ __version__ = _core.version
 newaxis = None
 
 _core.set_hooks(
-    Array, _conversion.convert_argument, _indexing.convert_index, _conversion.name_of_dtype, DeviceError, _errors.named
+    dtypes=_dtypes.BY_NAME,
+    convert_array=_conversion.convert_argument,
+    convert_index=_indexing.convert_index,
+    name_dtype=_conversion.name_of_dtype,
+    device_error=DeviceError,
+    not_an_array=_errors.NotAnArrayError,
+    named=_errors.named,
 )
 for _folder in _nvrtc.wheel_folders():
     _core.add_nvrtc_folder(_folder)

@@ -2,66 +2,32 @@
 
 from __future__ import annotations
 
-import itertools
-import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, NoReturn
 
 from . import _consumers, _core, _dtypes
 from ._devices import Device, device_named
-from ._errors import NotAnArrayError, named
 from ._generated_methods import Methods
-from ._typing import SEQUENCES, ArrayLike, DeviceLike, Subscripts
+from ._typing import SEQUENCES, ArrayLike, DeviceLike
 
 _CPU = (1, 0)
 _CUDA = 2
-_BUFFER_CODES: dict[str, Any] = dict(
-    zip(_dtypes.BY_NAME, ["?", "b", "h", "i", "q", "B", "H", "I", "Q", None, None, "f", "d"], strict=True)
-)
-
-
-def _operator(name: str) -> Callable[[Array, ArrayLike], Array]:
-    function = getattr(_core, name)
-
-    def method(self: Array, other: ArrayLike, /) -> Any:
-        try:
-            return function(self, other)
-        except NotAnArrayError:
-            return NotImplemented
-
-    method.__doc__ = f"`{name}(self, other)`."
-    return method
-
-
-def _reflected(name: str) -> Callable[[Array, ArrayLike], Array]:
-    function = getattr(_core, name)
-
-    def method(self: Array, other: ArrayLike, /) -> Any:
-        try:
-            return function(other, self)
-        except NotAnArrayError:
-            return NotImplemented
-
-    method.__doc__ = f"`{name}(other, self)`."
-    return method
-
-
-def _unary(name: str) -> Callable[[Array], Array]:
-    function = getattr(_core, name)
-
-    def method(self: Array) -> Any:
-        return function(self)
-
-    method.__doc__ = f"`{name}(self)`."
-    return method
 
 
 def _restore(data: bytes, shape: tuple[int, ...], dtype: str, device: str) -> Array:
     return _core.from_bytes(data, shape, dtype, device)
 
 
+def _joined_to_base(kind: type) -> Any:
+    """The compiled type gets these methods, since instances of a subclass would take longer to make and to end."""
+    for name, member in {**vars(Methods), **vars(kind)}.items():
+        setattr(_core.ArrayBase, name, member)
+    return _core.ArrayBase
+
+
+@_joined_to_base
 class Array(Methods):
     """An immutable array on one device. `asarray` makes one.
 
@@ -78,16 +44,8 @@ class Array(Methods):
     __array_priority__ = 1000
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, *arguments: object, **keywords: object) -> None:
-        raise TypeError("use isobit.asarray to make an Array")
-
     def __init_subclass__(cls) -> None:
         raise TypeError("Array cannot be subclassed")
-
-    @property
-    def dtype(self) -> _dtypes.DType:
-        """The type of the elements."""
-        return _dtypes.BY_NAME[self._dtype_name]
 
     @property
     def device(self) -> Device:
@@ -103,16 +61,6 @@ class Array(Methods):
     def nbytes(self) -> int:
         """The bytes that the elements take when stored side by side."""
         return self.size * self.itemsize
-
-    @property
-    def T(self) -> Array:
-        """The array with its axes reversed."""
-        return _core.transpose(self, None)
-
-    @property
-    def mT(self) -> Array:
-        """The array with its last two axes exchanged."""
-        return _core.matrix_transpose(self)
 
     def to_device(self, device: DeviceLike, /, *, stream: Any = None) -> Array:
         """The same values on another device."""
@@ -133,84 +81,20 @@ class Array(Methods):
 
     def tobytes(self) -> bytes:
         """The elements in row-major order, little-endian."""
-        return bytes(self._read())
-
-    def _read(self) -> bytearray:
         data = bytearray(self.nbytes)
         _core.read_into(self, data)
-        return data
-
-    def tolist(self) -> Any:
-        """Nested lists of Python's own numbers. Waits for the device."""
-        code = _BUFFER_CODES[self._dtype_name]
-        if code is None:
-            return _core.astype(self, "float32", None).tolist()
-        shape = self.shape
-        level: list[Any] = memoryview(self._read()).cast(code).tolist() if self.size else []
-        for axis in reversed(range(len(shape))):
-            items = iter(level)
-            level = [list(itertools.islice(items, shape[axis])) for _ in range(math.prod(shape[:axis]))]
-        return level[0]
-
-    def item(self) -> Any:
-        """The only element, as Python's own number. Waits for the device."""
-        if self.size != 1:
-            raise ValueError(named(f"an array of shape {self.shape} is not one number"))
-        return _core.reshape(self, ()).tolist()
+        return bytes(data)
 
     flatten = Methods.ravel
 
-    def __getitem__(self, index: Subscripts) -> Array:
-        return _core.subscript(self, index)
-
-    __abs__, __invert__ = _unary("abs"), _unary("invert")
-    __neg__, __pos__ = _unary("negative"), _unary("positive")
-    __add__, __radd__ = _operator("add"), _reflected("add")
-    __sub__, __rsub__ = _operator("subtract"), _reflected("subtract")
-    __mul__, __rmul__ = _operator("multiply"), _reflected("multiply")
-    __truediv__, __rtruediv__ = _operator("divide"), _reflected("divide")
-    __floordiv__, __rfloordiv__ = _operator("floor_divide"), _reflected("floor_divide")
-    __mod__, __rmod__ = _operator("remainder"), _reflected("remainder")
-    __pow__, __rpow__ = _operator("pow"), _reflected("pow")
-    __and__, __rand__ = _operator("bitwise_and"), _reflected("bitwise_and")
-    __or__, __ror__ = _operator("bitwise_or"), _reflected("bitwise_or")
-    __xor__, __rxor__ = _operator("bitwise_xor"), _reflected("bitwise_xor")
-    __lshift__, __rlshift__ = _operator("left_shift"), _reflected("left_shift")
-    __rshift__, __rrshift__ = _operator("right_shift"), _reflected("right_shift")
-    __lt__, __le__ = _operator("less"), _operator("less_equal")
-    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
-
-    def __matmul__(self, other: ArrayLike, /) -> Array:
-        return _core.matmul(self, other, "sm90", None)
-
-    def __rmatmul__(self, other: ArrayLike, /) -> Array:
-        return _core.matmul(other, self, "sm90", None)
-
     def __setitem__(self, index: Any, values: Any) -> NoReturn:
         raise TypeError("Isobit's arrays are immutable; a = put_slice(a, s_[...], values) gives a changed copy")
-
-    def __len__(self) -> int:
-        if self.ndim == 0:
-            raise TypeError("an array with no axes has no length")
-        return self.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
         return (_core.subscript(self, position) for position in range(len(self)))
 
     def __contains__(self, value: ArrayLike) -> bool:
         return bool(_core.any(_core.equal(self, value), None, False))
-
-    def __bool__(self) -> bool:
-        if self.size != 1:
-            raise ValueError(f"an array of shape {self.shape} is neither true nor false; use any() or all()")
-        return bool(self.item())
-
-    def __int__(self) -> int:
-        return int(self.item())
-
-    def __float__(self) -> float:
-        return float(self.item())
 
     def __index__(self) -> int:
         if self.ndim != 0 or self.dtype.kind not in "iu":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import array as standard_array
 import itertools
 import math
+import operator
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -20,6 +21,7 @@ MAX_AXES = 8
 _CPU_MEMORY = (1, 3)
 _CUDA_MEMORY = (2, 13)
 _PLAIN = {bool, int, float}
+_FORM = (operator.attrgetter("shape"), operator.attrgetter("dtype"))
 
 
 def device_among(objects: Iterable[Any], depth: int = 0) -> str | None:
@@ -95,6 +97,8 @@ def _from_numpy_scalars(scalars: list[Any], shape: list[int], dtype: _dtypes.DTy
 
 
 def _from_nested(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) -> Array:
+    if (plain := _core.from_lists(value, dtype, device)) is not None:
+        return plain
     shape: list[int] = []
     level = [value]
     while level and all(issubclass(kind, SEQUENCES) for kind in set(map(type, level))):
@@ -114,6 +118,10 @@ def _from_nested(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) ->
     numpy = sys.modules.get("numpy")
     if numpy and all(issubclass(kind, (int, float, numpy.generic)) for kind in kinds):
         return _core.to_device(_from_numpy_scalars(level, shape, dtype), device)
+    # NumPy stacks many of its own rows at a fraction of the cost of borrowing each.
+    if numpy and kinds == {numpy.ndarray} and all(len(set(map(part, level))) == 1 for part in _FORM):
+        rows = narrowed(_from_numpy(numpy.array(level).reshape(*shape, *level[0].shape)), dtype)
+        return _core.to_device(rows, device or "cpu")
     device = _core.device_info(device or device_among(level))[0]
     if any(isinstance(item, SEQUENCES) for item in level):
         # Checks the depth of what remains, so that a list that holds itself does not recurse for ever.
@@ -222,6 +230,8 @@ def asarray(
     is_ours = isinstance(obj, _core.ArrayBase)
     if copy is False and not is_ours:
         raise ValueError("asarray: this object must be copied; from_dlpack borrows memory without a copy")
+    if type(obj) is list:
+        return _from_nested(obj, wanted, device)
     given: Array = obj  # type: ignore[assignment]
     if not is_ours and device is not None and _is_out_of_reach(obj):
         given = _core.from_dlpack_on_host(obj, True)

@@ -13,12 +13,6 @@ void add_array_functions(nb::module_& m) {
     eval(arrays);
     return arrays;
   });
-  define_direct(m, "evaluate_own", [](Arguments arguments) {
-    const Array* array = arguments.size() == 1 ? unwrap(arguments[0]) : nullptr;
-    if (array == nullptr) throw nb::type_error("evaluate_own: takes one of our arrays");
-    unlocked([&] { eval(*array); });
-    return nb::borrow(arguments[0]);
-  });
   define(m, "read_into", [](const Array& array, std::span<std::byte> destination) {
     array.to_bytes(destination, array.dtype());
     return Value();

@@ -28,7 +28,7 @@ std::optional<std::int64_t> slice_part(PyObject* part) {
   return std::max(value, -PY_SSIZE_T_MAX);
 }
 
-nb::object tuple_of(Arguments arguments) {
+nb::object tuple_of_objects(Arguments arguments) {
   nb::list items;
   for (const nb::handle item : arguments) items.append(item);
   return nb::tuple(items);
@@ -96,13 +96,15 @@ nb::tuple Call::items_of(nb::handle object) const {
 }
 
 Array Call::read(nb::handle object, As<Array>) {
-  std::optional<Array> array;
-  if (ArrayObject* ours = ArrayObject::in(object)) {
-    array = ours->is_shared() ? loans_.borrow_back(ours->array()) : ours->array();
-  } else {
-    array = loans_.borrow(object);
+  ArrayObject* ours = ArrayObject::in(object);
+  if (ours != nullptr && !ours->is_shared()) {
+    (is_small_on_cpu(ours->array()) ? has_small_ : has_others_) = true;
+    has_floats_ |= is_float(ours->array().dtype());
+    return ours->array();
   }
-  if (!array) array = *unwrap(call_python(hooks().convert_array, nb::make_tuple(object, tuple_of(arguments_))));
+  has_others_ = true;
+  std::optional<Array> array = ours != nullptr ? loans_.borrow_back(ours->array()) : loans_.borrow(object);
+  if (!array) array = *unwrap(call_python(hooks().convert_array, nb::make_tuple(object, tuple_of_objects(arguments_))));
   has_floats_ |= is_float(array->dtype());
   return std::move(*array);
 }
@@ -150,7 +152,7 @@ Index Call::read(nb::handle object, As<Index>) {
 
 DType Call::read(nb::handle object, As<DType>) {
   const auto named = [&](nb::handle name) { return dtype_from_name(read(name, As<std::string_view>())); };
-  std::optional<DType> dtype = PyUnicode_CheckExact(object.ptr()) != 0 ? named(object) : std::nullopt;
+  std::optional<DType> dtype = PyUnicode_CheckExact(object.ptr()) != 0 ? named(object) : type_among(hooks().dtypes, object);
   if (!dtype) dtype = named(call_python(hooks().name_dtype, nb::make_tuple(object)));
   has_floats_ |= is_float(dtype.value());
   return *dtype;
@@ -158,11 +160,21 @@ DType Call::read(nb::handle object, As<DType>) {
 
 Device Call::read(nb::handle object, As<Device>) {
   static auto& known = *new std::map<std::optional<std::string>, Device>;
-  std::optional<std::string> name;
-  if (!object.is_none()) name = read(nb::str(object), As<std::string>());
-  if (const auto found = known.find(name); found != known.end()) return found->second;
-  Device device = unlocked([&] { return name ? open_named(*name) : Device::preferred(); });
-  return known.emplace(std::move(name), std::move(device)).first->second;
+  // Asking an object for its name takes a call into Python.
+  static auto& latest = *new std::pair<nb::object, const Device*>;
+  const Device* device = latest.second;
+  if (!object.is(latest.first)) {
+    std::optional<std::string> name;
+    if (!object.is_none()) name = read(nb::str(object), As<std::string>());
+    auto found = known.find(name);
+    if (found == known.end()) {
+      found = known.emplace(name, unlocked([&] { return name ? open_named(*name) : Device::preferred(); })).first;
+    }
+    device = &found->second;
+    const auto earlier = std::exchange(latest, {nb::borrow(object), device});
+  }
+  (device->kind() == DeviceKind::cpu ? has_small_ : has_others_) = true;
+  return *device;
 }
 
 bool Call::read(nb::handle object, As<bool>) {

@@ -46,6 +46,9 @@ class Call {
   /// Needs no GIL.
   void settle(Value& result) const { loans_.settle(result); }
 
+  /// Whether it has read small arrays of our own on the CPU, or that device, and no others.
+  [[nodiscard]] bool is_small() const { return has_small_ && !has_others_; }
+
   /// Call it once all arguments are read.
   void check_numbers() const;
 
@@ -109,6 +112,8 @@ class Call {
   std::vector<nb::object> kept_;
   bool has_huge_integer_ = false;
   bool has_floats_ = false;
+  bool has_small_ = false;
+  bool has_others_ = false;
 };
 
 /// Raises the exception that is being handled in Python.
@@ -155,6 +160,7 @@ void define(nb::module_& module, const char* name, const Lambda& lambda) {
   define(module, name, +lambda);
 }
 
+void add_array_type(nb::module_& module);
 void add_torch(nb::module_& module);
 void add_exchange(nb::module_& module);
 void add_array_functions(nb::module_& module);

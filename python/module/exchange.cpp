@@ -156,7 +156,7 @@ Array borrow_by_handshake(nb::handle object) {
   static const nb::handle locate = interned("__dlpack_device__");
   static const nb::handle stream = interned("stream");
   const nb::object place = call_python(object.attr(locate), nb::tuple());
-  const Device device = open_device({nb::cast<int>(nb::int_(place[0])), nb::cast<int>(nb::int_(place[1]))});
+  const Device& device = open_device({nb::cast<int>(nb::int_(place[0])), nb::cast<int>(nb::int_(place[1]))});
   const std::optional<CudaStream> ours = current_stream(device);
   const nb::dict keywords;
   keywords[stream] = Value(ours).to_python();
@@ -176,9 +176,8 @@ nb::object import_array(nb::handle object) { return import_with(object, borrow_b
 
 /// For memory of a device that we lack: the producer brings it to the host.
 nb::object import_on_host(nb::handle object, bool copy) {
-  const DlpackDevice host = dlpack_device(Device::cpu());
   const nb::dict keywords;
-  keywords["dl_device"] = nb::make_tuple(host.type, host.index);
+  keywords["dl_device"] = nb::make_tuple(host_memory.type, host_memory.index);
   keywords["copy"] = copy;
   return import_with(object, [&](nb::handle source) {
     return take_capsule(package_function("exporter_on_its_gpu")(source), keywords);
@@ -285,7 +284,7 @@ void refuse_transformed_tensor(nb::handle tensor, bool has_memory, bool& is_with
 
 const ExchangeApi* exchange_api_of(nb::handle type) { return protocol_of(type).api; }
 
-Device open_device(DlpackDevice device) {
+const Device& open_device(DlpackDevice device) {
   static auto& known = *new std::unordered_map<std::int64_t, Device>;
   const auto key = std::bit_cast<std::int64_t>(device);
   if (const auto found = known.find(key); found != known.end()) return found->second;
@@ -355,7 +354,7 @@ std::optional<Array> Loans::borrow_through(const ExchangeApi& api, nb::handle ob
   if (api.to_tensor(object.ptr(), &tensor) != 0) throw nb::python_error();
   std::optional<CudaStream> stream;
   try {
-    const Device device = open_device(dlpack_device(tensor));
+    const Device& device = open_device(dlpack_device(tensor));
     stream = stream_of(api, device);
     if (stream && !adopt(device, *stream)) awaited_.push_back(device);
   } catch (...) {

@@ -23,7 +23,8 @@ struct ExchangeApi {
 
 /// Null if the type has none. These need the GIL.
 const ExchangeApi* exchange_api_of(nb::handle type);
-Device open_device(DlpackDevice device);
+const Device& open_device(DlpackDevice device);
+inline constexpr DlpackDevice host_memory{1, 0};
 /// The producer's current stream, on a CUDA device.
 std::optional<CudaStream> stream_of(const ExchangeApi& api, const Device& device);
 

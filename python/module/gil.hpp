@@ -49,4 +49,10 @@ auto unlocked(const Work& work) {
   return work();
 }
 
+/// Giving up the GIL and taking it back would be a tenth of a small call.
+template <class Work>
+auto unlocked_unless(bool is_brief, const Work& work) {
+  return is_brief ? work() : unlocked(work);
+}
+
 }  // namespace isobit::python

@@ -30,6 +30,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   module.attr("version") = ISOBIT_VERSION;
   let_signals_interrupt();
   add_objects(module);
+  add_array_type(module);
   add_exchange(module);
   add_torch(module);
   add_registry_functions(module);

@@ -1,5 +1,6 @@
 #include "objects.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
@@ -7,7 +8,6 @@
 #include "exchange.hpp"
 #include "gil.hpp"
 #include "isobit/error.hpp"
-#include "queue_names.hpp"
 
 namespace isobit::python {
 namespace {
@@ -17,10 +17,6 @@ nb::object text_object(std::string_view text) {
   PyObject* object = PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
   if (object == nullptr) throw nb::python_error();
   return nb::steal(object);
-}
-
-void raise_as(nb::handle type, const std::exception& error) {
-  PyErr_SetObject(type.ptr(), text_object(error.what()).ptr());
 }
 
 void set_named(PyObject* type, std::string_view message) {
@@ -55,27 +51,29 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-int get_buffer(PyObject* object, Py_buffer* buffer, int flags) {
-  buffer->obj = nullptr;
-  try {
-    ArrayObject* array = ArrayObject::in(object);
-    if (array == nullptr) throw nb::type_error("the array was never initialised");
-    fill_buffer(*array, *buffer, flags);
-    buffer->obj = Py_NewRef(object);
-    return 0;
-  } catch (const MemoryError& error) {
-    raise_as(PyExc_MemoryError, error);
-  } catch (const std::exception& error) {
-    raise_as(PyExc_BufferError, error);
-  }
-  return -1;
-}
-
 }  // namespace
 
 Hooks& hooks() {
   static Hooks instance;
   return instance;
+}
+
+std::optional<DType> type_among(const TypeObjects& types, nb::handle object) {
+  const auto* found = std::ranges::find(types, object.ptr(), [](nb::handle type) { return type.ptr(); });
+  return found == types.end() ? std::nullopt : std::optional(static_cast<DType>(found - types.begin()));
+}
+
+nb::object tuple_of(std::span<const std::int64_t> numbers) {
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(numbers)));
+  if (!tuple) throw nb::python_error();
+  for (Py_ssize_t at = 0; const std::int64_t number : numbers) {
+    PyTuple_SET_ITEM(tuple.ptr(), at++, nb::int_(number).release().ptr());
+  }
+  return tuple;
+}
+
+void raise_as(nb::handle type, const std::exception& error) {
+  PyErr_SetObject(type.ptr(), text_object(error.what()).ptr());
 }
 
 void raise_named(PyObject* type, std::string_view message) {
@@ -88,11 +86,6 @@ ArrayObject::~ArrayObject() {
   // Letting go of a GPU's memory can mean waiting for it.
   const Unlocked scope;
   const Array last = std::move(array_);
-}
-
-ArrayObject* ArrayObject::in(nb::handle object) {
-  if (!object.type().is(hooks().array_type) || !nb::inst_ready(object)) return nullptr;
-  return nb::inst_ptr<ArrayObject>(object);
 }
 
 std::optional<Array> ArrayObject::share() {
@@ -109,14 +102,6 @@ bool ArrayObject::check_still_shared() {
   // No result keeps hold of memory that is shared, so every further reader is an export.
   is_shared_ = !is_sole_reader(array_);
   return is_shared_;
-}
-
-nb::object wrap(Array array) {
-  nb::object object = nb::inst_alloc(hooks().array_type);
-  if (!object) throw nb::python_error();
-  new (nb::inst_ptr<ArrayObject>(object)) ArrayObject(std::move(array));
-  nb::inst_mark_ready(object);
-  return object;
 }
 
 const Array* unwrap(nb::handle object) {
@@ -162,25 +147,12 @@ nb::object Value::to_python() const {
 }
 
 void add_objects(nb::module_& module) {
-  static const PyType_Slot slots[] = {
-      {Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
-      {Py_bf_releasebuffer, reinterpret_cast<void*>(+[](PyObject*, Py_buffer* buffer) { release_buffer(*buffer); })},
-      {0, nullptr}};
-  nb::class_<ArrayObject>(module, "ArrayBase", nb::type_slots(slots), nb::is_weak_referenceable())
-      .def_prop_ro(
-          "shape", [](const ArrayObject& self) { return Value(self.array().shape()).to_python(); },
-          "The length of each axis.")
-      .def_prop_ro(
-          "ndim", [](const ArrayObject& self) { return self.array().ndim(); }, "The number of axes.")
-      .def_prop_ro(
-          "size", [](const ArrayObject& self) { return self.array().size(); }, "The number of elements.")
-      .def_prop_ro("_dtype_name", [](const ArrayObject& self) { return text_object(dtype_name(self.array().dtype())); })
-      .def_prop_ro("_device_name", [](const ArrayObject& self) { return text_object(name_of(self.array().device())); });
-
-  module.def("set_hooks", [](nb::handle array_type, nb::handle convert, nb::handle index, nb::handle name_dtype,
-                             nb::handle error, nb::handle named) {
-    hooks() = {array_type.inc_ref(), convert.inc_ref(), index.inc_ref(),
-               name_dtype.inc_ref(), error.inc_ref(),   named.inc_ref()};
+  module.def("set_hooks", [](const nb::kwargs& given) {
+    const auto hook = [&](const char* name) { return nb::object(given[name]).release(); };
+    hooks() = {{}, hook("convert_array"), hook("convert_index"), hook("name_dtype"), hook("device_error"), hook("not_an_array"), hook("named")};
+    for (std::size_t k = 0; k < dtype_table.size(); ++k) {
+      hooks().dtypes.at(k) = nb::object(given["dtypes"][text_object(dtype_table.at(k).name)]).release();
+    }
   });
   nb::register_exception_translator(translate);
 }

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include <any>
+#include <array>
 #include <concepts>
 #include <optional>
 #include <string>
@@ -15,10 +16,15 @@ namespace isobit::python {
 
 namespace nb = nanobind;
 
+inline constexpr std::int64_t most_small_elements = 1024;
+
+using TypeObjects = std::array<nb::handle, dtype_table.size()>;
+std::optional<DType> type_among(const TypeObjects& types, nb::handle object);
+
 /// What the package's Python files supply. The objects live as long as the process.
 struct Hooks {
-  /// The subclass that has the methods and operators.
-  nb::handle array_type;
+  /// The package's types, in the order of `dtype_table`.
+  TypeObjects dtypes;
   /// (object, the call's arguments) -> array, for lists and all else that DLPack does not cover.
   nb::handle convert_array;
   /// (object, what is indexed) -> an integer or an array.
@@ -26,14 +32,17 @@ struct Hooks {
   /// (object) -> NumPy's name for the type.
   nb::handle name_dtype;
   nb::handle device_error;
+  /// Tells an operator to let the other operand try.
+  nb::handle not_an_array;
   /// (message) -> the message under the name that the user has called.
   nb::handle named;
 };
 Hooks& hooks();
 
-/// Adds the base class of arrays, the hooks' setter and the translation of errors.
+/// Adds the hooks' setter and the translation of errors.
 void add_objects(nb::module_& module);
 
+void raise_as(nb::handle type, const std::exception& error);
 /// Raises an error about an argument, in place of any that is pending.
 [[noreturn]] void raise_named(PyObject* type, std::string_view message);
 
@@ -62,6 +71,13 @@ class ArrayObject {
   Array array_;
   bool is_shared_ = false;
 };
+
+/// Whether work on it is too brief to be worth giving up the GIL. A GPU's queue has locks whose holders may need that.
+inline bool is_small_on_cpu(const Array& array) {
+  return array.size() <= most_small_elements && array.device().kind() == DeviceKind::cpu;
+}
+
+nb::object tuple_of(std::span<const std::int64_t> numbers);
 
 nb::object wrap(Array array);
 /// Null for anything but one of our arrays.

@@ -22,12 +22,12 @@ class InlineVector {
   explicit InlineVector(std::span<const T> values) { append(values); }
   InlineVector(std::initializer_list<T> values) { append(values); }
   InlineVector(const InlineVector& other) { append(other); }
-  InlineVector(InlineVector&& other) noexcept { *this = std::move(other); }
+  InlineVector(InlineVector&& other) noexcept { take(other); }
   InlineVector& operator=(const InlineVector& other) { return *this = InlineVector(other); }
   InlineVector& operator=(InlineVector&& other) noexcept {
     if (this == &other) return *this;
     std::destroy(begin(), end());
-    for (size_ = 0; size_ < other.size_; ++size_) std::construct_at(end(), std::move(other[size_]));
+    take(other);
     return *this;
   }
   ~InlineVector() { std::destroy(begin(), end()); }
@@ -53,6 +53,12 @@ class InlineVector {
   const T& operator[](std::size_t index) const { return items[index]; }
 
  private:
+  void take(InlineVector& other) noexcept {
+    const std::size_t count = other.size_;
+    for (std::size_t k = 0; k < count; ++k) std::construct_at(items + k, std::move(other[k]));
+    size_ = count;
+  }
+
   std::size_t size_ = 0;
   union {
     T items[Capacity];

@@ -29,16 +29,6 @@ void check_shape(std::string_view caller, const Shape& shape) {
   }
 }
 
-std::int64_t element_count(const Shape& shape) {
-  std::int64_t count = 1;
-  for (const std::int64_t length : shape) count *= length;
-  return count;
-}
-
-std::size_t byte_count(const Shape& shape, DType dtype) {
-  return static_cast<std::size_t>(element_count(shape)) * item_size(dtype);
-}
-
 Strides row_major_strides(const Shape& shape) {
   Strides strides(shape.size());
   std::int64_t stride = 1;

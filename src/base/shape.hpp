@@ -20,10 +20,16 @@ std::string shape_text(const Shape& shape);
 void check_shape(std::string_view caller, const Shape& shape);
 
 /// The number of elements of a checked shape.
-std::int64_t element_count(const Shape& shape);
+inline std::int64_t element_count(const Shape& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t length : shape) count *= length;
+  return count;
+}
 
 /// The bytes of a dense array with a checked shape.
-std::size_t byte_count(const Shape& shape, DType dtype);
+inline std::size_t byte_count(const Shape& shape, DType dtype) {
+  return static_cast<std::size_t>(element_count(shape)) * item_size(dtype);
+}
 
 Strides row_major_strides(const Shape& shape);
 

@@ -10,6 +10,7 @@
 #include "core/node.hpp"
 #include "core/progression.hpp"
 #include "core/promotion.hpp"
+#include "core/restride.hpp"
 #include "core/rows.hpp"
 #include "core/scalar_cast.hpp"
 #include "isobit/elementwise.hpp"
@@ -22,6 +23,8 @@ namespace {
 __extension__ using Int128 = __int128;
 
 constexpr std::int64_t too_many = std::int64_t{1} << 60;
+/// So that `eye` of any size takes next to no memory.
+constexpr std::int64_t longest_stored_line = 1 << 16;
 
 Scalar scalar_of(Int128 value) {
   return value < 0 ? Scalar(static_cast<std::int64_t>(value)) : Scalar(static_cast<std::uint64_t>(value));
@@ -136,8 +139,18 @@ Array ones_like(const Array& model, std::optional<DType> dtype, const std::optio
 }
 
 Array eye(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k, DType dtype, const Device& device) {
-  check_shape("eye", {rows, columns.value_or(rows)});
-  return astype(make_positions(device, {columns.value_or(rows)}) - make_positions(device, {rows, 1}) == k, dtype);
+  const Shape shape{rows, columns.value_or(rows)};
+  check_shape("eye", shape);
+  if (k <= -rows || k >= shape[1] || element_count(shape) == 0) return zeros(shape, dtype, device);
+  // Each row is one line of marks, a step further back. Storing that line pays for all but the smallest matrices.
+  const Array line = make_positions(device, {rows + shape[1] - 1}) == rows - 1 + k;
+  if (element_count(shape) > 8 * line.size() + 1024 && line.size() <= longest_stored_line) eval(line);
+  const auto slide = [&](std::int64_t& offset, Strides& strides) {
+    offset += (rows - 1) * strides[0];
+    strides = {-strides[0], strides[0]};
+    return true;
+  };
+  return astype(view_of(line, shape, slide), dtype);
 }
 
 IB_FUNCTIONS(creation, "creation") {

@@ -1,6 +1,7 @@
 #include "core/deferred.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <unordered_map>
 #include <utility>
 
@@ -19,6 +20,10 @@ constexpr int most_epilogue_axes = 4;
 constexpr int dearest_epilogue = 120;
 
 thread_local std::weak_ptr<Node> latest_deferred;
+/// Spares programs that never defer the lookup of that, which is a good part of a small call.
+std::atomic<bool> any_deferred = false;
+
+NodePtr latest() { return any_deferred.load(std::memory_order_relaxed) ? latest_deferred.lock() : nullptr; }
 
 std::shared_ptr<const Deferred> work_of(const Node& node) {
   const auto lock = lock_graph();
@@ -73,24 +78,25 @@ Array make_deferred(const Device& device, DType dtype, const Shape& shape, std::
   Array array = make_array(device, dtype, shape,
                            {.op = Op::load, .deferred = std::move(work), .strides = row_major_strides(shape)});
   array.node()->input_bytes = static_cast<double>(byte_count(shape, dtype));
+  any_deferred.store(true, std::memory_order_relaxed);
   latest_deferred = array.node();
   return array;
 }
 
 void start_deferred(const Device& device) {
-  const NodePtr node = latest_deferred.lock();
+  const NodePtr node = latest();
   if (node && node->device == device) store_deferred(*node);
 }
 
 void try_to_start_deferred() {
   try {
-    if (const NodePtr node = latest_deferred.lock()) store_deferred(*node);
+    if (const NodePtr node = latest()) store_deferred(*node);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
 }
 
 void release_deferred_inputs() {
-  const NodePtr node = latest_deferred.lock();
+  const NodePtr node = latest();
   const std::shared_ptr<const Deferred> work = node ? work_of(*node) : nullptr;
   if (work && is_worth_computing(*node, work->kept_bytes())) try_to_start_deferred();
 }

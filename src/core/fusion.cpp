@@ -88,9 +88,10 @@ class Lowering {
   /// Only stores and `where` show a NaN's bits, so one fix there does for a whole chain of arithmetic.
   std::uint16_t visible(std::uint16_t value) {
     const Instruction source = pass_.program.instructions[value];
-    const bool is_copy = is_leaf(source.op) || source.op == Op::where;
+    const bool makes_no_nan = is_leaf(source.op) || source.op == Op::where ||
+                              (source.op == Op::cast && !is_float(pass_.program.operand_type(source)));
     // Casts to the half types give the canonical NaN by themselves.
-    return is_float(source.dtype) && !is_half(source.dtype) && !is_copy ? append({Op::canonical, source.dtype, {value}})
+    return is_float(source.dtype) && !is_half(source.dtype) && !makes_no_nan ? append({Op::canonical, source.dtype, {value}})
                                                                         : value;
   }
 

@@ -10,7 +10,7 @@
 
 namespace isobit {
 
-Node::Node(Device its_device, DType its_dtype, Shape its_shape, Recipe its_recipe)
+Node::Node(Device its_device, DType its_dtype, Shape its_shape, Recipe&& its_recipe)
     : device(std::move(its_device)),
       dtype(its_dtype),
       shape(std::move(its_shape)),

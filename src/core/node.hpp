@@ -38,7 +38,7 @@ struct Recipe {
 /// What an `Array` points at. Its values never change, but once they are computed its recipe becomes a load, which
 /// lets go of its operands. A graph is no larger than one program, so recursion over it is shallow.
 struct Node : std::enable_shared_from_this<Node> {
-  Node(Device its_device, DType its_dtype, Shape its_shape, Recipe its_recipe);
+  Node(Device its_device, DType its_dtype, Shape its_shape, Recipe&& its_recipe);
 
   const Device device;
   const DType dtype;

@@ -32,7 +32,10 @@ class ViewBuilder {
     }
     NodePtr view = std::make_shared<Node>(node->device, node->dtype, to_, std::move(recipe));
     view->labels = node->labels;
-    if (const auto lock = lock_graph(); !is_leaf(view->recipe.op)) view->footprint = node->footprint;
+    if (!is_leaf(view->recipe.op)) {
+      const auto lock = lock_graph();
+      view->footprint = node->footprint;
+    }
     return view;
   }
 

@@ -122,7 +122,8 @@ std::vector<std::byte> Partial::to_bytes() const {
   std::vector<std::byte> bytes(16);
   const auto append = [&](const auto& values) {
     const auto more = std::as_bytes(std::span(values));
-    bytes.insert(bytes.end(), more.begin(), more.end());
+    bytes.resize(bytes.size() + more.size());
+    std::ranges::copy(more, bytes.end() - std::ssize(more));
   };
   append(std::array{std::uint16_t{has_squares()}, static_cast<std::uint16_t>(shape().size())});
   append(stored_name(dtype()));

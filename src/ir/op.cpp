@@ -1,11 +1,8 @@
 #include "ir/op.hpp"
 
-#include <array>
-
 namespace isobit {
 
-const OpInfo& op_info(Op op) {
-  static constexpr std::array table{
+constexpr OpInfo op_table[]{
       OpInfo{"load", 0, Domain::all, ResultRule::same, 0},   OpInfo{"position", 0, Domain::all, ResultRule::same, 0},
       OpInfo{"scalar", 0, Domain::all, ResultRule::same, 0}, OpInfo{"progression", 0, Domain::all, ResultRule::same, 0},
       OpInfo{"astype", 1, Domain::all, ResultRule::same, 2},
@@ -15,9 +12,7 @@ const OpInfo& op_info(Op op) {
 #define IB_GENERATOR_OP(name, arity, domain, cost, file) \
   OpInfo{#name, arity, Domain::domain, ResultRule::chosen, cost, file},
 #include "ir/ops.def"
-  };
-  return table[static_cast<std::size_t>(op)];
-}
+};
 
 DType result_type(Op op, DType operand) {
   switch (op_info(op).result) {

@@ -35,7 +35,8 @@ struct OpInfo {
   std::string_view file{};
 };
 
-const OpInfo& op_info(Op op);
+extern const OpInfo op_table[];
+inline const OpInfo& op_info(Op op) { return op_table[static_cast<std::size_t>(op)]; }
 
 constexpr bool is_leaf(Op op) { return op < Op::cast; }
 constexpr bool is_stream(Op op) { return op < Op::scalar; }

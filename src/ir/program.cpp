@@ -21,14 +21,6 @@ void Program::append_key(std::string& key) const {
   key.append(reinterpret_cast<const char*>(instructions.begin()), instructions.size() * sizeof(Instruction));
 }
 
-Footprint& Footprint::operator+=(const Footprint& other) {
-  instructions += other.instructions;
-  streams += other.streams;
-  scalars += other.scalars;
-  cost += other.cost;
-  return *this;
-}
-
 bool Footprint::fits(std::size_t rank) const {
   // A stream takes a pointer, an offset and its strides, one of which a reduction may add.
   const int words = streams * (3 + static_cast<int>(rank)) + scalars;

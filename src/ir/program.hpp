@@ -47,7 +47,13 @@ struct Footprint {
   int scalars = 0;
   int cost = 0;
 
-  Footprint& operator+=(const Footprint& other);
+  Footprint& operator+=(const Footprint& other) {
+    instructions += other.instructions;
+    streams += other.streams;
+    scalars += other.scalars;
+    cost += other.cost;
+    return *this;
+  }
   [[nodiscard]] bool fits(std::size_t rank) const;
 };
 

@@ -64,6 +64,20 @@ def test_the_package_and_the_command_agree(environment):
     assert run(environment / "bin/isobit", "eval", "sum(normal(1, 1000))", "--digest", cwd=environment) == digest
 
 
+def test_it_runs_a_pytorch_script(environment):
+    torch = need("torch")
+    # A folder that a .pth file adds comes after the environment's own.
+    [packages] = environment.glob("lib/*/site-packages")
+    (link := packages / "pytorch.pth").write_text(str(Path(torch.__file__).parents[1]))
+    try:
+        output = run(environment / "bin/python", "-m", "isobit.torch", "examples/train_torch.py", cwd=ROOT)
+    finally:
+        link.unlink()
+    assert f"examples/train_torch.py {output.splitlines()[-1]}" in re.sub(
+        " +# ", " ", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    )
+
+
 def test_it_carries_the_libraries_that_a_system_may_lack(environment):
     [package] = environment.glob("lib/*/site-packages/isobit")
     for binary in (*package.glob("_core*.so"), package / "bin/isobit"):

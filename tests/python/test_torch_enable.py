@@ -85,6 +85,7 @@ def test_disable_leaves_pytorch_as_it_was_found():
                 list(sys.meta_path), dict(vars(adam)), adam._single_tensor_adam.__code__, torch.clear_autocast_cache,
                 torch._C._is_multithreading_enabled(), torch.backends.mha.get_fastpath_enabled(),
                 torch._dynamo.eval_frame._stance, torch.backends.opt_einsum.enabled,
+                dict(vars(torch.autocast)), torch.get_autocast_dtype,
             )
         before = state()
         with it.reproducible():

@@ -1,9 +1,11 @@
 """Operators, autograd, optimisers and random numbers under `isobit.torch.enable`."""
 
+import concurrent.futures
 import functools
 import importlib
 import io
 import math
+import re
 
 import isobit as ib
 import pytest
@@ -198,26 +200,77 @@ def test_a_number_beyond_the_type_overflows(device):
     assert (x.half() < 1e6).tolist() == (x.bfloat16() < 10**18).tolist() == [True, False]
 
 
-def test_a_mixture_of_experts():
-    x, experts, ends = (
-        torch.randn(8, 4).requires_grad_(),
-        torch.randn(3, 4, 4).requires_grad_(),
-        torch.tensor([3, 3, 8]).int(),
-    )
-    found, expected = torch._grouped_mm(x, experts, ends), torch.cat([x[:3] @ experts[0], x[3:] @ experts[2]])
-    assert it.digest(found) == it.digest(expected)
-    assert it.digest(torch.autograd.grad(found, [x, experts], x)) == it.digest(
-        torch.autograd.grad(expected, [x, experts], x)
-    )
+@on_each_device
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("ends", [[3, 3, 24], [24, 24, 24], [1, 10, 19], [0, 0, 0]])
+def test_a_mixture_of_experts(device, dtype, ends):
+    def results(multiply, device, dtype):
+        rows, matrices = (tensor.to(device, dtype).requires_grad_() for tensor in (x, experts))
+        found = multiply(rows, matrices, torch.tensor(ends, device=device).int())
+        return found, *torch.autograd.grad(found, [rows, matrices], rows)
+
+    def by_rows(rows, matrices, ends):
+        return torch.einsum("rk,rg,gkn->rn", rows, owners.double(), matrices)
+
+    x, experts = torch.randn(24, 8).to(dtype), torch.randn(3, 8, 8).to(dtype)
+    owners = functional.one_hot(torch.tensor([sum(end <= row for end in ends) for row in range(24)]), 4)[:, :3]
+    found = results(torch._grouped_mm, "cpu", dtype)
+    torch.testing.assert_close(found, [part.to(dtype) for part in results(by_rows, "cpu", torch.float64)])
+    assert it.digest(results(torch._grouped_mm, device, dtype)) == it.digest(found)
+    columns = torch._grouped_mm(experts.mT.to(device), x.T.to(device), torch.tensor(ends, device=device).int())
+    assert it.digest(columns.T) == it.digest(found[0])
+    # What a GPU does.
+    tiled, given = importlib.import_module("isobit.torch._experts"), torch.tensor(ends)
+    assert tiled._rows_in_tiles(x, experts, given).equal(found[0])
+    assert tiled._terms_in_tiles(x.T, x, given, torch.float32).to(dtype).equal(found[2])
 
 
-def test_pytorch_does_not_get_what_our_layers_saved():
-    x = torch.randn(1, 2, 3, 8, requires_grad=True)
-    results = [functional.scaled_dot_product_attention(x, x, x), nn.LSTM(8, 8)(x[0])[0]]
+@on_each_device
+@pytest.mark.parametrize("order", [3, 20, 70, 300])
+def test_cholesky_tells_where_it_failed(device, order):
+    root = torch.randn(order, order)
+    matrices = (root @ root.T + order * torch.eye(order)).repeat(5, 1, 1)
+    for item, (place, value) in enumerate([(0, -1), (order // 2, 0), (order - 1, -1), (1, math.nan)]):
+        matrices[item, place, place] = value
+    for upper in (False, True):
+        assert torch.linalg.cholesky_ex(matrices.to(device), upper=upper)[1].tolist() == [1, order // 2 + 1, order, 2, 0]
+    assert torch.linalg.cholesky_ex(matrices[1].to(device))[1] == order // 2 + 1
+    assert torch.linalg.cholesky_ex(matrices[:, :0, :0].to(device))[1].tolist() == [0] * 5
+
+
+@on_each_device
+def test_kthvalue_refuses_to_overwrite_its_input(device):
+    x, place = torch.tensor([5.0, 1, 3, 0], device=device), torch.zeros((), dtype=torch.int64, device=device)
+    with pytest.raises(RuntimeError, match="refer to a single memory location"):
+        torch.kthvalue(x, 2, out=(x[0], place))
+    torch.kthvalue(x[:3], 2, out=(x[3], place))
+    assert (x.tolist(), place) == ([5, 1, 3, 3], 2)
+
+
+class Doubling(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: 2 * x)
+    backward = staticmethod(lambda _, gradient: 2 * gradient)
+
+
+def test_a_backward_pass_after_the_block_raises():
     it.disable()
+    x = torch.randn(1, 2, 3, 8, requires_grad=True)
+    earlier = x.exp().sum()
+    with it.reproducible():
+        results = [x.tanh(), functional.scaled_dot_product_attention(x, x, x), Doubling.apply(x), earlier * 2]
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            results.append(pool.submit(x.sin).result())
+        hidden, single, kept = torch.autograd.graph.get_gradient_edge(x.cos().sum()), it.sum(x), x.square().sum()
     for result in results:
-        with pytest.raises(RuntimeError, match="its backward pass must be too"):
+        name = result.grad_fn.name()
+        with pytest.raises(it.NotReproducibleError, match=rf"{re.escape(__file__)}:\d+, in the backward pass of {name}"):
             result.sum().backward()
+    with pytest.raises(it.NotReproducibleError, match="its backward pass must be too"):
+        torch.autograd.grad([hidden], x, [torch.ones(())])
+    for result, slope in ((earlier, x.exp()), (single, 1), ((3 * x).sum(), 3)):
+        assert (torch.autograd.grad(result, x)[0] == slope).all()
+    with it.reproducible():
+        assert torch.autograd.grad(kept, x)[0].equal(2 * x)
 
 
 def test_second_derivatives():
@@ -293,6 +346,30 @@ def test_the_host_does_not_wait(is_on_side_stream):
     torch.cuda.synchronize()
 
 
+@needs_cuda
+def test_the_host_does_not_wait_for_draws_factors_or_experts():
+    x, ends = torch.rand(16, 16, device="cuda"), torch.tensor([3, 16], device="cuda").int()
+    experts = x.bfloat16().repeat(2, 1, 1).requires_grad_()
+    for cycles in (1, 1, 4_000_000_000):
+        torch.cuda._sleep(cycles)
+        (marker := torch.cuda.Event()).record()
+        torch._standard_gamma(x), torch._sample_dirichlet(x), torch.poisson(30 * x), torch.linalg.cholesky_ex(x)
+        torch._grouped_mm(experts[0], experts, ends).square().sum().backward()
+        functional.scaled_dot_product_attention(experts, experts, experts, x > 0.5)
+    assert not marker.query()
+    torch.cuda.synchronize()
+
+
+@needs_cuda
+def test_draws_by_rejection_are_the_same_on_cuda():
+    def draws(device):
+        torch.manual_seed(5)
+        rates = torch.linspace(0, 40, 30000, device=device)
+        return it.digest([torch._standard_gamma(rates), torch.poisson(rates), torch.rand(3, device=device)])
+
+    assert draws("cuda") == draws("cpu")
+
+
 @on_each_device
 def test_a_lack_of_memory_is_pytorchs_error(device):
     # Beyond the address space, so that a system which overcommits refuses it too.
@@ -326,6 +403,50 @@ def test_autocast_has_one_table(device):
         inverse = torch.linalg.inv(x)
     assert inverse.equal(torch.linalg.inv(x))
     assert types == [torch.bfloat16, *[torch.float32] * 4, torch.bfloat16]
+
+
+class Unrounded(torch.autograd.Function):
+    forward = staticmethod(torch.amp.custom_fwd(lambda _, x: x @ x, device_type="cuda", cast_inputs=torch.float32))
+
+
+@on_each_device
+@pytest.mark.parametrize("named", ["cpu", "cuda"])
+def test_autocast_is_the_same_whichever_device_it_names(device, named):
+    def trained(device, named, dtype=None):
+        torch.manual_seed(3)
+        model, scaler = small_net(device), torch.amp.GradScaler(named)
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for _ in range(4):
+            optimizer.zero_grad()
+            with torch.autocast(named, dtype):
+                loss = checkpoint(model, torch.randn(9, 6, device=device), use_reentrant=False).square().mean()
+            scaler.scale(loss).backward()
+            scaler.step(optimizer), scaler.update()
+        return it.digest([model, loss]), scaler.get_scale()
+
+    assert trained(device, named) == trained("cpu", "cpu", torch.float16) != trained(device, named, torch.bfloat16)
+    x = torch.randn(4, 4, device=device)
+    with torch.autocast(device, torch.bfloat16):
+        with torch.autocast(named, enabled=False):
+            assert (x @ x).dtype == torch.float32
+        with torch.autocast(named), it.reproducible():
+            assert (x @ x).dtype == torch.bfloat16
+        assert Unrounded.apply(x.half()).dtype == torch.float32
+    it.disable()
+    assert [(torch.is_autocast_enabled(one), torch.get_autocast_dtype(one)) for one in ("cpu", "cuda")] == [
+        (False, torch.bfloat16),
+        (False, torch.float16),
+    ]
+    with torch.autocast("cpu"), it.reproducible():
+        assert (x @ x).dtype == torch.bfloat16
+
+
+def test_autocast_can_be_scripted():
+    def product(x):
+        with torch.autocast("cpu", enabled=False):
+            return x @ x
+
+    assert torch.jit._script.script(product)(torch.ones(2, 2)).tolist() == [[2, 2]] * 2
 
 
 @on_each_device

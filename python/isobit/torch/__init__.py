@@ -48,7 +48,7 @@ from ._functions import (
     tanh,
     var,
 )
-from ._kernels import NotReproducibleError
+from ._originals import NotReproducibleError
 from ._switch import disable, enable, is_enabled, reproducible
 
 __all__ = [

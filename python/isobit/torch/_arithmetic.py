@@ -8,15 +8,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._kernels import DTYPES, aten, native, row_function
+from .. import _core
+from ._kernels import DTYPES, row_function
+from ._originals import aten, native
 from ._recipes import recipe
 
 MOST_AXES = 8
-_cast = row_function("cast", in_place=True)
+_cast = row_function("cast", in_place=True, errors_of=aten.copy_.default)
 _copy = native(aten.copy_.default)
 
 
-def copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
+def _copy_any(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
     """Devices differ in how they cast NaN, and floats beyond an integer type."""
     if not isinstance(src, Tensor):
         return self.fill_(src)
@@ -27,6 +29,9 @@ def copy_(self: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
             return _cast(self, src)
         src = _cast(src.new_empty(src.numel(), dtype=self.dtype), src.reshape(-1)).view(src.shape)
     return _copy(self.is_cuda or src.is_cuda, self, src, non_blocking)
+
+
+copy_ = _core.torch_copy(_cast, _copy_any)
 
 
 @recipe("_amp_foreach_non_finite_check_and_unscale_")
@@ -61,26 +66,6 @@ def addbmm(self: Tensor, batch1: Tensor, batch2: Tensor, beta: Any, alpha: Any) 
     if batch1.ndim != 3 or batch2.ndim != 3 or len(batch1) != len(batch2):
         raise RuntimeError("batch1 and batch2 must be 3D tensors with the same number of matrices")
     return torch.addmm(self, batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1), beta=beta, alpha=alpha)
-
-
-@recipe("_grouped_mm")
-def grouped_mm(self: Tensor, mat2: Tensor, offs: Tensor | None, bias: Tensor | None, out_dtype: Any) -> Tensor:
-    """The products of a mixture of experts. The host waits for the groups' ends."""
-    if bias is not None or out_dtype not in (None, self.dtype) or (offs is None) != (self.ndim == mat2.ndim == 3):
-        raise RuntimeError("it takes no bias or other type, and offsets just where an operand is a matrix")
-    if offs is None:
-        return self @ mat2
-    ends = offs.tolist()
-    parts = list(map(slice, [0, *ends], ends))
-    if self.ndim == mat2.ndim:
-        return torch.stack([self[:, part] @ mat2[part] for part in parts])
-    result = self.new_zeros(self.shape[-2], mat2.shape[-1])
-    for part, matrix in zip(parts, mat2 if self.ndim == 2 else self, strict=True):
-        if self.ndim == 2:
-            result[part] = self[part] @ matrix
-        else:
-            result[:, part] = matrix @ mat2[:, part]
-    return result
 
 
 @recipe("_safe_softmax")

@@ -10,8 +10,9 @@ from torch import Tensor
 from torch._decomp import decomposition_table
 from torch.nn import functional
 
-from ._kernels import aten, require, row_function
-from ._recipes import composite, for_our_gradient_only, recipe
+from ._kernels import require, row_function
+from ._originals import aten
+from ._recipes import composite, recipe
 from ._scatter import positions
 from ._seeds import draw_seed
 
@@ -92,10 +93,9 @@ def scaled_dot_product_attention(
         if enable_gqa and key.shape[-3] != value.shape[-3]:
             key, value = (tensor.repeat_interleave(query.shape[-3] // tensor.shape[-3], -3) for tensor in (key, value))
     # Autograd knows this operator's gradient, and that of its mask, on every device.
-    output = aten._scaled_dot_product_efficient_attention.default(
+    return aten._scaled_dot_product_efficient_attention.default(
         query, key, value, attn_mask, True, dropout_p, is_causal, scale=scale
     )[0]
-    return for_our_gradient_only(output)
 
 
 @recipe("_scaled_dot_product_efficient_attention")

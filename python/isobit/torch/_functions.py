@@ -11,7 +11,8 @@ from torch import Tensor
 from .. import _core
 from .._array import Array
 from .._errors import named
-from ._kernels import Operator, aten, row_function
+from ._kernels import row_function
+from ._originals import Operator, aten
 from ._routing import call, routed, written
 
 Operand: TypeAlias = "Tensor | bool | int | float"

@@ -1,55 +1,25 @@
-"""Kernels from the rows of python/module/torch, PyTorch's own kernels, and the error for what has neither."""
+"""Kernels from the rows of python/module/torch, and PyTorch's errors for when ours fail."""
 
 from __future__ import annotations
 
 import functools
-import os
-import sysconfig
-import traceback
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn, TypeAlias
+from collections.abc import Mapping
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
 from torch._prims_common.wrappers import _maybe_resize_out as resize_out
 
 from .. import _core
+from ._originals import Kernel, NotReproducibleError, Operator, native, refuse
 from ._seeds import draw_seed
 
-Kernel: TypeAlias = Callable[..., Any]
-#: One overload, such as `torch.ops.aten.add.Tensor`.
-Operator: TypeAlias = Any
-
-aten = torch.ops.aten
 #: The types that our kernels take.
 DTYPES = frozenset(
     {torch.bool, torch.float16, torch.bfloat16, torch.float32, torch.float64}
     | {getattr(torch, f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
 )
-
-
-class NotReproducibleError(RuntimeError):
-    """An operation has no kernel that gives the same bits everywhere."""
-
-
-def users_line() -> str:
-    """The innermost that is not a library's, or else not PyTorch's or ours."""
-    ours = tuple(os.path.dirname(path) + os.sep for path in (torch.__file__, os.path.dirname(__file__)))
-    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    stack = traceback.extract_stack()
-    frames = [frame for frame in stack if not frame.filename.startswith((*ours, "<frozen"))] or stack
-    frame = ([frame for frame in frames if not frame.filename.startswith(libraries)] or frames)[-1]
-    node = torch._C._current_autograd_node()
-    return f"{frame.filename}:{frame.lineno}" + (f", in the backward pass of {node.name()}" if node else "")
-
-
-def refuse(name: str, reason: str = "") -> NoReturn:
-    short = name.partition(".")[0].removeprefix("aten::")
-    raise NotReproducibleError(
-        f"{name} cannot give the same bits on every device{reason and f', since {reason}'} (called at {users_line()}). "
-        f"To let PyTorch run it anyway, pass allow=[{short!r}] to isobit.torch.enable, or --allow {short}"
-    )
 
 
 def require(conditions: Tensor, message: str, error: type[Exception] = RuntimeError) -> None:
@@ -58,26 +28,6 @@ def require(conditions: Tensor, message: str, error: type[Exception] = RuntimeEr
         torch._assert_async(conditions.all(), message)
     elif not conditions.all():
         raise error(message)
-
-
-_KEYS = {name: torch.DispatchKeySet(getattr(torch.DispatchKey, name)) for name in ("CPU", "CUDA")}
-
-
-@functools.cache
-def native(op: Operator) -> Callable[..., Any]:
-    """PyTorch's kernels, as (whether on CUDA, arguments). The first call must come before they are replaced."""
-
-    def find(key: str) -> Kernel | None:
-        if not torch._C._dispatch_has_computed_kernel_for_dispatch_key(op.name(), key):
-            return None
-        return functools.partial(torch.library.get_kernel(op, key).call_boxed, _KEYS[key])
-
-    kernels = (find("CPU"), find("CUDA"))
-
-    def call(is_on_gpu: bool, /, *arguments: Any, **keywords: Any) -> Any:
-        return (kernels[is_on_gpu] or refuse(op.name()))(*arguments, **keywords)
-
-    return call
 
 
 def _stand_in(value: Any, argument: Any) -> Any:
@@ -192,9 +142,9 @@ def compiled_kernel(op: Operator) -> Kernel | None:
     return None
 
 
-def row_function(name: str, *, in_place: bool = False) -> Kernel:
+def row_function(name: str, *, in_place: bool = False, errors_of: Operator | None = None) -> Kernel:
     """A row that is no operator's. It takes its parameters in their order."""
     [(row, parameters)] = _ROWS[name]
     places = tuple(range(len(parameters)))
-    fail = functools.partial(_fail, name, None)
+    fail = functools.partial(_fail, name, errors_of)
     return _core.torch_kernel(row, tuple(parameters), (None,) * len(places), places, (0,) * in_place, in_place, fail)

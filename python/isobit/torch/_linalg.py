@@ -5,7 +5,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ._kernels import aten, row_function
+from ._kernels import row_function
+from ._originals import aten
 from ._recipes import recipe
 from ._scatter import positions
 
@@ -68,11 +69,7 @@ def triangular_solve(
 def cholesky_ex(self: Tensor, upper: bool, check_errors: bool) -> tuple[Tensor, Tensor]:
     _check("cholesky", self)
     a = self.mT if upper else self
-    factor = _lower_factor(a)
-    info = torch.zeros(a.shape[:-2], dtype=torch.int32, device=a.device)
-    if factor.isnan().any():
-        minors = [_lower_factor(a[..., :size, :size])[..., 0, 0] for size in range(1, a.shape[-1] + 1)]
-        info = _first(torch.stack(minors, -1).isnan())
+    factor, info = _lower_factor(a)
     if check_errors:
         aten._linalg_check_errors(info, "torch.linalg.cholesky_ex", is_matrix=a.ndim == 2)
     return _by_columns(factor.mT if upper else factor), info

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
-from ._kernels import Kernel
+from ._originals import Kernel
 
 
 def optimizer_modules() -> list[ModuleType]:

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._kernels import Kernel, row_function
+from ._kernels import row_function
+from ._originals import Kernel, Operator, native
 from ._recipes import composite, recipe
 from ._scatter import positions
 
@@ -51,6 +52,20 @@ def kthvalue(self: Tensor, k: int, dim: int, keepdim: bool) -> tuple[Tensor, Ten
         raise RuntimeError(f"kthvalue(): selected number k out of range for dimension {dim}")
     shape = [1 if axis == dim % self.ndim else length for axis, length in enumerate(self.shape)]
     return _at_ranks(self, dim, self.new_full(shape, k - 1, dtype=torch.int64), keepdim)
+
+
+def refusing_overlap(op: Operator, kernel: Kernel) -> Kernel:
+    """For `kthvalue` with `out`. Only PyTorch's kernel knows which overlaps it refuses, and it only selects."""
+    select = native(op)
+
+    def checked(self: Tensor, *settings: Any, **outs: Tensor) -> Any:
+        if not torch._C._overlaps(self, outs["values"]):
+            return kernel(self, *settings, **outs)
+        before = self.clone()
+        select(self.is_cuda, self, *settings, **outs)
+        return kernel(before, *settings, **outs)
+
+    return checked
 
 
 # PyTorch's gradients of these choose by device, and that of `amax` does not.

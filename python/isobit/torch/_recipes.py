@@ -8,14 +8,14 @@ from __future__ import annotations
 import inspect
 from collections import defaultdict
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 from torch._prims_common.wrappers import _maybe_resize_out as resize_out
 
-from ._kernels import Kernel, Operator, base_name
+from ._kernels import base_name
+from ._originals import Kernel, Operator
 
 Function = TypeVar("Function", bound=Kernel)
 
@@ -37,22 +37,6 @@ def recipe(names: str, table: defaultdict[str, list[Kernel]] = _RECIPES) -> Call
 
 def composite(names: str) -> Callable[[Function], Function]:
     return recipe(names, _COMPOSITES)
-
-
-#: What `enable` has changed, while it is in force.
-status = SimpleNamespace(enabled=None)
-
-
-def _require_enabled(_gradients: object) -> None:
-    if status.enabled is None:
-        raise RuntimeError("this result was computed under isobit.torch, so its backward pass must be too")
-
-
-def for_our_gradient_only(result: Tensor) -> Tensor:
-    """For an operator that saves other things than PyTorch's own gradient would take them for."""
-    if result.grad_fn is not None:
-        result.grad_fn.register_prehook(_require_enabled)
-    return result
 
 
 def with_destinations(op: Operator, function: Kernel) -> Kernel:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from ._kernels import aten
-from ._recipes import composite, for_our_gradient_only
+from ._originals import aten
+from ._recipes import composite
 
 #: (the gates from the input, those from the hidden state, the states) -> the next states, of which the first is hidden.
 Cell = Callable[[Tensor, Tensor, Sequence[Tensor]], Sequence[Tensor]]
@@ -18,7 +18,7 @@ Cell = Callable[[Tensor, Tensor, Sequence[Tensor]], Sequence[Tensor]]
 
 def _lstm(fresh: Tensor, held: Tensor, states: Sequence[Tensor]) -> list[Tensor]:
     hidden, cell, _gates = aten._thnn_fused_lstm_cell.default(fresh, held, states[1])
-    return [for_our_gradient_only(hidden), cell]
+    return [hidden, cell]
 
 
 def _gru(fresh: Tensor, held: Tensor, states: Sequence[Tensor]) -> list[Tensor]:

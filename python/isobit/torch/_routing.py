@@ -10,7 +10,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from .. import _core
-from ._kernels import Kernel, Operator, aten, native
+from ._graphs import mark
+from ._originals import Kernel, Operator, aten, native
 from ._switch import is_enabled
 from ._table import Fate, entry_of
 
@@ -44,6 +45,7 @@ def _route_gradient(node: Any) -> None:
     def leave(*_: object) -> None:
         torch._C._pop_torch_dispatch_stack(None)
 
+    mark(node)
     node.register_prehook(enter)
     node.register_hook(leave)
 

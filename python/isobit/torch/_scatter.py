@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._kernels import aten, native, require, row_function
+from ._kernels import require, row_function
+from ._originals import aten, native
 from ._recipes import recipe
 
 #: (values, indices, count) -> the sums of the values at each of `count` indices.

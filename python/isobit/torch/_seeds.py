@@ -11,8 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_random = torch.library.get_kernel(torch.ops.aten.random_.default, "CPU")
-_ON_CPU = torch.DispatchKeySet(torch.DispatchKey.CPU)
+from ._originals import aten, native
+
+_random = native(aten.random_.default)
 #: CUDA's generators move in steps of this.
 _OFFSET_STEP = 4
 _MOST_TWINS = 64
@@ -23,7 +24,7 @@ _twins: dict[tuple[int, int], Any] = {}
 
 def _draw(generator: Any, count: int = 1) -> int:
     numbers = torch.empty(count, dtype=torch.int64, device="cpu")
-    _random.call_boxed(_ON_CPU, numbers, generator=generator)
+    _random(False, numbers, generator=generator)
     return numbers.tolist()[0] if count == 1 else 0
 
 

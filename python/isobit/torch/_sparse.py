@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._kernels import Kernel, Operator, aten, refuse
+from ._originals import Kernel, Operator, aten, refuse
 from ._scatter import sum_at
 
 

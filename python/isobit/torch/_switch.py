@@ -9,6 +9,7 @@ import multiprocessing.spawn
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -17,10 +18,9 @@ from torch._decomp import decompositions
 from .. import _core
 from .._devices import Device
 from .._errors import choice
-from . import _host_maths, _keras, _optimizers
-from ._autocast import autocast_kernels, clear_cache
-from ._kernels import Kernel, Operator, native, users_line
-from ._recipes import status
+from . import _autocast, _host_maths, _keras, _optimizers
+from ._graphs import hooking_new_nodes
+from ._originals import Kernel, NotReproducibleError, Operator, native, users_line
 from ._sparse import SPARSE_KERNELS
 from ._table import DENSE_KEYS, OTHER_KEYS, entry_of, has_kernel, only_moves, operators, refusal
 
@@ -30,6 +30,8 @@ Rule = Literal["sm90", "sm80", "fma"]
 #: PyTorch's own kernels outside aten. Of those for several processes, only sums round.
 _VENDOR_SPACES = frozenset({"mkldnn", "mkl", "onednn", "quantized", "_quantized", "sparse", "prepacked", "inductor"})
 _COLLECTIVE_SPACES = frozenset({"c10d", "symm_mem"})
+#: What `enable` has changed, while it is in force.
+status = SimpleNamespace(enabled=None)
 
 
 class Choices(NamedTuple):
@@ -59,7 +61,7 @@ class _Enabled:
         new = [op for op in operators() if op not in self.seen]
         self.seen.update(new)
         replacements = [(op, *found) for op in new if not self.choices.allow & _names(op) for found in _kernels_of(op)]
-        for op, kernel, key in [*replacements, *autocast_kernels(op for op in new if op.namespace == "aten")]:
+        for op, kernel, key in [*replacements, *_autocast.kernels(op for op in new if op.namespace == "aten")]:
             self.register(op, kernel, key)
 
     def assign(self, owner: object, name: str, value: object) -> None:
@@ -136,9 +138,8 @@ def _close_bypasses(state: _Enabled) -> None:
     # In PyTorch's deterministic mode, CUDA takes these in place of the operators.
     state.assign(decompositions, "_upsample_linear_vec", _upsample_linear)
     state.assign(decompositions, "_replication_pad", lambda x, widths: torch._C._nn.pad(x, widths, "replicate", None))
-    state.assign(torch, "clear_autocast_cache", functools.partial(clear_cache, torch.clear_autocast_cache))
-    for module, name, function in list(_optimizers.replacements()):
-        state.assign(module, name, function)
+    for replacement in [*_autocast.replacements(), *_optimizers.replacements()]:
+        state.assign(*replacement)
     for module in (*_optimizers.optimizer_modules(), torch.nn.init):
         for function, code in _host_maths.rewritten(module):
             state.assign(function, "__code__", code)
@@ -179,10 +180,19 @@ def _follow_newcomers(state: _Enabled) -> None:
         state.undo.callback(hooks.remove, report)
 
 
+def _require_enabled(_gradients: object) -> None:
+    if status.enabled is None:
+        raise NotReproducibleError(
+            f"this graph was recorded under isobit.torch, so its backward pass must be too (called at {users_line()}). "
+            "Call it within the block, or detach() the result"
+        )
+
+
 def _enable(choices: Choices) -> None:
     disable()
     state = _Enabled(choices)
     try:
+        state.undo.enter_context(hooking_new_nodes(_require_enabled))
         _close_bypasses(state)
         state.replace_kernels()
         _follow_newcomers(state)
@@ -228,10 +238,11 @@ def is_enabled() -> bool:
 
 @contextlib.contextmanager
 def reproducible(*, accumulate: Rule = "sm90", device: str | None = None, allow: Iterable[str] = ()) -> Iterator[None]:
-    """`enable` for a block, and for the whole process meanwhile. Call `backward` within it too."""
+    """`enable` for a block, and for the whole process meanwhile. A `backward` that comes after it raises."""
     before = status.enabled and status.enabled.choices
     enable(accumulate=accumulate, device=device, allow=allow)
     try:
-        yield
+        with _autocast.on_both_devices():
+            yield
     finally:
         _enable(before) if before else disable()

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import torch
 from torch._decomp import decomposition_table
 
-from . import _arithmetic, _composites, _linalg, _ordering, _recurrent, _sampling, _scatter  # noqa: F401 (they hold the recipes)
-from ._kernels import Kernel, Operator, aten, base_name, compiled_kernel, native, refuse, with_native_errors
+from . import _arithmetic, _composites, _experts, _linalg, _ordering, _recurrent, _sampling, _scatter  # noqa: F401 (they hold the recipes)
+from ._kernels import base_name, compiled_kernel, with_native_errors
+from ._originals import Kernel, Operator, aten, native, refuse
 from ._native import COMPOSITIONS, MOVERS
 from ._recipes import recipe_kernel, with_destinations
 
@@ -147,5 +148,6 @@ def entry_of(op: Operator) -> Entry:
         return Entry(Fate.COMPILED, kernel)
     for fate, find in ((Fate.RECIPE, recipe_kernel), (Fate.DECOMPOSED, _decomposed)):
         if kernel := find(op):
-            return Entry(fate, with_native_errors(op, _without_autocast(kernel)))
+            kernel = with_native_errors(op, _without_autocast(kernel))
+            return Entry(fate, _ordering.refusing_overlap(op, kernel) if op is aten.kthvalue.values else kernel)
     return Entry(Fate.REFUSED, refusal(op))

@@ -18,6 +18,56 @@ Array normal_draws(const Context& context, const Shape& shape, DType dtype, In g
   return normal(context.draw_key(generator), shape, working_type(dtype), {}, context.device());
 }
 
+/// Each element's first draw that `propose` accepts, by giving no NaN. The host must not wait for a GPU to know when all
+/// have one, so that runs as many rounds as leave an element without at a chance under 2^-56.
+Array by_rejection(Key key, int rounds, const Array& otherwise, const std::function<Array(Key)>& propose) {
+  Array values = eval(propose(key.child(0)));
+  for (int round = 1; round < rounds; ++round) {
+    if (values.device().kind() == DeviceKind::cpu && !any(isnan(values)).item<bool>()) break;
+    values = eval(where(isnan(values), propose(key.child(round)), values));
+  }
+  return where(isnan(values), otherwise, values);
+}
+
+/// By Marsaglia and Tsang's method, which accepts 95% or more.
+Array gamma_draws(Key key, const Array& shape) {
+  const auto waits = [&](Key own) { return exponential(own, shape.shape(), DType::f64, 1, shape.device()); };
+  const Array d = eval(where(shape < 1, shape + 1, shape) - 1.0 / 3);
+  const Array draws = by_rejection(key.child(0), 13, d, [&](Key own) {
+    const Array x = normal(own.child(0), shape.shape(), DType::f64, {}, shape.device());
+    const Array cube = pow(1 + x / sqrt(9 * d), 3);
+    return where(-waits(own.child(1)) < x * x / 2 + d * (1 - cube + log(cube)), d * cube, not_a_number);
+  });
+  return draws * where(shape < 1, exp(-waits(key.child(1)) / shape), 1);
+}
+
+/// By inversion below a rate of 10, and above by Hoermann's transformed rejection, which accepts 75% or more.
+Array poisson_draws(Key key, const Array& rate) {
+  const auto units = [&](Key own) { return uniform(own, rate.shape(), DType::f64, {}, rate.device()); };
+  const Array small = eval(minimum(rate, 10));
+  Array rest = units(key.child(0));
+  Array chance = exp(-small);
+  Array counts = zeros_like(rate);
+  for (int count = 1; count < 50; ++count) {
+    rest -= chance;
+    chance *= small / count;
+    counts += (rest >= 0) & (chance > 0);
+    if (count % 16 == 0) eval(rest, chance, counts);
+  }
+  const Array large = eval(maximum(rate, 10));
+  const Array b = eval(0.931 + 2.53 * sqrt(large));
+  const Array a = -0.059 + 0.02483 * b;
+  const Array draws = by_rejection(key.child(1), 28, floor(large), [&](Key own) {
+    const Array u = units(own.child(0)) - 0.5;
+    const Array edge = 0.5 - abs(u);
+    const Array k = floor((2 * a / edge + b) * u + large + 0.43);
+    const Array hat = units(own.child(1)) * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b);
+    eval(k, hat);
+    return where((rate < 10) | ((k >= 0) & (log(hat) <= k * log(large) - large - log_gamma(k + 1))), k, not_a_number);
+  });
+  return where(rate < 10, counts, draws);
+}
+
 void add_ranges(Rows& rows) {
   rows.add("arange", "start end step", [](Context& context, In start, In end, In step) {
     const DType dtype = context.out_type().value();
@@ -78,6 +128,9 @@ void add_continuous(Rows& rows) {
         const Array values = exponential(context.draw_key(generator), x->shape(), x->dtype(), 1, x->device());
         return maximum(values, x->dtype() == DType::f64 ? 0x1p-54 : 0x1p-24) / rate.real();
       });
+  rows.pointwise("gamma_draws", "shape generator", 1, Promotion::floats, [](Context& context, In shape, In generator) {
+    return gamma_draws(context.draw_key(generator), astype(shape, DType::f64));
+  });
   rows.pointwise("cauchy", "self median sigma generator", 1, Promotion::floats,
                  [](Context& context, In x, In median, In width, In generator) {
                    check(width.real() > 0, "sigma must be positive");
@@ -92,6 +145,10 @@ void add_discrete(Rows& rows) {
     const Array chances = broadcast_to(widened(p.values ? p : x), x->shape());
     context.require((chances >= 0) & (chances <= 1), "a probability is outside [0, 1]");
     return astype(unit_draws(context, x->shape(), chances.dtype(), generator) < chances, x->dtype());
+  });
+  rows.pointwise("poisson", "self generator", 1, Promotion::floats, [](Context& context, In rate, In generator) {
+    context.require(isfinite(rate) & (rate >= 0), "a rate is negative or not finite");
+    return poisson_draws(context.draw_key(generator), astype(rate, DType::f64));
   });
   rows.pointwise("geometric", "self p generator", 1, Promotion::none, [](Context& context, In x, In p, In generator) {
     check(p.real() > 0 && p.real() < 1, "the probability must be between 0 and 1");

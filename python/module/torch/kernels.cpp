@@ -76,6 +76,13 @@ PyObject* call_kernel(PyObject* self, PyObject* const* arguments, Py_ssize_t cou
   });
 }
 
+template <auto Function>
+nb::object bound(nb::handle self) {
+  static PyMethodDef definition{"kernel", reinterpret_cast<PyCFunction>(reinterpret_cast<ErasedFunction>(Function)),
+                                METH_FASTCALL | METH_KEYWORDS, nullptr};
+  return nb::steal(PyCFunction_New(&definition, self.ptr()));
+}
+
 nb::object make_kernel(std::size_t row, nb::tuple names, nb::tuple defaults, const nb::tuple& parameters,
                        const nb::tuple& destinations, bool is_in_place, nb::object fail) {
   if (std::max(names.size(), parameters.size()) > most_arguments || defaults.size() != names.size()) {
@@ -89,23 +96,30 @@ nb::object make_kernel(std::size_t row, nb::tuple names, nb::tuple defaults, con
   const nb::capsule kernel(new Kernel{all_rows().at(row), std::move(names), std::move(defaults), places(parameters),
                                       places(destinations), is_in_place, std::move(fail)},
                            [](void* held) noexcept { delete static_cast<Kernel*>(held); });
-  static PyMethodDef definition{"kernel", reinterpret_cast<PyCFunction>(reinterpret_cast<ErasedFunction>(call_kernel)),
-                                METH_FASTCALL | METH_KEYWORDS, nullptr};
-  return nb::steal(PyCFunction_New(&definition, kernel.ptr()));
+  return bound<call_kernel>(kernel);
+}
+
+/// `kernels` are the row "cast", and a function for all else that `copy_` does.
+PyObject* call_copy(PyObject* kernels, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
+  return guarded([&] {
+    const bool is_own = count >= 2 && is_own_copy(arguments[0], arguments[1]);
+    return nb::steal(sleeping_at_exit([&] {
+      return PyObject_Vectorcall(PyTuple_GET_ITEM(kernels, is_own ? 0 : 1), arguments, is_own ? 2 : count,
+                                 is_own ? nullptr : keywords);
+    }));
+  });
 }
 
 /// Whether a kernel may take these as they are, past PyTorch's dispatcher.
 nb::object are_plain_tensors(Arguments arguments) {
   static const nb::handle requires_grad = PyUnicode_InternFromString("requires_grad");
-  static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
   bool is_without_modes = false;
   bool are_plain = true;
   for (const nb::handle argument : arguments) {
     if (!is_tensor(argument)) continue;
     const bool is_stored = has_memory(argument);
     refuse_transformed_tensor(argument, is_stored, is_without_modes);
-    are_plain = are_plain && is_stored && !nb::getattr(argument, requires_grad).is(Py_True) &&
-                !argument.attr(is_neg)().is(Py_True);
+    are_plain = are_plain && is_stored && !nb::getattr(argument, requires_grad).is(Py_True) && !is_negated(argument);
   }
   return nb::bool_(are_plain);
 }
@@ -140,6 +154,9 @@ void isobit::python::add_torch(nb::module_& module) {
   module.def("connect_torch", torch::connect);
   define_direct(module, "are_plain_tensors", torch::are_plain_tensors);
   module.def("torch_kernel", torch::make_kernel);
+  module.def("torch_copy", [](nb::handle cast, nb::handle otherwise) {
+    return torch::bound<torch::call_copy>(nb::make_tuple(cast, otherwise));
+  });
   module.def("set_torch_choices", [](int rule, const nb::str& worker) {
     torch::bridge().worker.reset();
     if (nb::len(worker) > 0) torch::bridge().worker = Device::open(worker.c_str());

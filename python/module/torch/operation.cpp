@@ -77,7 +77,7 @@ Array carried_over(const MemoryView& view, const Device& device) {
   return constant(astype(number, DType::i64).item<std::int64_t>(), view.dtype, device);
 }
 
-bool is_small(In argument) { return !argument.view || size_of(argument.view->shape) <= 1024; }
+bool is_small(In argument) { return !argument.view || size_of(argument.view->shape) <= most_small_elements; }
 
 bool can_cast(DType from, DType to) {
   return is_float(to) || from == DType::boolean || (!is_float(from) && to != DType::boolean);

@@ -75,7 +75,10 @@ void add_product_rows(Rows& rows) {
       });
 
   rows.add("broadcast_product", "left right", [](In a, In b) { return matmul(a, b, bridge().accumulate); });
-  rows.add("lower_factor", "matrices", [](In a) { return cholesky(a); });
+  rows.add("lower_factor", "matrices", [](In a) {
+    const auto [factor, order] = cholesky_with_order(a);
+    return Results{factor, astype(where(order == a->shape().back(), 0, order + 1), DType::i32)};
+  });
 }
 
 }  // namespace isobit::python::torch

@@ -106,6 +106,9 @@ inline Array log_of_sum(const Operand& a, const Operand& b) {
   return where(isinf(a) & (a == b), a, maximum(a, b) + log1p(exp(-abs(a - b))));
 }
 
+/// `log(abs(gamma(x)))`, of float64.
+Array log_gamma(const Array& x);
+
 /// Throws `ValueError` unless it holds.
 void check(bool holds, const char* message);
 

@@ -54,19 +54,6 @@ Array inverse_of_erf(const Array& size, const Array& rest, bool has_far_tail) {
 /// `pi * x`, less whole turns of pi.
 Array half_turns(const Array& x) { return pi * (x - round(x)); }
 
-Array log_gamma(const Array& x) {
-  const Array above = where(x < 0, 1 - x, x);
-  const Array is_small = above < shift;
-  const Array z = where(is_small, above + shift, above);
-  Array rising = above;
-  for (int k = 1; k < shift; ++k) rising *= above + k;
-  constexpr double log_of_root_of_two_pi = 0.91893853320467274178;
-  const Array stirling = (z - 0.5) * log(z) - z + log_of_root_of_two_pi +
-                         bernoulli_series(z, [](double k) { return 1 / (2 * k * (2 * k - 1)); }) / z;
-  const Array value = where((above == 1) | (above == 2), 0, where(is_small, stirling - log(rising), stirling));
-  return where(isinf(x), infinity, where(x < 0, log(pi / abs(sin(half_turns(x)))) - value, value));
-}
-
 Array digamma(const Array& x) {
   const Array above = where(x < 0, 1 - x, x);
   const Array z = above + shift;
@@ -101,6 +88,19 @@ Array scaled_bessel(const Array& x, int order) {
 Array bessel(const Array& x, int order) { return scaled_bessel(x, order) * exp(abs(x) / 2) * exp(abs(x) / 2); }
 
 }  // namespace
+
+Array log_gamma(const Array& x) {
+  const Array above = where(x < 0, 1 - x, x);
+  const Array is_small = above < shift;
+  const Array z = where(is_small, above + shift, above);
+  Array rising = above;
+  for (int k = 1; k < shift; ++k) rising *= above + k;
+  constexpr double log_of_root_of_two_pi = 0.91893853320467274178;
+  const Array stirling = (z - 0.5) * log(z) - z + log_of_root_of_two_pi +
+                         bernoulli_series(z, [](double k) { return 1 / (2 * k * (2 * k - 1)); }) / z;
+  const Array value = where((above == 1) | (above == 2), 0, where(is_small, stirling - log(rising), stirling));
+  return where(isinf(x), infinity, where(x < 0, log(pi / abs(sin(half_turns(x)))) - value, value));
+}
 
 void add_special_rows(Rows& rows) {
   const auto add = [&](const char* names, Array (*function)(const Array&)) {

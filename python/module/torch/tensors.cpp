@@ -28,6 +28,54 @@ Described describe(nb::handle tensor) {
   return described;
 }
 
+/// Its `data` is null if it has no memory.
+Described describe_if_stored(nb::handle tensor) {
+  Described described{};
+  if (bridge().api->view(tensor.ptr(), &described) != 0) PyErr_Clear();
+  return described;
+}
+
+const DTypeInfo* type_of(const Described& described) {
+  return std::ranges::find_if(dtype_table, [&](const DTypeInfo& info) {
+    return info.dlpack_code == described.code && 8 * info.size == described.bits;
+  });
+}
+
+/// The addresses of the first byte, and of that after the last, of elements that are at least one.
+std::pair<std::uintptr_t, std::uintptr_t> bounds_of(const void* data, std::span<const std::int64_t> shape,
+                                                    const std::int64_t* strides, std::size_t item_bytes) {
+  std::int64_t elements = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) elements += (shape[axis] - 1) * strides[axis];
+  return {std::bit_cast<std::uintptr_t>(data), std::bit_cast<std::uintptr_t>(data) + elements * item_bytes};
+}
+
+template <class Bounds>
+bool meet(const Bounds& a, const Bounds& b) {
+  return a.first < b.second && b.first < a.second;
+}
+
+/// Those of `empty_strided`. Calls in a row often want the same.
+nb::object form_arguments(const Shape& shape, const Strides& strides, DType dtype) {
+  struct Form {
+    Shape shape;
+    Strides strides;
+    DType dtype = DType::boolean;
+    nb::object arguments;
+  };
+  static Form& latest = *new Form;
+  if (latest.arguments && latest.dtype == dtype && latest.shape == shape && latest.strides == strides) {
+    return latest.arguments;
+  }
+  // This may collect garbage, and so let other threads in.
+  nb::object arguments =
+      nb::make_tuple(tuple_of(shape), tuple_of(strides), bridge().dtypes.at(static_cast<std::size_t>(dtype)));
+  latest.shape = shape;
+  latest.strides = strides;
+  latest.dtype = dtype;
+  latest.arguments = arguments;
+  return arguments;
+}
+
 std::vector<int> last_axis_first(std::size_t rank) {
   std::vector<int> order(rank);
   std::iota(order.rbegin(), order.rend(), 0);
@@ -60,17 +108,33 @@ bool is_tensor(nb::handle object) {
   return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(bridge().tensor_type.ptr())) != 0;
 }
 
-bool has_memory(nb::handle tensor) {
-  Described described{};
-  if (bridge().api->view(tensor.ptr(), &described) != 0) PyErr_Clear();
-  return described.data != nullptr;
+bool has_memory(nb::handle tensor) { return describe_if_stored(tensor).data != nullptr; }
+
+bool is_negated(nb::handle tensor) {
+  static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
+  return tensor.attr(is_neg)().is(Py_True);
+}
+
+bool is_own_copy(nb::handle to, nb::handle from) {
+  if (!is_tensor(to) || !is_tensor(from)) return false;
+  const Described a = describe_if_stored(to);
+  const Described b = describe_if_stored(from);
+  if (a.data == nullptr || b.data == nullptr || a.device.type != b.device.type || a.device.index != b.device.index ||
+      a.ndim > max_axes || b.ndim > a.ndim || type_of(a) == dtype_table.end() || type_of(b) == dtype_table.end()) {
+    return false;
+  }
+  const auto bounds = [](const Described& one) {
+    return bounds_of(one.data + one.byte_offset, std::span(one.shape, one.ndim), one.strides, one.bits / 8);
+  };
+  const bool is_small = std::accumulate(a.shape, a.shape + a.ndim, std::int64_t{1}, std::multiplies()) <= most_small_elements;
+  // PyTorch's kernel does not read booleans as such.
+  const bool is_quicker = is_small && type_of(a)->dtype != DType::boolean && !meet(bounds(a), bounds(b));
+  return (type_of(a) != type_of(b) || is_quicker) && !is_negated(to) && !is_negated(from);
 }
 
 MemoryView view_of(nb::handle tensor) {
   const Described described = describe(tensor);
-  const auto* type = std::ranges::find_if(dtype_table, [&](const DTypeInfo& info) {
-    return info.dlpack_code == described.code && 8 * info.size == described.bits;
-  });
+  const DTypeInfo* type = type_of(described);
   if (type == dtype_table.end()) throw Unsupported(std::string("it has ") + nb::repr(tensor.attr("dtype")).c_str());
   if (described.ndim > max_axes) throw Unsupported("a tensor has over " + std::to_string(max_axes) + " axes");
   return {.data = described.data + described.byte_offset,
@@ -80,21 +144,7 @@ MemoryView view_of(nb::handle tensor) {
           .device = open_device(described.device)};
 }
 
-std::optional<DType> dtype_named(nb::handle object) {
-  for (const DType dtype : all_dtypes) {
-    if (object.is(bridge().dtypes.at(static_cast<std::size_t>(dtype)))) return dtype;
-  }
-  return std::nullopt;
-}
-
-nb::object tuple_of(std::span<const std::int64_t> numbers) {
-  nb::object tuple = nb::steal(PyTuple_New(std::ssize(numbers)));
-  if (!tuple) throw nb::python_error();
-  for (Py_ssize_t at = 0; const std::int64_t number : numbers) {
-    PyTuple_SET_ITEM(tuple.ptr(), at++, nb::int_(number).release().ptr());
-  }
-  return tuple;
-}
+std::optional<DType> dtype_named(nb::handle object) { return type_among(bridge().dtypes, object); }
 
 std::int64_t size_of(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
@@ -161,21 +211,16 @@ bool have_same_places(const MemoryView& a, const MemoryView& b) {
 }
 
 bool may_overlap(const MemoryView& a, const MemoryView& b) {
-  const auto start = [](const MemoryView& view) { return std::bit_cast<std::uintptr_t>(view.data); };
-  const auto end = [&](const MemoryView& view) {
-    std::int64_t elements = 1;
-    for (std::size_t axis = 0; axis < view.shape.size(); ++axis)
-      elements += (view.shape[axis] - 1) * view.strides[axis];
-    return start(view) + elements * item_size(view.dtype);
+  const auto bounds = [](const MemoryView& view) {
+    return bounds_of(view.data, view.shape, view.strides.data(), item_size(view.dtype));
   };
-  return start(a) < end(b) && start(b) < end(a) && size_of(a.shape) > 0 && size_of(b.shape) > 0;
+  return meet(bounds(a), bounds(b)) && size_of(a.shape) > 0 && size_of(b.shape) > 0;
 }
 
-Allocations::Made Allocations::make(MemoryView view) {
-  std::erase_if(in_use_, [](const Made& made) { return made.is_released; });
+Allocations::Made Allocations::make(const Shape& shape, const Strides& strides, DType dtype) {
+  std::erase_if(in_use_, [](const InUse& one) { return one.is_released; });
   const Bridge& torch = bridge();
-  const nb::tuple arguments = nb::make_tuple(tuple_of(view.shape), tuple_of(view.strides),
-                                             torch.dtypes.at(static_cast<std::size_t>(view.dtype)));
+  const nb::object arguments = form_arguments(shape, strides, dtype);
   const bool is_on_gpu = device_.kind() == DeviceKind::cuda;
   nb::object tensor = call_python(is_on_gpu ? torch.empty_on_gpu : torch.empty_on_cpu, arguments);
   Described described = describe(tensor);
@@ -186,43 +231,47 @@ Allocations::Made Allocations::make(MemoryView view) {
     tensor = call_python(torch.empty_on_gpu, arguments);
     described = describe(tensor);
   }
-  view.data = described.data;
-  return {std::move(tensor), std::move(view)};
+  return {std::move(tensor), described.data};
 }
 
 void* Allocations::allocate(const Shape& shape, DType dtype) {
+  const std::size_t bytes = (size_of(shape) * item_size(dtype) + 63) / 64 * 64;
+  if (bytes <= room_.size() - room_taken_ && device_.kind() == DeviceKind::cpu) {
+    return &room_.at(std::exchange(room_taken_, room_taken_ + bytes));
+  }
   const Locked gil;
-  return const_cast<void*>(
-      in_use_.emplace_back(make({nullptr, dtype, shape, contiguous_strides(shape), device_})).view.data);
+  Made made = make(shape, contiguous_strides(shape), dtype);
+  return in_use_.emplace_back(InUse{std::move(made), dtype, shape}).made.data;
 }
 
 void Allocations::release(void* data) noexcept {
   // The library may hold a lock now, so the tensor waits for the next time that we have the GIL.
-  for (Made& made : in_use_) made.is_released = made.is_released || made.view.data == data;
+  for (InUse& one : in_use_) one.is_released = one.is_released || one.made.data == data;
 }
 
 std::size_t Allocations::make_result(MemoryView& view) {
   const Locked gil;
-  view.data = results_.emplace_back(make(view)).view.data;
+  Made made = make(view.shape, view.strides, view.dtype);
+  view.data = made.data;
+  results_.push_back({std::move(made.tensor)});
   return results_.size() - 1;
 }
 
 std::optional<std::size_t> Allocations::keep_as_result(const MemoryView& view) {
-  const auto found = std::ranges::find_if(in_use_, [&](const Made& made) {
-    return made.view.data == view.data && made.view.dtype == view.dtype &&
-           size_of(made.view.shape) == size_of(view.shape);
+  const auto found = std::ranges::find_if(in_use_, [&](const InUse& one) {
+    return one.made.data == view.data && one.dtype == view.dtype && size_of(one.shape) == size_of(view.shape);
   });
   if (found == in_use_.end()) return std::nullopt;
-  const bool needs_strides = found->view.shape != view.shape || found->view.strides != view.strides;
-  results_.push_back({.tensor = std::move(found->tensor), .view = view, .needs_strides = needs_strides});
-  found->view.data = nullptr;
+  const bool has_form = found->shape == view.shape && contiguous_strides(view.shape) == view.strides;
+  results_.push_back({std::move(found->made.tensor), has_form ? std::nullopt : std::optional(view)});
+  found->made.data = nullptr;
   return results_.size() - 1;
 }
 
 nb::object Allocations::take(std::size_t result) {
-  const Made& made = results_[result];
-  if (made.needs_strides) made.tensor.attr("as_strided_")(tuple_of(made.view.shape), tuple_of(made.view.strides));
-  return made.tensor;
+  auto& [tensor, view] = results_[result];
+  if (view) tensor.attr("as_strided_")(tuple_of(view->shape), tuple_of(view->strides));
+  return tensor;
 }
 
 }  // namespace isobit::python::torch

@@ -26,7 +26,7 @@ struct Bridge {
   nb::handle tensor_type;
   const ExchangeApi* api = nullptr;
   /// PyTorch's types, in the order of `dtype_table`.
-  std::array<nb::handle, dtype_table.size()> dtypes;
+  TypeObjects dtypes;
   /// (shape, strides, type) -> tensor, on the CPU and on the current GPU.
   nb::handle empty_on_cpu;
   nb::handle empty_on_gpu;
@@ -50,9 +50,12 @@ Bridge& bridge();
 bool is_tensor(nb::handle object);
 /// False for a sparse or meta tensor, and for the wrappers of torch.func.
 bool has_memory(nb::handle tensor);
+/// Whether PyTorch has yet to negate what is stored.
+bool is_negated(nb::handle tensor);
 MemoryView view_of(nb::handle tensor);
+/// Whether the row "cast" can stand for `to.copy_(from)`, and is needed or is the quicker.
+bool is_own_copy(nb::handle to, nb::handle from);
 std::optional<DType> dtype_named(nb::handle object);
-nb::object tuple_of(std::span<const std::int64_t> numbers);
 
 std::int64_t size_of(const Shape& shape);
 /// Those of a dense tensor whose axes lie in `order`, from the fastest.
@@ -71,7 +74,8 @@ bool may_overlap(const MemoryView& a, const MemoryView& b);
 /// The tensors that one call makes. It is made and ends with the GIL; its methods take that themselves.
 class Allocations final : public GuestMemory {
  public:
-  explicit Allocations(Device device) : device_(std::move(device)) {}
+  /// The device must outlive it.
+  explicit Allocations(const Device& device) : device_(device) {}
 
   void* allocate(const Shape& shape, DType dtype) override;
   void release(void* data) noexcept override;
@@ -86,17 +90,29 @@ class Allocations final : public GuestMemory {
  private:
   struct Made {
     nb::object tensor;
-    MemoryView view;
+    void* data = nullptr;
+  };
+  struct InUse {
+    Made made;
+    DType dtype;
+    Shape shape;
     bool is_released = false;
-    bool needs_strides = false;
+  };
+  struct Kept {
+    nb::object tensor;
+    /// What it is yet to be made to look like.
+    std::optional<MemoryView> view = std::nullopt;
   };
 
   /// Needs the GIL.
-  Made make(MemoryView view);
+  Made make(const Shape& shape, const Strides& strides, DType dtype);
 
-  Device device_;
-  std::vector<Made> in_use_;
-  std::vector<Made> results_;
+  const Device& device_;
+  std::vector<InUse> in_use_;
+  std::vector<Kept> results_;
+  /// The CPU's first small arrays lie here, since making a tensor takes longer than copying one of them.
+  alignas(64) std::array<std::byte, 8 * most_small_elements> room_;
+  std::size_t room_taken_ = 0;
 };
 
 }  // namespace isobit::python::torch

@@ -5,9 +5,8 @@
 
 namespace isobit {
 
-/// `borrow`, for a caller that can give up the view: copying it would be a good part of a small call. A guest's
-/// memory counts as not shared: it holds still, and all work on it is on one stream.
-Array borrow_view(MemoryView view, std::optional<CudaStream> producer, Sharing sharing = Sharing::borrowed);
+/// A guest's memory counts as not shared: it holds still, and all work on it is on one stream.
+Array borrow_view(const MemoryView& view, std::optional<CudaStream> producer, Sharing sharing);
 
 /// Whether the array is stored, in memory that is not from a pool.
 bool is_borrowed(const Array& array);

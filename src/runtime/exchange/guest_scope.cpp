@@ -25,7 +25,7 @@ GuestScope::GuestScope(const Device& device, GuestMemory& memory, std::optional<
 
 GuestScope::~GuestScope() { Guest::scope = outer_; }
 
-Array GuestScope::read(MemoryView view) const { return borrow_view(std::move(view), stream_, Sharing::none); }
+Array GuestScope::read(const MemoryView& view) const { return borrow_view(view, stream_, Sharing::none); }
 
 void GuestScope::write(const Array& array, const MemoryView& destination) const {
   if (array.shape() != destination.shape || array.dtype() != destination.dtype || array.device() != device_) {

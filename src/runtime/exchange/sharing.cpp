@@ -33,16 +33,15 @@ struct Loan {
   std::optional<CudaStream> producer;
   std::shared_ptr<const void> owner;
 
-  Loan(void* start, std::size_t bytes, MemoryView& view, std::optional<CudaStream> stream, Sharing sharing)
-      : buffer{.handle = start, .capacity = bytes, .sharing = sharing},
+  Loan(void* start, std::size_t bytes, const MemoryView& view, std::optional<CudaStream> stream)
+      : buffer{.handle = start, .capacity = bytes, .sharing = Sharing::borrowed},
         device(view.device),
         producer(stream),
-        owner(std::move(view.owner)) {}
+        owner(view.owner) {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
-    StreamQueue* queue = device.backend().stream_queue();
-    if (queue != nullptr && buffer.sharing == Sharing::borrowed) queue->await_unless_on(producer);
+    if (StreamQueue* queue = device.backend().stream_queue()) queue->await_unless_on(producer);
   }
 };
 
@@ -141,9 +140,11 @@ MemoryView pitched_view(const void* data, DType dtype, const Shape& shape, std::
   return view;
 }
 
-Array borrow(const MemoryView& view, std::optional<CudaStream> producer) { return borrow_view(view, producer); }
+Array borrow(const MemoryView& view, std::optional<CudaStream> producer) {
+  return borrow_view(view, producer, Sharing::borrowed);
+}
 
-Array borrow_view(MemoryView view, std::optional<CudaStream> producer, Sharing sharing) {
+Array borrow_view(const MemoryView& view, std::optional<CudaStream> producer, Sharing sharing) {
   check_addressable(view.device);
   check_shape("borrow", view.shape);
   if (view.strides.size() != view.shape.size()) {
@@ -156,8 +157,9 @@ Array borrow_view(MemoryView view, std::optional<CudaStream> producer, Sharing s
   }
   // Kernels count on 0 and 1, where Pillow, for one, stores 255. The cast fuses with whatever reads the array.
   if (view.dtype == DType::boolean) {
-    view.dtype = DType::u8;
-    return astype(borrow_view(std::move(view), producer, sharing), DType::boolean);
+    MemoryView bytes = view;
+    bytes.dtype = DType::u8;
+    return astype(borrow_view(bytes, producer, sharing), DType::boolean);
   }
   const std::size_t size = item_size(view.dtype);
   const auto first = std::bit_cast<std::uintptr_t>(view.data);
@@ -166,12 +168,22 @@ Array borrow_view(MemoryView view, std::optional<CudaStream> producer, Sharing s
   if (first % size != 0) return copy_misaligned(view, producer);
 
   const std::size_t bytes = (span + 1) * size;
-  release_kept_inputs(view.device, bytes);
-  if (sharing == Sharing::borrowed) join_stream(view.device, producer);
-  const auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), bytes, view, producer, sharing);
-  return make_array(view.device, view.dtype, std::move(view.shape),
+  BufferPtr buffer;
+  if (sharing == Sharing::borrowed) {
+    release_kept_inputs(view.device, bytes);
+    join_stream(view.device, producer);
+    auto loan = std::make_shared<Loan>(std::bit_cast<void*>(start), bytes, view, producer);
+    const Buffer* lent = &loan->buffer;
+    buffer = BufferPtr(std::move(loan), lent);
+  } else {
+    auto own = std::make_shared<Buffer>();
+    own->handle = std::bit_cast<void*>(start);
+    own->capacity = bytes;
+    buffer = std::move(own);
+  }
+  return make_array(view.device, view.dtype, view.shape,
                     {.op = Op::load,
-                     .buffer = BufferPtr(loan, &loan->buffer),
+                     .buffer = std::move(buffer),
                      .offset = static_cast<std::int64_t>((first - start) / size),
                      .strides = Strides(view.strides)});
 }
