@@ -21,7 +21,6 @@ MAX_AXES = 8
 _CPU_MEMORY = (1, 3)
 _CUDA_MEMORY = (2, 13)
 _PLAIN = {bool, int, float}
-_FORM = (operator.attrgetter("shape"), operator.attrgetter("dtype"))
 
 
 def device_among(objects: Iterable[Any], depth: int = 0) -> str | None:
@@ -96,6 +95,16 @@ def _from_numpy_scalars(scalars: list[Any], shape: list[int], dtype: _dtypes.DTy
     return narrowed(_from_numpy(host.reshape(shape)), dtype)
 
 
+def _stacked_by_numpy(rows: list[Any]) -> Any:
+    """At a fraction of the cost of borrowing each. None unless they have one type and one shape."""
+    if operator.countOf(map(operator.attrgetter("dtype"), rows), rows[0].dtype) < len(rows):
+        return None
+    try:
+        return sys.modules["numpy"].array(rows)
+    except ValueError:
+        return None
+
+
 def _from_nested(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) -> Array:
     if (plain := _core.from_lists(value, dtype, device)) is not None:
         return plain
@@ -118,10 +127,8 @@ def _from_nested(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) ->
     numpy = sys.modules.get("numpy")
     if numpy and all(issubclass(kind, (int, float, numpy.generic)) for kind in kinds):
         return _core.to_device(_from_numpy_scalars(level, shape, dtype), device)
-    # NumPy stacks many of its own rows at a fraction of the cost of borrowing each.
-    if numpy and kinds == {numpy.ndarray} and all(len(set(map(part, level))) == 1 for part in _FORM):
-        rows = narrowed(_from_numpy(numpy.array(level).reshape(*shape, *level[0].shape)), dtype)
-        return _core.to_device(rows, device or "cpu")
+    if numpy and kinds == {numpy.ndarray} and (rows := _stacked_by_numpy(level)) is not None:
+        return _core.to_device(narrowed(_from_numpy(rows.reshape(*shape, *rows.shape[1:])), dtype), device or "cpu")
     device = _core.device_info(device or device_among(level))[0]
     if any(isinstance(item, SEQUENCES) for item in level):
         # Checks the depth of what remains, so that a list that holds itself does not recurse for ever.
@@ -289,6 +296,6 @@ def eval(array: ArrayLike, /, *more: ArrayLike) -> Array:
 
     Arrays of one shape share a pass, and the work they have in common.
     """
-    if not more and isinstance(array, _core.ArrayBase):
+    if not more and type(array) is Array:
         return _core.evaluate_own(array)
     return _core.evaluate((array, *more))[0]

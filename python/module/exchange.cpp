@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <unordered_map>
 #include <variant>
 
@@ -285,7 +286,7 @@ void refuse_transformed_tensor(nb::handle tensor, bool has_memory, bool& is_with
 const ExchangeApi* exchange_api_of(nb::handle type) { return protocol_of(type).api; }
 
 const Device& open_device(DlpackDevice device) {
-  static auto& known = *new std::unordered_map<std::int64_t, Device>;
+  static auto& known = *new std::map<std::int64_t, Device>;
   const auto key = std::bit_cast<std::int64_t>(device);
   if (const auto found = known.find(key); found != known.end()) return found->second;
   Device opened = unlocked([&] { return open_dlpack_device(device); });

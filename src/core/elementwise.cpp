@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <limits>
 
 #include "core/fusion.hpp"
 #include "core/promotion.hpp"
@@ -49,7 +50,7 @@ Array compare(Op op, Operands operands) {
 
 Array logical(std::string_view name, Op op, Operands operands) {
   const Device device = common_device(name, operands);
-  std::vector<Array> truths;
+  InlineVector<Array, 2> truths;
   for (const Operand& operand : operands) truths.push_back(as_array(name, operand, DType::boolean, device));
   return apply_typed(name, op, truths);
 }
@@ -114,6 +115,12 @@ bool are_ready(Op op, const Array* a, const Array* b) {
          in_domain(op_info(op).domain, a->dtype()) && a->device() == b->device() && a->shape() == b->shape();
 }
 
+Array call(Op op, const Operand& x) {
+  const std::array arrays{x.array()};
+  if (!are_ready(op, arrays[0], arrays[0])) return call(op, {&x, 1});
+  return make_operation(op, result_type(op, arrays[0]->dtype()), arrays[0]->shape(), arrays);
+}
+
 Array call(Op op, const Operand& a, const Operand& b) {
   const std::array arrays{a.array(), b.array()};
   if (!are_ready(op, arrays[0], arrays[1])) return call(op, std::array{a, b});
@@ -138,7 +145,7 @@ constexpr std::array public_ops{
 }  // namespace
 
 #define IB_FUNCTION_1(name) \
-  Array name(const Operand& x) { return call(Op::name, {&x, 1}); }
+  Array name(const Operand& x) { return call(Op::name, x); }
 #define IB_FUNCTION_2(name) \
   Array name(const Operand& a, const Operand& b) { return call(Op::name, a, b); }
 #define IB_FUNCTION_3(name) \
@@ -147,14 +154,16 @@ constexpr std::array public_ops{
 #define IB_INTERNAL_OP(...)
 #include "ir/ops.def"
 
-Array logical_and(const Operand& a, const Operand& b) { return call_elementwise("logical_and", std::array{a, b}); }
-Array logical_or(const Operand& a, const Operand& b) { return call_elementwise("logical_or", std::array{a, b}); }
-Array logical_xor(const Operand& a, const Operand& b) { return call_elementwise("logical_xor", std::array{a, b}); }
-Array logical_not(const Operand& x) { return call_elementwise("logical_not", {&x, 1}); }
+Array logical_and(const Operand& a, const Operand& b) { return logical("logical_and", Op::bitwise_and, std::array{a, b}); }
+Array logical_or(const Operand& a, const Operand& b) { return logical("logical_or", Op::bitwise_or, std::array{a, b}); }
+Array logical_xor(const Operand& a, const Operand& b) { return logical("logical_xor", Op::bitwise_xor, std::array{a, b}); }
+Array logical_not(const Operand& x) { return logical("logical_not", Op::invert, {&x, 1}); }
 
 Array positive(const Array& x) { return x; }
 Array square(const Operand& x) { return multiply(x, x); }
-Array isinf(const Operand& x) { return !(isfinite(x) | isnan(x)); }
+Array isinf(const Operand& x) {
+  return is_float(own_type(x)) ? abs(x) == std::numeric_limits<double>::infinity() : isnan(x);
+}
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define IB_OPERATOR(symbol, name) \

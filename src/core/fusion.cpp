@@ -9,6 +9,9 @@
 namespace isobit {
 namespace {
 
+constexpr std::int64_t most_stored_for_reuse = 256;
+constexpr int least_steps_stored_for_reuse = 8;
+
 Footprint measure(std::span<const Array> roots) {
   Footprint total;
   const std::uint64_t walk = new_walk();
@@ -47,6 +50,23 @@ bool is_cheaper_stored(const Array& operand, std::int64_t result_size) {
   if (result_size < (1 << 16) || operand.size() > std::min<std::int64_t>(result_size / 16, 1 << 24)) return false;
   const auto lock = lock_graph();
   return operand.node()->footprint.cost >= 20;
+}
+
+/// A pass has computed it already, on the way to another result. A loop over small arrays would go on repeating that
+/// work, step upon step, and a pass of its own costs the CPU little.
+bool is_repeated_work(const Array& operand) {
+  if (operand.size() > most_stored_for_reuse || operand.device().kind() != DeviceKind::cpu) return false;
+  const auto lock = lock_graph();
+  const Node& node = *operand.node();
+  return node.instruction != 0 && node.footprint.instructions >= least_steps_stored_for_reuse;
+}
+
+/// Without a walk. Each operand that is evaluated becomes a stream, so there are no more of those than instructions.
+bool surely_fits(std::span<const Array> roots, std::size_t rank) {
+  Footprint most;
+  for (const Array& root : roots) most += root.node()->footprint;
+  most.streams = most.instructions;
+  return most.fits(rank);
 }
 
 class Lowering {
@@ -155,13 +175,22 @@ Array make_operation(Op op, DType dtype, Shape shape, std::span<const Array* con
     recipe.operands[k] = operands[k]->node();
   }
   const std::size_t rank = shape.size();
-  Array result = make_array(operands[0]->device(), dtype, std::move(shape), std::move(recipe));
+  Array result(std::make_shared<Node>(operands[0]->device(), dtype, std::move(shape), std::move(recipe)));
   // No other thread can see the new node yet.
   Footprint& footprint = result.node()->footprint;
-  if (!footprint.fits(rank)) {
-    shrink_to_fit({&result, 1}, rank);
+  const auto measured_fits = [&] {
     const auto lock = lock_graph();
     footprint = measure({&result, 1});
+    return footprint.fits(rank);
+  };
+  for (std::size_t k = 0; k < operands.size() && footprint.instructions > least_steps_stored_for_reuse; ++k) {
+    if (!is_repeated_work(*operands[k])) continue;
+    eval(*operands[k]);
+    measured_fits();
+  }
+  if (!footprint.fits(rank) && !measured_fits()) {
+    shrink_to_fit({&result, 1}, rank);
+    measured_fits();
   }
   watch_inputs(result.node());
   return result;
@@ -181,7 +210,7 @@ void store_streams(Pass& pass, const DeferredStreams& deferred) {
 Pass fuse(std::span<const Array> roots, const Shape& shape, Outputs outputs, DeferredStreams& deferred) {
   auto lock = lock_graph();
   // Measured afresh: once a shared operand is evaluated, it is one more buffer for the nodes that use it.
-  while (!measure(roots).fits(shape.size())) {
+  while (!surely_fits(roots, shape.size()) && !measure(roots).fits(shape.size())) {
     lock.unlock();
     shrink_to_fit(roots, shape.size());
     lock.lock();

@@ -2,14 +2,58 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
+#include "base/float_mode.hpp"
 #include "base/shape.hpp"
 #include "base/thread_pool.hpp"
 #include "runtime/cpu/block_evaluator.hpp"
+#include "runtime/cpu/steps.hpp"
 #include "runtime/gpu/pipeline.hpp"
 #include "runtime/gpu/program_source.hpp"
 
 namespace isobit {
+namespace {
+
+constexpr std::size_t small_room = 16 << 10;
+constexpr std::size_t most_small_steps = 16;
+
+/// Runs a pass of one block and few steps on the stack, since setting up an evaluator would take longer than its work.
+bool runs_small(const Pass& pass, const cpu::MapLoops& loops, int count, void* destination) {
+  const Program& program = pass.program;
+  const std::size_t steps = program.instructions.size();
+  std::size_t needed = 0;
+  const auto bytes_of = [&](const Instruction& step) { return (count * item_size(step.dtype) + 63) / 64 * 64; };
+  for (const Instruction& step : program.instructions) needed += bytes_of(step);
+  if (steps > most_small_steps || needed > small_room || program.outputs[0] + 1U != steps) return false;
+
+  const StandardFloatMode mode;
+  alignas(64) std::array<std::byte, small_room> room;
+  std::array<const void*, most_small_steps> values{};
+  std::byte* block = room.data();
+  for (std::size_t i = 0; i < steps; block += bytes_of(program.instructions[i++])) {
+    const Instruction& step = program.instructions[i];
+    const auto [a, b, c] = step.operands;
+    void* out = i + 1 == steps ? destination : block;
+    values[i] = out;
+    if (is_stream(step.op)) {
+      values[i] = cpu::StreamReader(pass.layout, pass.layout.streams[a], pass.buffers[a].get(), *loops.gather)
+                      .read(0, count, out);
+    } else if (step.op == Op::scalar) {
+      cpu::fill_block(out, step.dtype, pass.scalars[a], count);
+    } else if (step.op == Op::progression) {
+      values[i] = &pass.scalars[a];
+    } else {
+      cpu::loop_of(loops, program, step)(out, values[a], values[b], values[c], count);
+    }
+  }
+  if (values[steps - 1] != destination) {
+    std::memcpy(destination, values[steps - 1], count * item_size(program.output_type(0)));
+  }
+  return true;
+}
+
+}  // namespace
 
 Work MapJob::work() const {
   Work work = pass_work("map", pass, pass.program.output_type(0), element_count(pass), 0);
@@ -23,6 +67,10 @@ void MapJob::run(const cpu::Context& context) const {
   using namespace cpu;
   const std::int64_t count = pass.layout.output_count();
   const int run = BlockEvaluator::capacity(pass.program);
+  if (count > 0 && count <= run && outputs.size() == 1 &&
+      runs_small(pass, context.loops(map_loops), static_cast<int>(count), outputs[0]->handle)) {
+    return;
+  }
   const std::int64_t per_task =
       std::max<std::int64_t>(task_elements / block_size / (1 + pass.program.cost() / 8), 1) * run;
   const auto worker = [&](TaskQueue& queue) {

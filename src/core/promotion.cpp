@@ -42,8 +42,7 @@ DType working_type(Op op, DType common) {
 
 /// f32 has over twice the bits of a half type, so for + - * / and sqrt the two roundings give what one would.
 Array apply_through_f32(std::string_view caller, Op op, std::span<const Array> operands) {
-  std::vector<Array> widened;
-  widened.reserve(operands.size());
+  InlineVector<Array, 3> widened;
   for (const Array& operand : operands) widened.push_back(astype(operand, DType::f32));
   const Array result = apply_typed(caller, op == Op::fma ? Op::fma_to_odd : op, widened);
   return astype(result, result_type(op, operands.back().dtype()));
@@ -112,9 +111,10 @@ Device common_device(std::string_view caller, std::span<const Operand> operands)
 
 Array apply_typed(std::string_view caller, Op op, std::span<const Array> operands) {
   if (is_half(operands.back().dtype()) && op != Op::where) return apply_through_f32(caller, op, operands);
-  Shape shape = operands[0].shape();
-  for (const Array& operand : operands.subspan(1)) {
-    if (operand.shape() != shape) shape = broadcast_shapes(caller, shape, operand.shape());
+  Shape shape;
+  for (const Array& operand : operands) {
+    if (operand.ndim() == 0 || operand.shape() == shape) continue;
+    shape = shape.empty() ? operand.shape() : broadcast_shapes(caller, shape, operand.shape());
   }
   return make_operation(op, result_type(op, operands.back().dtype()), std::move(shape), operands);
 }

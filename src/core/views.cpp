@@ -30,8 +30,9 @@ class AxisMap {
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
 
-  [[nodiscard]] Array view() const {
-    return view_of(array_, shape_, [&](std::int64_t& offset, Strides& strides) {
+  /// Ends its use.
+  [[nodiscard]] Array view() {
+    return view_of(array_, std::move(shape_), [&](std::int64_t& offset, Strides& strides) {
       offset += std::inner_product(starts_.begin(), starts_.end(), strides.begin(), std::int64_t{0});
       Strides result;
       for (const Walk& walk : walks_) result.push_back(walk.step == 0 ? 0 : strides[walk.input_axis] * walk.step);
@@ -154,9 +155,9 @@ Array reshape(const Array& array, const Shape& shape) {
 }
 
 Array transpose(const Array& array) {
-  std::vector<int> axes(array.ndim());
-  std::iota(axes.rbegin(), axes.rend(), 0);
-  return transpose(array, axes);
+  AxisMap map(array);
+  for (std::size_t axis = array.shape().size(); axis-- > 0;) map.add_axis(array.shape()[axis], axis, 1);
+  return map.view();
 }
 
 Array transpose(const Array& array, const std::vector<int>& axes) {

@@ -26,7 +26,7 @@ NodePtr rebuild_on(const Device& device, const NodePtr& node, std::unordered_map
     if (operand) operand = rebuild_on(device, operand, rebuilt);
   }
   NodePtr copy = std::make_shared<Node>(device, node->dtype, node->shape, std::move(recipe));
-  if (const auto lock = lock_graph(); !is_leaf(copy->recipe.op)) copy->footprint = node->footprint;
+  if (const auto lock = lock_graph(); !is_leaf(node->recipe.op)) copy->footprint = node->footprint;
   return rebuilt[node] = copy;
 }
 

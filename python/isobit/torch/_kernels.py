@@ -143,8 +143,8 @@ def compiled_kernel(op: Operator) -> Kernel | None:
 
 
 def row_function(name: str, *, in_place: bool = False, errors_of: Operator | None = None) -> Kernel:
-    """A row that is no operator's. It takes its parameters in their order."""
+    """A row that is no operator's. It takes its parameters in their order, after any `self` that it changes."""
     [(row, parameters)] = _ROWS[name]
-    places = tuple(range(len(parameters)))
-    fail = functools.partial(_fail, name, errors_of)
-    return _core.torch_kernel(row, tuple(parameters), (None,) * len(places), places, (0,) * in_place, in_place, fail)
+    names = ("self",) * in_place + tuple(parameters)
+    places, fail = tuple(range(in_place, len(names))), functools.partial(_fail, name, errors_of)
+    return _core.torch_kernel(row, names, (None,) * len(names), places, (0,) * in_place, in_place, fail)

@@ -51,8 +51,10 @@ struct Kernel {
     };
     std::array<PyObject*, most_arguments> read{};
     std::array<PyObject*, most_arguments> written{};
+    std::array<std::byte, most_arguments * sizeof(Argument)> room;
+    std::pmr::monotonic_buffer_resource lists(room.data(), room.size());
     try {
-      return Operation(row, chosen(parameters, read), chosen(destinations, written), is_in_place).run();
+      return Operation(row, chosen(parameters, read), chosen(destinations, written), is_in_place, lists).run();
     } catch (const Unsupported& error) {
       return report(error, true, given);
     } catch (const ValueError& error) {

@@ -14,10 +14,9 @@ Scalar whole_number(PyObject* object) {
   return overflow == 0 ? Scalar(number) : Scalar(nb::cast<std::uint64_t>(nb::handle(object)));
 }
 
-Argument read_argument(PyObject* object) {
-  Argument argument;
+void read_argument(PyObject* object, Argument& argument) {
   argument.object = object;
-  if (object == nullptr || object == Py_None) return argument;
+  if (object == nullptr || object == Py_None) return;
   if (is_tensor(object)) {
     argument.view = view_of(object);
   } else if (PyBool_Check(object)) {
@@ -37,13 +36,11 @@ Argument read_argument(PyObject* object) {
       throw Unsupported(std::string("it has ") + nb::repr(nb::handle(object)).c_str());
     }
   }
-  return argument;
 }
 
-std::vector<Argument> read_arguments(std::span<PyObject* const> objects) {
-  std::vector<Argument> arguments;
-  arguments.reserve(objects.size());
-  std::ranges::transform(objects, std::back_inserter(arguments), read_argument);
+std::pmr::vector<Argument> read_arguments(std::span<PyObject* const> objects, std::pmr::memory_resource& lists) {
+  std::pmr::vector<Argument> arguments(objects.size(), &lists);
+  for (std::size_t k = 0; k < objects.size(); ++k) read_argument(objects[k], arguments[k]);
   return arguments;
 }
 
@@ -86,10 +83,10 @@ bool can_cast(DType from, DType to) {
 }  // namespace
 
 Operation::Operation(const Row& row, std::span<PyObject* const> arguments, std::span<PyObject* const> destinations,
-                     bool is_in_place)
-    : Operation(row, read_arguments(arguments), read_arguments(destinations), is_in_place) {}
+                     bool is_in_place, std::pmr::memory_resource& lists)
+    : Operation(row, read_arguments(arguments, lists), read_arguments(destinations, lists), is_in_place) {}
 
-Operation::Operation(const Row& row, std::vector<Argument> arguments, std::vector<Argument> destinations,
+Operation::Operation(const Row& row, std::pmr::vector<Argument> arguments, std::pmr::vector<Argument> destinations,
                      bool is_in_place)
     : Context(leading_tensor(arguments, destinations).view->device),
       row_(row),
@@ -97,10 +94,18 @@ Operation::Operation(const Row& row, std::vector<Argument> arguments, std::vecto
       destinations_(std::move(destinations)),
       is_in_place_(is_in_place),
       home_(device_),
-      allocations_(home_) {
+      allocations_(home_, *arguments_.get_allocator().resource()) {
   tensor_ = leading_tensor(arguments_, destinations_).object;
-  if (!destinations_.empty()) out_type_ = destinations_[0].view->dtype;
+  if (!destinations_.empty()) out_ = &destinations_[0].view.value();
   if (bridge().worker && home_.kind() == DeviceKind::cpu) device_ = *bridge().worker;
+}
+
+Operation::~Operation() {
+  for (auto* group : {&arguments_, &destinations_}) {
+    for (Argument& argument : *group) {
+      if (argument.view) recycle(std::move(*argument.view));
+    }
+  }
 }
 
 Results Operation::compute(const GuestScope& scope) {
@@ -151,19 +156,22 @@ void Operation::prepare(Argument& destination, Array& values) const {
 
 std::size_t Operation::store(const GuestScope& scope, const Array& values, Strides strides) {
   MemoryView wanted{nullptr, values.dtype(), values.shape(), std::move(strides), home_};
-  if (const std::optional<MemoryView> found = GuestScope::find(values)) {
-    wanted.data = found->data;
-    const auto kept = have_same_places(*found, wanted) ? allocations_.keep_as_result(wanted) : std::nullopt;
-    if (kept) return *kept;
-  }
+  const std::optional<MemoryView> found = GuestScope::find(values);
+  if (found) wanted.data = found->data;
+  const bool lies_so = found && have_same_places(*found, wanted);
+  if (const auto kept = lies_so ? allocations_.keep_as_result(wanted) : std::nullopt) return *kept;
   const std::size_t made = allocations_.make_result(wanted);
-  scope.write(values, wanted);
+  if (lies_so && is_small_on_cpu(values) && values.size() > 0) {
+    std::memcpy(const_cast<void*>(wanted.data), found->data, values.size() * item_size(wanted.dtype));
+  } else {
+    scope.write(values, wanted);
+  }
   return made;
 }
 
 nb::object Operation::run() {
   const std::optional<CudaStream> stream = stream_of(*bridge().api, home_);
-  std::vector<Stored> stored;
+  std::pmr::vector<Stored> stored(arguments_.get_allocator());
   std::vector<std::size_t> asserted;
   {
     // Giving up the GIL, and taking it for each allocation, would be a tenth of a small call. A GPU's queue has locks

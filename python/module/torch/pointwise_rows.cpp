@@ -119,8 +119,9 @@ void add_arithmetic(Rows& rows) {
     const Array unit = pow(constant(10, x->dtype(), x->device()), std::abs(decimals.real()));
     return decimals.real() < 0 ? round(x / unit) * unit : round(x * unit) / unit;
   });
-  rows.pointwise("cast", "self src", 2, Promotion::none,
-                 [](In self, In source) { return broadcast_to(converted(source, self->dtype()), self->shape()); });
+  rows.pointwise("cast", "src", 1, Promotion::none, [](Context& context, In source) {
+    return broadcast_to(converted(source, context.out_type().value()), context.out_shape());
+  });
 }
 
 void add_choices(Rows& rows) {
@@ -177,10 +178,9 @@ void add_pointwise_rows(Rows& rows) {
   const auto binary = [&](const char* names, Promotion promotion, Array (*function)(const Operand&, const Operand&)) {
     rows.pointwise(names, "self other", 2, promotion, [=](In a, In b) { return function(a, b); });
   };
-  for (const std::string_view name : {"sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin",
-                                      "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf"}) {
-    rows.pointwise(std::string(name), "self", 1, Promotion::to_float,
-                   [=](In x) { return call_elementwise(name, std::array{Operand(x.array())}); });
+  using Named = std::pair<const char*, Array (*)(const Operand&)>;
+  for (const auto& [name, function] : std::initializer_list<Named>{{"sqrt", sqrt}, {"cbrt", cbrt}, {"exp", exp}, {"exp2", exp2}, {"expm1", expm1}, {"log", log}, {"log2", log2}, {"log10", log10}, {"log1p", log1p}, {"sin", sin}, {"cos", cos}, {"tan", tan}, {"asin", asin}, {"acos", acos}, {"atan", atan}, {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh}, {"erf", erf}}) {
+    unary(name, Promotion::to_float, function);
   }
   unary("floor", Promotion::numbers, floor);
   unary("ceil", Promotion::numbers, ceil);

@@ -77,8 +77,9 @@ Result laid_out_like(const Array& array, In model);
 class Context {
  public:
   [[nodiscard]] const Device& device() const { return device_; }
-  /// That of the first `out`.
-  [[nodiscard]] std::optional<DType> out_type() const { return out_type_; }
+  /// Those of the first destination, which must exist for its shape.
+  [[nodiscard]] std::optional<DType> out_type() const { return out_ != nullptr ? std::optional(out_->dtype) : std::nullopt; }
+  [[nodiscard]] const Shape& out_shape() const { return out_->shape; }
   /// The next key of a generator, or of the default one for None.
   [[nodiscard]] Key draw_key(In generator) const;
   /// Overwrites an argument once the results are stored.
@@ -91,7 +92,7 @@ class Context {
 
   Device device_;
   nb::handle tensor_;
-  std::optional<DType> out_type_;
+  const MemoryView* out_ = nullptr;
   std::vector<std::pair<const Argument*, Array>> updates_;
   std::vector<Array> requirements_;
 };
@@ -156,14 +157,21 @@ class Rows {
   std::vector<Row> all;
 
  private:
+  static Results as_results(Results results) { return results; }
+  static Results as_results(Result result) {
+    Results results;
+    results.push_back(std::move(result));
+    return results;
+  }
+
   template <class Lambda, class Returned, class First, class... Rest>
   static auto erased(const Lambda& lambda, Returned (Lambda::* /*signature*/)(First, Rest...) const) {
     return [lambda](Context& context, std::span<const Argument> given) {
       return [&]<std::size_t... K>(std::index_sequence<K...>) {
         if constexpr (std::is_same_v<First, Context&>) {
-          return Results{lambda(context, given[K]...)};
+          return as_results(lambda(context, given[K]...));
         } else {
-          return Results{lambda(given[0], given[K + 1]...)};
+          return as_results(lambda(given[0], given[K + 1]...));
         }
       }(std::index_sequence_for<Rest...>());
     };

@@ -54,6 +54,15 @@ bool meet(const Bounds& a, const Bounds& b) {
   return a.first < b.second && b.first < a.second;
 }
 
+std::vector<MemoryView>& spare_views() {
+  static std::vector<MemoryView>& views = *[] {
+    auto* made = new std::vector<MemoryView>;
+    made->reserve(16);
+    return made;
+  }();
+  return views;
+}
+
 /// Those of `empty_strided`. Calls in a row often want the same.
 nb::object form_arguments(const Shape& shape, const Strides& strides, DType dtype) {
   struct Form {
@@ -137,11 +146,21 @@ MemoryView view_of(nb::handle tensor) {
   const DTypeInfo* type = type_of(described);
   if (type == dtype_table.end()) throw Unsupported(std::string("it has ") + nb::repr(tensor.attr("dtype")).c_str());
   if (described.ndim > max_axes) throw Unsupported("a tensor has over " + std::to_string(max_axes) + " axes");
-  return {.data = described.data + described.byte_offset,
-          .dtype = type->dtype,
-          .shape = Shape(described.shape, described.shape + described.ndim),
-          .strides = Strides(described.strides, described.strides + described.ndim),
-          .device = open_device(described.device)};
+  const Device& device = open_device(described.device);
+  std::vector<MemoryView>& spares = spare_views();
+  if (spares.empty()) spares.push_back({nullptr, type->dtype, {}, {}, device});
+  MemoryView view = std::move(spares.back());
+  spares.pop_back();
+  view.data = described.data + described.byte_offset;
+  view.dtype = type->dtype;
+  view.shape.assign(described.shape, described.shape + described.ndim);
+  view.strides.assign(described.strides, described.strides + described.ndim);
+  if (view.device != device) view.device = device;
+  return view;
+}
+
+void recycle(MemoryView&& view) noexcept {
+  if (spare_views().size() < spare_views().capacity()) spare_views().push_back(std::move(view));
 }
 
 std::optional<DType> dtype_named(nb::handle object) { return type_among(bridge().dtypes, object); }

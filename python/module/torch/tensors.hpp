@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <vector>
@@ -53,6 +54,8 @@ bool has_memory(nb::handle tensor);
 /// Whether PyTorch has yet to negate what is stored.
 bool is_negated(nb::handle tensor);
 MemoryView view_of(nb::handle tensor);
+/// Spares a later `view_of` its allocations.
+void recycle(MemoryView&& view) noexcept;
 /// Whether the row "cast" can stand for `to.copy_(from)`, and is needed or is the quicker.
 bool is_own_copy(nb::handle to, nb::handle from);
 std::optional<DType> dtype_named(nb::handle object);
@@ -74,8 +77,8 @@ bool may_overlap(const MemoryView& a, const MemoryView& b);
 /// The tensors that one call makes. It is made and ends with the GIL; its methods take that themselves.
 class Allocations final : public GuestMemory {
  public:
-  /// The device must outlive it.
-  explicit Allocations(const Device& device) : device_(device) {}
+  /// Both must outlive it.
+  Allocations(const Device& device, std::pmr::memory_resource& lists) : device_(device), results_(&lists) {}
 
   void* allocate(const Shape& shape, DType dtype) override;
   void release(void* data) noexcept override;
@@ -109,7 +112,7 @@ class Allocations final : public GuestMemory {
 
   const Device& device_;
   std::vector<InUse> in_use_;
-  std::vector<Kept> results_;
+  std::pmr::vector<Kept> results_;
   /// The CPU's first small arrays lie here, since making a tensor takes longer than copying one of them.
   alignas(64) std::array<std::byte, 8 * most_small_elements> room_;
   std::size_t room_taken_ = 0;

@@ -3,19 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/cpu/item_types.hpp"
+#include "runtime/cpu/steps.hpp"
 
 namespace isobit::cpu {
-namespace {
-
-static_assert(elements_are_words, "blocks, `fill` and the readers of streams know four sizes");
-
-void fill(void* block, DType dtype, std::uint64_t bits, std::int64_t count) {
-  with_item_type(static_cast<std::int64_t>(item_size(dtype)),
-                 [&]<class T>(T /*zero*/) { std::fill_n(static_cast<T*>(block), count, static_cast<T>(bits)); });
-}
-
-}  // namespace
 
 int BlockEvaluator::capacity(const Program& program) {
   std::size_t widest = 1;
@@ -45,14 +35,12 @@ BlockEvaluator::BlockEvaluator(const Pass& pass, const Layout& layout, const Map
     const Instruction& instruction = program_.instructions[i];
     if (instruction.op == Op::scalar) {
       values_[i] = &blocks_[steps_[i].block];
-      fill(&blocks_[steps_[i].block], instruction.dtype, pass.scalars[instruction.operands[0]],
+      fill_block(&blocks_[steps_[i].block], instruction.dtype, pass.scalars[instruction.operands[0]],
            std::min<std::int64_t>(longest_run, layout.count(0, layout.rank)));
     } else if (instruction.op == Op::progression) {
       values_[i] = &pass.scalars[instruction.operands[0]];
     } else if (!is_leaf(instruction.op)) {
-      const auto operand = static_cast<std::size_t>(program_.operand_type(instruction));
-      steps_[i].loop = instruction.op == Op::cast ? loops.cast[operand][static_cast<std::size_t>(instruction.dtype)]
-                                                  : loops.op[static_cast<std::size_t>(instruction.op)][operand];
+      steps_[i].loop = loop_of(loops, program_, instruction);
     }
   }
 }
