@@ -28,7 +28,7 @@ def device_among(objects: Iterable[Any], depth: int = 0) -> str | None:
     for item in objects:
         if isinstance(item, _core.ArrayBase):
             return item._device_name
-        if hasattr(type(item), "__dlpack_device__"):
+        if _core.has_dlpack(item):
             kind, index = item.__dlpack_device__()
             return "cpu" if kind in _CPU_MEMORY else f"cuda:{index}"
         if isinstance(item, (list, tuple)) and depth <= MAX_AXES and (found := device_among(item[:16], depth + 1)):
@@ -211,7 +211,7 @@ def name_of_dtype(kind: DTypeLike) -> str:
 
 def _is_out_of_reach(producer: Any) -> bool:
     """Whether the memory is on a device that we lack."""
-    if not hasattr(type(producer), "__dlpack_device__"):
+    if not _core.has_dlpack(producer):
         return False
     kind, index = producer.__dlpack_device__()
     if kind not in _CUDA_MEMORY:
@@ -243,7 +243,7 @@ def asarray(
     if not is_ours and device is not None and _is_out_of_reach(obj):
         given = _core.from_dlpack_on_host(obj, True)
     elif not is_ours:
-        given = _core.asarray(obj) if hasattr(type(obj), "__dlpack__") else _copy_in(obj, wanted, device)
+        given = _core.asarray(obj) if _core.has_dlpack(obj) else _copy_in(obj, wanted, device)
     result = given if wanted is None or wanted is given.dtype else _core.astype(given, wanted, None)
     if device is not None and _core.device_info(device)[0] != result._device_name:
         result = _core.to_device(result, device)

@@ -22,7 +22,7 @@ def convert_index(item: Any, indexed: object) -> int | Array:
         raise IndexError(f"an index cannot be of type {type(item).__name__}") from None
     if array.size == 0 and isinstance(item, SEQUENCES):
         return _core.astype(array, int, None)
-    is_host_integer = array.ndim == 0 and array.dtype.kind in "iu" and not hasattr(item, "__dlpack__")
+    is_host_integer = array.ndim == 0 and array.dtype.kind in "iu" and not _core.has_dlpack(item)
     return operator.index(item) if is_host_integer else array
 
 

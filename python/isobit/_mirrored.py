@@ -55,7 +55,7 @@ class Mirrored:
         start = None
         if not isinstance(values, int):
             is_ours = isinstance(values, Array)
-            start = asarray(values, dtype, device=None if is_ours or hasattr(values, "__dlpack__") else "cpu")
+            start = asarray(values, dtype, device=None if is_ours or _core.has_dlpack(values) else "cpu")
             values, dtype = start.size, start.dtype
             if device is None and (is_ours or start.device != "cpu"):
                 device = start.device

@@ -211,7 +211,7 @@ def _wrap(fields: tuple[Any, ...]) -> Sharded:
 
 def _as_array(value: ArrayLike) -> Array:
     """Host data goes to its devices from the CPU, not by way of the preferred one."""
-    return asarray(value, device=None if hasattr(type(value), "__dlpack__") else "cpu")
+    return asarray(value, device=None if _core.has_dlpack(value) else "cpu")
 
 
 def shard(

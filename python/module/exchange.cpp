@@ -26,12 +26,20 @@ struct Protocol {
   bool is_masked = false;
 };
 
+/// Newer versions give these DLPack too, but they stay numbers, which have no device.
+bool is_numpy_scalar(nb::handle type) {
+  for (const auto* base = reinterpret_cast<PyTypeObject*>(type.ptr()); base != nullptr; base = base->tp_base) {
+    if (std::string_view(base->tp_name) == "numpy.generic") return true;
+  }
+  return false;
+}
+
 Protocol protocol_of(nb::handle type) {
   // Never destroyed, since Python is gone by then.
   static auto& known = *new std::unordered_map<PyObject*, Protocol>;
   if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
   Protocol protocol{.type = nb::borrow(type),
-                    .has_dlpack = nb::hasattr(type, "__dlpack__") && nb::hasattr(type, "__dlpack_device__"),
+                    .has_dlpack = nb::hasattr(type, "__dlpack__") && nb::hasattr(type, "__dlpack_device__") && !is_numpy_scalar(type),
                     .is_torch = nb::hasattr(type, "resolve_neg"),
                     .is_masked = nb::hasattr(type, "harden_mask")};
   const nb::object table = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
@@ -374,6 +382,9 @@ void Loans::settle(Value& result) const {
 void add_exchange(nb::module_& module) {
   module.def("from_dlpack", import_array, "object"_a.none());
   module.def("from_dlpack_on_host", import_on_host);
+  define_direct(module, "has_dlpack", [](Arguments arguments) {
+    return nb::bool_(arguments.size() == 1 && protocol_of(nb::handle(arguments[0]).type()).has_dlpack);
+  });
   module.def("to_dlpack", export_array);
   define_direct(module, "compose", compose);
   define_direct(module, "compose_for", compose_for);

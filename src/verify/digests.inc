@@ -1040,3 +1040,4 @@
 {"grid_sample_gradients/linear_1", "02787df4045aa223d3a98759e38444bc"},
 {"grid_sample/linear", "9f2e095946909f67b719dd005e3f0734"},
 {"grid_sample/cubic", "7e7280f7176ab6e707e981abe3b19d93"},
+{"attention/window", "f728ee818b3d207c09daa677288e9e66"},

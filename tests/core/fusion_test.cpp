@@ -1,6 +1,7 @@
 // The plan as well as the answer: passes, compilations and memory, read from the device's counters.
 
 #include "runtime/devices/open.hpp"
+#include "core/node.hpp"
 #include "support/devices.hpp"
 #include "support/samples.hpp"
 
@@ -92,6 +93,18 @@ TEST(FusionLimit, HoldsWhenSharedOperandsAreEvaluatedLater) {
   for (int k = 2; k <= 50; ++k) total += multiples.emplace_back(multiples.back() + x);
   eval(multiples);
   EXPECT_BITS(total, std::int32_t, 1275, 2550);
+}
+
+TEST(FusionLimit, ALoopThatReadsSmallArraysDoesNotRepeatItsSteps) {
+  const Device cpu = Device::cpu();
+  Array u = from_host(std::vector<std::int32_t>{1, 2}, cpu);
+  std::int64_t second = 2;
+  for (int step = 0; step < 50; ++step) {
+    u = (u * 3 + 1) % 1000;
+    second = (second * 3 + 1) % 1000;
+    EXPECT_BITS(sum(u * 1), std::int64_t, slice(u, {0}).item<std::int32_t>() + second);
+    EXPECT_LT(u.node()->footprint.instructions, 24);
+  }
 }
 
 TEST_P(Fusion, GeneratedArraysAndTheirViewsTakeNoMemory) {

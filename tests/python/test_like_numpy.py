@@ -165,6 +165,8 @@ CALLS = [
     lambda xp: xp.asarray([2**63, 1]).astype("float64"),
     lambda xp: xp.asarray([np.float32(1), np.int8(2)]),
     lambda xp: xp.asarray([np.arange(2), [4, 5], xp.ones(2, "float32")]),
+    lambda xp: xp.asarray([np.arange(2), np.ones(2, "float32")]),
+    lambda xp: xp.asarray([np.arange(2), np.arange(3)]),
     lambda xp: xp.asarray([1, 300], "uint8"),
     lambda xp: xp.asarray([[1, 2], [3]]),
     lambda xp: xp.asarray([[1, 2], 3]),
@@ -206,6 +208,35 @@ CALLS = [
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: f"line {call.__code__.co_firstlineno}")
 def test_same_call_same_result(call):
     assert_agree(lambda: call(ib), lambda: call(np))
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(0, 3), (1, 5), (6, 1), (7, 9), (90, 70), (3, 70000)])
+def test_eye(rows, columns):
+    for k, dtype in itertools.product([-(2**62), -rows, 1 - rows, -1, 0, 2, columns - 1, columns], ["bool", "float32"]):
+        expected = np.eye(rows, columns, max(k, -rows), dtype)
+        assert_same(ib.eye(rows, columns, k, dtype), expected)
+        assert_same(ib.eye(rows, columns, k, dtype).T[::-2], expected.T[::-2])
+    assert ib.eye(2**29)[-1, -2:].tolist() == [0, 1]
+
+
+@given(st.data(), shapes, st.sampled_from([None, "float32", "float64", "bool"]))
+def test_lists_and_back(data, shape, dtype):
+    kinds = [st.booleans(), st.integers(-(2**40), 2**40), st.floats(width=32)]
+    numbers = st.one_of(data.draw(st.lists(st.sampled_from(kinds), min_size=1, max_size=2)))
+    lists = data.draw(hnp.arrays(object, shape, elements=numbers)).tolist()
+    expected = np.asarray(lists, dtype)
+    assert_same(ib.asarray(lists, dtype), expected)
+    assert repr(ib.asarray(lists, dtype).tolist()) == repr(expected.tolist())
+    if expected.ndim > 1 and expected.size:
+        assert_same(ib.asarray([list(expected), tuple(expected)]), np.stack([expected] * 2))
+
+
+@pytest.mark.parametrize("dtype", TYPE_NAMES)
+def test_each_type_gives_pythons_numbers(dtype):
+    expected = numbered((2, 700), dtype).T - np.ones((), dtype) if dtype != "bool" else numbered((2, 3), dtype)
+    assert repr(ib.asarray(expected).tolist()) == repr(expected.tolist())
+    one, value = ib.asarray(expected)[1, 1], expected[1, 1]
+    assert (one.item(), int(one), float(one), bool(one)) == (value.item(), int(value), float(value), bool(value))
 
 
 def test_every_elementwise_function_is_bound_to_its_own_name():

@@ -152,3 +152,17 @@ def test_another_device_can_compute_for_the_cpu(device):
         there = trained()
     assert there == trained()
     assert ib.Device(device).counters().passes > before + 100
+
+
+@pytest.mark.parametrize("device", [name for name in device_names() if name.startswith("opencl")])
+def test_a_gpu_needs_no_wait_for_the_same_draws_and_faults(device):
+    def results():
+        torch.manual_seed(2)
+        rates = torch.arange(400.0) / 10
+        faulty = [torch.eye(order).index_fill(0, torch.tensor(order * 2 // 3), 0) for order in (3, 20, 70)]
+        orders = [torch.linalg.cholesky_ex(matrix)[1].item() for matrix in faulty]
+        return it.digest([torch._standard_gamma(rates), torch.poisson(rates), torch.rand(2)]), orders
+
+    with it.reproducible(device=device):
+        there = results()
+    assert there == (results()[0], [3, 14, 47])

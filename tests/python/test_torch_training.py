@@ -62,6 +62,28 @@ def test_casts_are_the_same_everywhere(device):
 
 
 @on_each_device
+@pytest.mark.parametrize("length", [3, 2000])
+def test_copies_are_pytorchs(device, length):
+    def results():
+        # These include NaNs that arithmetic would change.
+        x = (torch.arange(4 * length, device=device).int() + 0x7F7FFFFA).view(torch.float32).view(4, length)
+        whole = torch.arange(4 * length, device=device).view(4, length)
+        negated = torch._neg_view(whole.clone())
+        copies = [x.clone(), x.T.contiguous(), x.clone()[::2].copy_(x[1]), whole.copy_(whole), (whole > 2).clone()]
+        copies += [negated.clone(), negated.float(), negated.copy_(whole).resolve_neg(), whole[:0].clone()]
+        for bad, cause in [(whole[0].expand(4, -1), "more than one element"), (whole[:2], "must match")]:
+            with pytest.raises(RuntimeError, match=cause):
+                bad.copy_(whole.clone())
+        with pytest.raises(RuntimeError, match="refer to a single memory location"):
+            whole[1:].copy_(whole[:-1])
+        return [(copy.stride(), copy.cpu().numpy().tobytes()) for copy in copies]
+
+    ours = results()
+    it.disable()
+    assert ours == results()
+
+
+@on_each_device
 def test_the_last_of_equal_indices_wins_and_the_first_of_equal_values(device):
     index, values = torch.arange(90000, device=device) % 3, torch.arange(90000.0, device=device)
     zeros, last = torch.zeros(3, device=device), [89997, 89998, 89999]
