@@ -269,14 +269,17 @@ def test_padding_and_other_queries_change_no_bit_of_attention(dtype, length):
     ],
 )
 def test_a_sliding_window_gives_the_bits_of_its_keys_alone(device, dtype, rule, length, window):
+    if device.startswith("opencl") and dtype != "float32":
+        pytest.skip("these take long to compile, and `verify` has one")
+
     def array(seed, *shape):
-        return ib.asarray(draw(seed, *shape) * 4 ** draw(seed + 3, *shape), device=device).astype(dtype)
+        return ib.asarray(draw(seed, *shape) * 4 ** draw(seed + 3, *shape)).astype(dtype)
 
     count = 40
     q, k, v = array(0, 2, 4, count, 8) / 16, array(1, 2, 2, length, 8) / 16, array(2, 2, 2, length, 24)
     ages = np.arange(length - count, length)[:, None] - np.arange(length)
     mask = ib.asarray((ages >= 0) & (ages < window), device=device)
-    whole = nn.attention(q, k, v, mask, accumulate=rule)
+    whole = nn.attention(*(ib.eval(x).to_device(device) for x in (q, k, v)), mask, accumulate=rule).to_device("cpu")
     for row in range(count):
         end = length - count + row + 1
         keys = ib.s_[:, :, max(end - window, 0) : end]
