@@ -27,7 +27,9 @@ def microseconds(code: str, xp: Any) -> float:
     given = {"x": values[:20], "v": values[0], "table": values}
     names = {name: xp.asarray(array, device="cpu") for name, array in given.items()}
     stored = ib.eval if xp is ib else np.asarray
-    timer = timeit.Timer(code, globals={**names, "xp": xp, "stored": stored, "lists": values.tolist(), "rows": [*values]})
+    timer = timeit.Timer(
+        code, globals={**names, "xp": xp, "stored": stored, "lists": values.tolist(), "rows": [*values]}
+    )
     calls = max(int(0.002 / min(timer.repeat(3, 1))), 1)
     return 1e6 * min(timer.repeat(15, calls)) / calls
 

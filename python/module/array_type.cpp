@@ -89,7 +89,9 @@ Py_ssize_t length_of(PyObject* self) {
 nb::object shape_of(const Array& array) { return tuple_of(array.shape()); }
 nb::object rank_of(const Array& array) { return nb::int_(array.ndim()); }
 nb::object size_of(const Array& array) { return nb::int_(array.size()); }
-nb::object type_of(const Array& array) { return nb::borrow(hooks().dtypes.at(static_cast<std::size_t>(array.dtype()))); }
+nb::object type_of(const Array& array) {
+  return nb::borrow(hooks().dtypes.at(static_cast<std::size_t>(array.dtype())));
+}
 nb::object type_name_of(const Array& array) { return Value(dtype_name(array.dtype())).to_python(); }
 nb::object device_name_of(const Array& array) { return Value(name_of(array.device())).to_python(); }
 
@@ -157,18 +159,17 @@ nb::object wrap(Array array) {
 }
 
 void add_array_type(nb::module_& module) {
-  static PyGetSetDef properties[] = {
-      {"shape", from_array<shape_of>, nullptr, "The length of each axis.", nullptr},
-      {"ndim", from_array<rank_of>, nullptr, "The number of axes.", nullptr},
-      {"size", from_array<size_of>, nullptr, "The number of elements.", nullptr},
-      {"dtype", from_array<type_of>, nullptr, "The type of the elements.", nullptr},
-      {"T", [](PyObject* self, void*) { return call_named<"transpose">(self, Py_None); }, nullptr,
-       "The array with its axes reversed.", nullptr},
-      {"mT", [](PyObject* self, void*) { return call_named<"matrix_transpose">(self); }, nullptr,
-       "The array with its last two axes exchanged.", nullptr},
-      {"_dtype_name", from_array<type_name_of>, nullptr, nullptr, nullptr},
-      {"_device_name", from_array<device_name_of>, nullptr, nullptr, nullptr},
-      {}};
+  static PyGetSetDef properties[] = {{"shape", from_array<shape_of>, nullptr, "The length of each axis.", nullptr},
+                                     {"ndim", from_array<rank_of>, nullptr, "The number of axes.", nullptr},
+                                     {"size", from_array<size_of>, nullptr, "The number of elements.", nullptr},
+                                     {"dtype", from_array<type_of>, nullptr, "The type of the elements.", nullptr},
+                                     {"T", [](PyObject* self, void*) { return call_named<"transpose">(self, Py_None); },
+                                      nullptr, "The array with its axes reversed.", nullptr},
+                                     {"mT", [](PyObject* self, void*) { return call_named<"matrix_transpose">(self); },
+                                      nullptr, "The array with its last two axes exchanged.", nullptr},
+                                     {"_dtype_name", from_array<type_name_of>, nullptr, nullptr, nullptr},
+                                     {"_device_name", from_array<device_name_of>, nullptr, nullptr, nullptr},
+                                     {}};
   static PyMethodDef methods[] = {
       {"item", item, METH_NOARGS, "item($self)\n--\n\nThe only element, as Python's own number. Waits for the device."},
       {"tolist", from_array<to_lists>, METH_NOARGS,
@@ -183,7 +184,8 @@ void add_array_type(nb::module_& module) {
                          slot(Py_tp_members, members),
                          slot(Py_tp_richcompare, compare),
                          slot(Py_bf_getbuffer, get_buffer),
-                         slot(Py_bf_releasebuffer, +[](PyObject*, Py_buffer* buffer) { release_buffer(*buffer); }),
+                         slot(
+                             Py_bf_releasebuffer, +[](PyObject*, Py_buffer* buffer) { release_buffer(*buffer); }),
                          slot(Py_mp_subscript, call_named<"subscript", PyObject*, PyObject*>),
                          slot(Py_sq_item, item_at),
                          slot(Py_sq_length, length_of),

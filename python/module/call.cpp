@@ -152,7 +152,8 @@ Index Call::read(nb::handle object, As<Index>) {
 
 DType Call::read(nb::handle object, As<DType>) {
   const auto named = [&](nb::handle name) { return dtype_from_name(read(name, As<std::string_view>())); };
-  std::optional<DType> dtype = PyUnicode_CheckExact(object.ptr()) != 0 ? named(object) : type_among(hooks().dtypes, object);
+  std::optional<DType> dtype =
+      PyUnicode_CheckExact(object.ptr()) != 0 ? named(object) : type_among(hooks().dtypes, object);
   if (!dtype) dtype = named(call_python(hooks().name_dtype, nb::make_tuple(object)));
   has_floats_ |= is_float(dtype.value());
   return *dtype;

@@ -38,10 +38,11 @@ Protocol protocol_of(nb::handle type) {
   // Never destroyed, since Python is gone by then.
   static auto& known = *new std::unordered_map<PyObject*, Protocol>;
   if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
-  Protocol protocol{.type = nb::borrow(type),
-                    .has_dlpack = nb::hasattr(type, "__dlpack__") && nb::hasattr(type, "__dlpack_device__") && !is_numpy_scalar(type),
-                    .is_torch = nb::hasattr(type, "resolve_neg"),
-                    .is_masked = nb::hasattr(type, "harden_mask")};
+  Protocol protocol{
+      .type = nb::borrow(type),
+      .has_dlpack = nb::hasattr(type, "__dlpack__") && nb::hasattr(type, "__dlpack_device__") && !is_numpy_scalar(type),
+      .is_torch = nb::hasattr(type, "resolve_neg"),
+      .is_masked = nb::hasattr(type, "harden_mask")};
   const nb::object table = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(table.ptr(), "dlpack_exchange_api") != 0) {
     protocol.api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(table.ptr(), "dlpack_exchange_api"));

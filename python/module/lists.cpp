@@ -98,7 +98,8 @@ template <class... Types>
 nb::object nest_from(const Array& array, std::span<const std::int64_t> shape) {
   const DType dtype = array.dtype();
   if (((dtype != dtype_of<Types>) && ...)) {
-    return nest_from<Types...>(unlocked([&] { return astype(array, is_float(dtype) ? DType::f32 : DType::i64); }), shape);
+    return nest_from<Types...>(unlocked([&] { return astype(array, is_float(dtype) ? DType::f32 : DType::i64); }),
+                               shape);
   }
   const std::size_t size = array.size() * item_size(dtype);
   const auto bytes = std::make_unique_for_overwrite<std::byte[]>(size);

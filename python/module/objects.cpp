@@ -149,7 +149,13 @@ nb::object Value::to_python() const {
 void add_objects(nb::module_& module) {
   module.def("set_hooks", [](const nb::kwargs& given) {
     const auto hook = [&](const char* name) { return nb::object(given[name]).release(); };
-    hooks() = {{}, hook("convert_array"), hook("convert_index"), hook("name_dtype"), hook("device_error"), hook("not_an_array"), hook("named")};
+    hooks() = {{},
+               hook("convert_array"),
+               hook("convert_index"),
+               hook("name_dtype"),
+               hook("device_error"),
+               hook("not_an_array"),
+               hook("named")};
     for (std::size_t k = 0; k < dtype_table.size(); ++k) {
       hooks().dtypes.at(k) = nb::object(given["dtypes"][text_object(dtype_table.at(k).name)]).release();
     }

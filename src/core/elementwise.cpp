@@ -154,9 +154,13 @@ constexpr std::array public_ops{
 #define IB_INTERNAL_OP(...)
 #include "ir/ops.def"
 
-Array logical_and(const Operand& a, const Operand& b) { return logical("logical_and", Op::bitwise_and, std::array{a, b}); }
+Array logical_and(const Operand& a, const Operand& b) {
+  return logical("logical_and", Op::bitwise_and, std::array{a, b});
+}
 Array logical_or(const Operand& a, const Operand& b) { return logical("logical_or", Op::bitwise_or, std::array{a, b}); }
-Array logical_xor(const Operand& a, const Operand& b) { return logical("logical_xor", Op::bitwise_xor, std::array{a, b}); }
+Array logical_xor(const Operand& a, const Operand& b) {
+  return logical("logical_xor", Op::bitwise_xor, std::array{a, b});
+}
 Array logical_not(const Operand& x) { return logical("logical_not", Op::invert, {&x, 1}); }
 
 Array positive(const Array& x) { return x; }

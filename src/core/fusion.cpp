@@ -111,8 +111,9 @@ class Lowering {
     const bool makes_no_nan = is_leaf(source.op) || source.op == Op::where ||
                               (source.op == Op::cast && !is_float(pass_.program.operand_type(source)));
     // Casts to the half types give the canonical NaN by themselves.
-    return is_float(source.dtype) && !is_half(source.dtype) && !makes_no_nan ? append({Op::canonical, source.dtype, {value}})
-                                                                        : value;
+    return is_float(source.dtype) && !is_half(source.dtype) && !makes_no_nan
+               ? append({Op::canonical, source.dtype, {value}})
+               : value;
   }
 
   std::uint16_t add_stream(const Node& node) {

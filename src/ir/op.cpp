@@ -3,9 +3,9 @@
 namespace isobit {
 
 constexpr OpInfo op_table[]{
-      OpInfo{"load", 0, Domain::all, ResultRule::same, 0},   OpInfo{"position", 0, Domain::all, ResultRule::same, 0},
-      OpInfo{"scalar", 0, Domain::all, ResultRule::same, 0}, OpInfo{"progression", 0, Domain::all, ResultRule::same, 0},
-      OpInfo{"astype", 1, Domain::all, ResultRule::same, 2},
+    OpInfo{"load", 0, Domain::all, ResultRule::same, 0},   OpInfo{"position", 0, Domain::all, ResultRule::same, 0},
+    OpInfo{"scalar", 0, Domain::all, ResultRule::same, 0}, OpInfo{"progression", 0, Domain::all, ResultRule::same, 0},
+    OpInfo{"astype", 1, Domain::all, ResultRule::same, 2},
 #define IB_OP(name, arity, domain, result, cost, ...) OpInfo{#name, arity, Domain::domain, ResultRule::result, cost},
 #define IB_MATH_OP(name, arity, domain, cost, file, ...) \
   OpInfo{#name, arity, Domain::domain, ResultRule::same, cost, file},

@@ -1,7 +1,7 @@
 // The plan as well as the answer: passes, compilations and memory, read from the device's counters.
 
-#include "runtime/devices/open.hpp"
 #include "core/node.hpp"
+#include "runtime/devices/open.hpp"
 #include "support/devices.hpp"
 #include "support/samples.hpp"
 

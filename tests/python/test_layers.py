@@ -289,7 +289,10 @@ def test_a_sliding_window_gives_the_bits_of_its_keys_alone(device, dtype, rule, 
 
 def test_a_key_that_outweighs_its_mask_still_counts():
     q, k, v = (ib.asarray(x, dtype="bfloat16") for x in ([[1], [1]], [[2**14], [0], [0]], [[1], [2], [4]]))
-    assert nn.attention(q, k, v, ib.asarray([[0, 0, 0], [-(2.0**14), 0, 0]])).astype(float).tolist() == [[1], [2.328125]]
+    assert nn.attention(q, k, v, ib.asarray([[0, 0, 0], [-(2.0**14), 0, 0]])).astype(float).tolist() == [
+        [1],
+        [2.328125],
+    ]
 
 
 def test_the_memory_of_attention_is_linear():

@@ -255,7 +255,13 @@ def test_cholesky_tells_where_it_failed(device, order):
     for item, (place, value) in enumerate([(0, -1), (order // 2, 0), (order - 1, -1), (1, math.nan)]):
         matrices[item, place, place] = value
     for upper in (False, True):
-        assert torch.linalg.cholesky_ex(matrices.to(device), upper=upper)[1].tolist() == [1, order // 2 + 1, order, 2, 0]
+        assert torch.linalg.cholesky_ex(matrices.to(device), upper=upper)[1].tolist() == [
+            1,
+            order // 2 + 1,
+            order,
+            2,
+            0,
+        ]
     assert torch.linalg.cholesky_ex(matrices[1].to(device))[1] == order // 2 + 1
     assert torch.linalg.cholesky_ex(matrices[:, :0, :0].to(device))[1].tolist() == [0] * 5
 
@@ -285,7 +291,9 @@ def test_a_backward_pass_after_the_block_raises():
         hidden, single, kept = torch.autograd.graph.get_gradient_edge(x.cos().sum()), it.sum(x), x.square().sum()
     for result in results:
         name = result.grad_fn.name()
-        with pytest.raises(it.NotReproducibleError, match=rf"{re.escape(__file__)}:\d+, in the backward pass of {name}"):
+        with pytest.raises(
+            it.NotReproducibleError, match=rf"{re.escape(__file__)}:\d+, in the backward pass of {name}"
+        ):
             result.sum().backward()
     with pytest.raises(it.NotReproducibleError, match="its backward pass must be too"):
         torch.autograd.grad([hidden], x, [torch.ones(())])

@@ -18,8 +18,8 @@ Array normal_draws(const Context& context, const Shape& shape, DType dtype, In g
   return normal(context.draw_key(generator), shape, working_type(dtype), {}, context.device());
 }
 
-/// Each element's first draw that `propose` accepts, by giving no NaN. The host must not wait for a GPU to know when all
-/// have one, so that runs as many rounds as leave an element without at a chance under 2^-56.
+/// Each element's first draw that `propose` accepts, by giving no NaN. The host must not wait for a GPU to know when
+/// all have one, so that runs as many rounds as leave an element without at a chance under 2^-56.
 Array by_rejection(Key key, int rounds, const Array& otherwise, const std::function<Array(Key)>& propose) {
   Array values = eval(propose(key.child(0)));
   for (int round = 1; round < rounds; ++round) {

@@ -22,7 +22,8 @@ class Operation final : public Context {
   /// Where a result went: to a destination, to a new tensor, or nowhere.
   using Stored = std::variant<std::monostate, nb::handle, std::size_t>;
 
-  Operation(const Row& row, std::pmr::vector<Argument> arguments, std::pmr::vector<Argument> destinations, bool is_in_place);
+  Operation(const Row& row, std::pmr::vector<Argument> arguments, std::pmr::vector<Argument> destinations,
+            bool is_in_place);
 
   Results compute(const GuestScope& scope);
   void prepare(Argument& destination, Array& values) const;

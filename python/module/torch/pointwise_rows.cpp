@@ -179,7 +179,25 @@ void add_pointwise_rows(Rows& rows) {
     rows.pointwise(names, "self other", 2, promotion, [=](In a, In b) { return function(a, b); });
   };
   using Named = std::pair<const char*, Array (*)(const Operand&)>;
-  for (const auto& [name, function] : std::initializer_list<Named>{{"sqrt", sqrt}, {"cbrt", cbrt}, {"exp", exp}, {"exp2", exp2}, {"expm1", expm1}, {"log", log}, {"log2", log2}, {"log10", log10}, {"log1p", log1p}, {"sin", sin}, {"cos", cos}, {"tan", tan}, {"asin", asin}, {"acos", acos}, {"atan", atan}, {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh}, {"erf", erf}}) {
+  for (const auto& [name, function] : std::initializer_list<Named>{{"sqrt", sqrt},
+                                                                   {"cbrt", cbrt},
+                                                                   {"exp", exp},
+                                                                   {"exp2", exp2},
+                                                                   {"expm1", expm1},
+                                                                   {"log", log},
+                                                                   {"log2", log2},
+                                                                   {"log10", log10},
+                                                                   {"log1p", log1p},
+                                                                   {"sin", sin},
+                                                                   {"cos", cos},
+                                                                   {"tan", tan},
+                                                                   {"asin", asin},
+                                                                   {"acos", acos},
+                                                                   {"atan", atan},
+                                                                   {"sinh", sinh},
+                                                                   {"cosh", cosh},
+                                                                   {"tanh", tanh},
+                                                                   {"erf", erf}}) {
     unary(name, Promotion::to_float, function);
   }
   unary("floor", Promotion::numbers, floor);

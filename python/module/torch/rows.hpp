@@ -78,7 +78,9 @@ class Context {
  public:
   [[nodiscard]] const Device& device() const { return device_; }
   /// Those of the first destination, which must exist for its shape.
-  [[nodiscard]] std::optional<DType> out_type() const { return out_ != nullptr ? std::optional(out_->dtype) : std::nullopt; }
+  [[nodiscard]] std::optional<DType> out_type() const {
+    return out_ != nullptr ? std::optional(out_->dtype) : std::nullopt;
+  }
   [[nodiscard]] const Shape& out_shape() const { return out_->shape; }
   /// The next key of a generator, or of the default one for None.
   [[nodiscard]] Key draw_key(In generator) const;

@@ -135,7 +135,8 @@ bool is_own_copy(nb::handle to, nb::handle from) {
   const auto bounds = [](const Described& one) {
     return bounds_of(one.data + one.byte_offset, std::span(one.shape, one.ndim), one.strides, one.bits / 8);
   };
-  const bool is_small = std::accumulate(a.shape, a.shape + a.ndim, std::int64_t{1}, std::multiplies()) <= most_small_elements;
+  const bool is_small =
+      std::accumulate(a.shape, a.shape + a.ndim, std::int64_t{1}, std::multiplies()) <= most_small_elements;
   // PyTorch's kernel does not read booleans as such.
   const bool is_quicker = is_small && type_of(a)->dtype != DType::boolean && !meet(bounds(a), bounds(b));
   return (type_of(a) != type_of(b) || is_quicker) && !is_negated(to) && !is_negated(from);

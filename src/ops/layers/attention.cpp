@@ -330,7 +330,8 @@ IB_FUNCTIONS(attention, "layers") {
       "length, width), and keys and values may have fewer heads. A boolean mask says which keys are seen.",
       "causal: w.T[:300], w.T[:300], w.T[:300], is_causal=True, dropout=0.25, dropout_key=key; "
       "masked: astype(w.T[:8], bfloat16), astype(w.T, bfloat16), astype(w.T, bfloat16), mask[:1]; "
-      "window: astype(w.T[:8], float16), astype(w.T, float16), astype(w.T, float16), arange(n) >= arange(8)[:, None] * 37");
+      "window: astype(w.T[:8], float16), astype(w.T, float16), astype(w.T, float16), arange(n) >= arange(8)[:, None] * "
+      "37");
   rows.add(
       [](const Array& gradient, const Array& query, const Array& key, const Array& value, Mask mask, bool is_causal,
          std::optional<double> scale, double dropout, std::optional<Key> dropout_key, Accumulate rule) {

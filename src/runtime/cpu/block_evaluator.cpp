@@ -36,7 +36,7 @@ BlockEvaluator::BlockEvaluator(const Pass& pass, const Layout& layout, const Map
     if (instruction.op == Op::scalar) {
       values_[i] = &blocks_[steps_[i].block];
       fill_block(&blocks_[steps_[i].block], instruction.dtype, pass.scalars[instruction.operands[0]],
-           std::min<std::int64_t>(longest_run, layout.count(0, layout.rank)));
+                 std::min<std::int64_t>(longest_run, layout.count(0, layout.rank)));
     } else if (instruction.op == Op::progression) {
       values_[i] = &pass.scalars[instruction.operands[0]];
     } else if (!is_leaf(instruction.op)) {

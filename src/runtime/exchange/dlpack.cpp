@@ -63,14 +63,13 @@ Array import_tensor(Managed* managed, std::optional<CudaStream> producer) {
   Shape shape(tensor.shape, tensor.shape + tensor.ndim);
   check_shape("from_dlpack", shape);
   std::vector<std::int64_t> strides = strides_in(tensor, shape).to_vector();
-  return borrow(
-      {.data = std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset),
-       .dtype = dtype_in(tensor),
-       .shape = std::move(shape),
-       .strides = std::move(strides),
-       .device = open_dlpack_device({tensor.device_type, tensor.device_index}),
-       .owner = std::move(owner)},
-      producer);
+  return borrow({.data = std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset),
+                 .dtype = dtype_in(tensor),
+                 .shape = std::move(shape),
+                 .strides = std::move(strides),
+                 .device = open_dlpack_device({tensor.device_type, tensor.device_index}),
+                 .owner = std::move(owner)},
+                producer);
 }
 
 template <class Managed>

@@ -1,6 +1,5 @@
-// For each row of weights, the end of those that are not zero if its sums must be regrouped from its origin, and else 0.
-// An item is a row.
-// Needs: dialect/elements.h
+// For each row of weights, the end of those that are not zero if its sums must be regrouped from its origin, and else
+// 0. An item is a row. Needs: dialect/elements.h
 
 #ifndef IB_T
 typedef struct {

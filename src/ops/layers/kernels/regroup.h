@@ -58,7 +58,8 @@ IB_FN IB_TOTAL IB(ib_regroup_piece_)(IB_GLOBAL const IB_T* row, IB_GLOBAL const 
     }
     return total;
   }
-  for (i64 k = 0; k < count; ++k) total = IB_OF(ib_fma_, IB_TOTAL)(IB_TERM(row[k]), IB_TERM(column[k * args.width]), total);
+  for (i64 k = 0; k < count; ++k)
+    total = IB_OF(ib_fma_, IB_TOTAL)(IB_TERM(row[k]), IB_TERM(column[k * args.width]), total);
   return total;
 }
 
