@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _consumers, _core, _dtypes
 from ._devices import Device, device_named
 from ._generated_methods import Methods
-from ._typing import SEQUENCES, ArrayLike, DeviceLike
+from ._typing import SEQUENCES, ArrayLike, DeviceLike, Subscripts
 
 _CPU = (1, 0)
 _CUDA = 2
@@ -43,6 +43,31 @@ class Array(Methods):
     # Libraries that do not know the above go by this.
     __array_priority__ = 1000
     __hash__ = None  # type: ignore[assignment]
+
+    if TYPE_CHECKING:
+        # These are compiled.
+        @property
+        def dtype(self) -> _dtypes.DType: ...
+        @property
+        def T(self) -> Array: ...
+        @property
+        def mT(self) -> Array: ...
+        def item(self) -> Any: ...
+        def tolist(self) -> Any: ...
+        def __len__(self) -> int: ...
+        def __bool__(self) -> bool: ...
+        def __int__(self) -> int: ...
+        def __float__(self) -> float: ...
+        def __getitem__(self, index: Subscripts, /) -> Array: ...
+        def __abs__(self) -> Array: ...
+        def __add__(self, other: ArrayLike, /) -> Array: ...
+
+        __neg__ = __pos__ = __invert__ = __abs__
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __matmul__ = __rmatmul__ = __pow__ = __rpow__ = __add__
+        __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __add__
+        __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __add__
+        __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __eq__ = __ne__ = __add__  # type: ignore[assignment]
 
     def __init_subclass__(cls) -> None:
         raise TypeError("Array cannot be subclassed")

@@ -260,10 +260,10 @@ def test_padding_and_other_queries_change_no_bit_of_attention(dtype, length):
 @pytest.mark.parametrize(
     ("dtype", "rule", "length", "window"),
     [
-        ("bfloat16", "sm90", 90, 37),
+        ("float16", "sm90", 200, 149),
         ("float16", "sm80", 90, 37),
-        ("float16", "fma", 4120, 50),
-        ("float64", "sm90", 4120, 50),
+        ("float16", "fma", 4130, 4096),
+        ("float64", "sm90", 4130, 4096),
         ("float32", "sm90", 4130, 4096),
         ("bfloat16", "sm90", 4160, 4120),
     ],

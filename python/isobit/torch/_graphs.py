@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,13 +16,19 @@ from torch.autograd.graph import Node
 _MARK = "isobit"
 
 
+def _leads_to_graph(kind: type) -> bool:
+    return issubclass(kind, Tensor) or any("next_functions" in vars(base) for base in kind.__mro__)
+
+
 def _held_nodes() -> list[Any]:
     """Looking for them when the switch is turned spares each operation a hook."""
     objects = gc.get_objects()
-    kinds = {kind for kind in set(map(type, objects)) if issubclass(kind, Tensor) or hasattr(kind, "next_functions")}
+    # A class need not be hashable.
+    types = list(map(type, objects))
+    kinds = {key for key, kind in dict(zip(map(id, types), types, strict=True)).items() if _leads_to_graph(kind)}
     nodes = []
     with torch._C.DisableTorchFunction():
-        for item in [item for item in objects if type(item) in kinds]:
+        for item in itertools.compress(objects, map(kinds.__contains__, map(id, types))):
             # PyTorch refuses to show the node of some views whose base has changed, and then to differentiate them.
             with contextlib.suppress(RuntimeError):
                 if isinstance(item, Tensor):

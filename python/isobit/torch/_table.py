@@ -13,8 +13,8 @@ from torch._decomp import decomposition_table
 
 from . import _arithmetic, _composites, _experts, _linalg, _ordering, _recurrent, _sampling, _scatter  # noqa: F401 (they hold the recipes)
 from ._kernels import base_name, compiled_kernel, with_native_errors
-from ._originals import Kernel, Operator, aten, native, refuse
 from ._native import COMPOSITIONS, MOVERS
+from ._originals import Kernel, Operator, aten, native, refuse
 from ._recipes import recipe_kernel, with_destinations
 
 DENSE_KEYS = ("CPU", "CUDA")

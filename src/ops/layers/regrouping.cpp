@@ -56,15 +56,17 @@ Array Regrouping::product(const Array& weights, const Array& values) const {
   Array totals = stored_rows(matmul(weights, values, accumulate_, working_float_type(weights.dtype())));
   if (totals.size() == 0) return totals;
   const matrix_words::IbTensorRule rule = rule_of(weights.dtype(), accumulate_);
+  const std::int64_t lanes = values.shape().back() % IB_MOST_LANES == 0 ? IB_MOST_LANES : 1;
   items::regroup(weights.device(),
                  {.dtype = weights.dtype(),
-                  .count = totals.size(),
+                  .count = totals.size() / lanes,
                   .cost = usual_cost,
                   .buffers = {dense_buffer(totals), dense_buffer(weights), dense_buffer(values), dense_buffer(origins_),
                               dense_buffer(ends_)},
                   .bytes = 8 * as_double(ends_.size())},
                  {.keys = weights.shape().back(),
                   .width = values.shape().back(),
+                  .lanes = lanes,
                   .rows = ends_.size() / element_count(part_of(values.shape(), 0, 2)),
                   .steps = rule.steps,
                   .bits = rule.bits,

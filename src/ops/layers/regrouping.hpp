@@ -5,7 +5,7 @@
 namespace isobit::layers {
 
 /// Products in which each row groups its terms from an origin of its own, as if the zeros before that were not there.
-/// `matmul` does all rows, and those whose groups it has cut elsewhere are done again, an element at a time.
+/// `matmul` does all rows, and those whose groups it has cut elsewhere are done again.
 class Regrouping {
  public:
   /// The weights are not negative. `origins` are i64, and broadcast to one for each row.
