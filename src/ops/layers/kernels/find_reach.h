@@ -1,5 +1,6 @@
-// For each row of weights, the end of those that are not zero if its sums must be regrouped from its origin, and else
-// 0. An item is a row. Needs: dialect/elements.h
+// For each row of weights, the end of those that are not zero, if its sums must be regrouped from its origin. For other
+// rows it is 0. An item is a row.
+// Needs: dialect/elements.h
 
 #ifndef IB_T
 typedef struct {
