@@ -150,7 +150,9 @@ Array eye(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k
     strides = {-strides[0], strides[0]};
     return true;
   };
-  return astype(view_of(line, shape, slide), dtype);
+  const Array marks = view_of(line, shape, slide);
+  // Choosing between two constants is quicker than rounding to a half type.
+  return is_half(dtype) ? where(marks, ones({}, dtype, device), 0) : astype(marks, dtype);
 }
 
 IB_FUNCTIONS(creation, "creation") {

@@ -212,7 +212,7 @@ def test_same_call_same_result(call):
 
 @pytest.mark.parametrize(("rows", "columns"), [(0, 3), (1, 5), (6, 1), (7, 9), (90, 70), (3, 70000)])
 def test_eye(rows, columns):
-    for k, dtype in itertools.product([-(2**62), -rows, 1 - rows, -1, 0, 2, columns - 1, columns], ["bool", "float32"]):
+    for k, dtype in itertools.product([-(2**62), -rows, 1 - rows, -1, 0, 2, columns - 1, columns], ["bool", "float16"]):
         expected = np.eye(rows, columns, max(k, -rows), dtype)
         assert_same(ib.eye(rows, columns, k, dtype), expected)
         assert_same(ib.eye(rows, columns, k, dtype).T[::-2], expected.T[::-2])
