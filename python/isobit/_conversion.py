@@ -5,6 +5,7 @@ from __future__ import annotations
 import array as standard_array
 import itertools
 import math
+import operator
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -27,7 +28,7 @@ def device_among(objects: Iterable[Any], depth: int = 0) -> str | None:
     for item in objects:
         if isinstance(item, _core.ArrayBase):
             return item._device_name
-        if hasattr(type(item), "__dlpack_device__"):
+        if _core.has_dlpack(item):
             kind, index = item.__dlpack_device__()
             return "cpu" if kind in _CPU_MEMORY else f"cuda:{index}"
         if isinstance(item, (list, tuple)) and depth <= MAX_AXES and (found := device_among(item[:16], depth + 1)):
@@ -94,7 +95,19 @@ def _from_numpy_scalars(scalars: list[Any], shape: list[int], dtype: _dtypes.DTy
     return narrowed(_from_numpy(host.reshape(shape)), dtype)
 
 
+def _stacked_by_numpy(rows: list[Any]) -> Any:
+    """At a fraction of the cost of borrowing each. None unless they have one type and one shape."""
+    if operator.countOf(map(operator.attrgetter("dtype"), rows), rows[0].dtype) < len(rows):
+        return None
+    try:
+        return sys.modules["numpy"].array(rows)
+    except ValueError:
+        return None
+
+
 def _from_nested(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) -> Array:
+    if (plain := _core.from_lists(value, dtype, device)) is not None:
+        return plain
     shape: list[int] = []
     level = [value]
     while level and all(issubclass(kind, SEQUENCES) for kind in set(map(type, level))):
@@ -114,6 +127,8 @@ def _from_nested(value: Any, dtype: _dtypes.DType | None, device: DeviceLike) ->
     numpy = sys.modules.get("numpy")
     if numpy and all(issubclass(kind, (int, float, numpy.generic)) for kind in kinds):
         return _core.to_device(_from_numpy_scalars(level, shape, dtype), device)
+    if numpy and kinds == {numpy.ndarray} and (rows := _stacked_by_numpy(level)) is not None:
+        return _core.to_device(narrowed(_from_numpy(rows.reshape(*shape, *rows.shape[1:])), dtype), device or "cpu")
     device = _core.device_info(device or device_among(level))[0]
     if any(isinstance(item, SEQUENCES) for item in level):
         # Checks the depth of what remains, so that a list that holds itself does not recurse for ever.
@@ -196,7 +211,7 @@ def name_of_dtype(kind: DTypeLike) -> str:
 
 def _is_out_of_reach(producer: Any) -> bool:
     """Whether the memory is on a device that we lack."""
-    if not hasattr(type(producer), "__dlpack_device__"):
+    if not _core.has_dlpack(producer):
         return False
     kind, index = producer.__dlpack_device__()
     if kind not in _CUDA_MEMORY:
@@ -222,11 +237,13 @@ def asarray(
     is_ours = isinstance(obj, _core.ArrayBase)
     if copy is False and not is_ours:
         raise ValueError("asarray: this object must be copied; from_dlpack borrows memory without a copy")
+    if type(obj) is list:
+        return _from_nested(obj, wanted, device)
     given: Array = obj  # type: ignore[assignment]
     if not is_ours and device is not None and _is_out_of_reach(obj):
         given = _core.from_dlpack_on_host(obj, True)
     elif not is_ours:
-        given = _core.asarray(obj) if hasattr(type(obj), "__dlpack__") else _copy_in(obj, wanted, device)
+        given = _core.asarray(obj) if _core.has_dlpack(obj) else _copy_in(obj, wanted, device)
     result = given if wanted is None or wanted is given.dtype else _core.astype(given, wanted, None)
     if device is not None and _core.device_info(device)[0] != result._device_name:
         result = _core.to_device(result, device)
@@ -279,6 +296,6 @@ def eval(array: ArrayLike, /, *more: ArrayLike) -> Array:
 
     Arrays of one shape share a pass, and the work they have in common.
     """
-    if not more and isinstance(array, _core.ArrayBase):
+    if not more and type(array) is Array:
         return _core.evaluate_own(array)
     return _core.evaluate((array, *more))[0]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <unordered_map>
 #include <variant>
 
@@ -25,14 +26,23 @@ struct Protocol {
   bool is_masked = false;
 };
 
+/// Newer versions give these DLPack too, but they stay numbers, which have no device.
+bool is_numpy_scalar(nb::handle type) {
+  for (const auto* base = reinterpret_cast<PyTypeObject*>(type.ptr()); base != nullptr; base = base->tp_base) {
+    if (std::string_view(base->tp_name) == "numpy.generic") return true;
+  }
+  return false;
+}
+
 Protocol protocol_of(nb::handle type) {
   // Never destroyed, since Python is gone by then.
   static auto& known = *new std::unordered_map<PyObject*, Protocol>;
   if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
-  Protocol protocol{.type = nb::borrow(type),
-                    .has_dlpack = nb::hasattr(type, "__dlpack__") && nb::hasattr(type, "__dlpack_device__"),
-                    .is_torch = nb::hasattr(type, "resolve_neg"),
-                    .is_masked = nb::hasattr(type, "harden_mask")};
+  Protocol protocol{
+      .type = nb::borrow(type),
+      .has_dlpack = nb::hasattr(type, "__dlpack__") && nb::hasattr(type, "__dlpack_device__") && !is_numpy_scalar(type),
+      .is_torch = nb::hasattr(type, "resolve_neg"),
+      .is_masked = nb::hasattr(type, "harden_mask")};
   const nb::object table = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(table.ptr(), "dlpack_exchange_api") != 0) {
     protocol.api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(table.ptr(), "dlpack_exchange_api"));
@@ -156,7 +166,7 @@ Array borrow_by_handshake(nb::handle object) {
   static const nb::handle locate = interned("__dlpack_device__");
   static const nb::handle stream = interned("stream");
   const nb::object place = call_python(object.attr(locate), nb::tuple());
-  const Device device = open_device({nb::cast<int>(nb::int_(place[0])), nb::cast<int>(nb::int_(place[1]))});
+  const Device& device = open_device({nb::cast<int>(nb::int_(place[0])), nb::cast<int>(nb::int_(place[1]))});
   const std::optional<CudaStream> ours = current_stream(device);
   const nb::dict keywords;
   keywords[stream] = Value(ours).to_python();
@@ -176,9 +186,8 @@ nb::object import_array(nb::handle object) { return import_with(object, borrow_b
 
 /// For memory of a device that we lack: the producer brings it to the host.
 nb::object import_on_host(nb::handle object, bool copy) {
-  const DlpackDevice host = dlpack_device(Device::cpu());
   const nb::dict keywords;
-  keywords["dl_device"] = nb::make_tuple(host.type, host.index);
+  keywords["dl_device"] = nb::make_tuple(host_memory.type, host_memory.index);
   keywords["copy"] = copy;
   return import_with(object, [&](nb::handle source) {
     return take_capsule(package_function("exporter_on_its_gpu")(source), keywords);
@@ -285,8 +294,8 @@ void refuse_transformed_tensor(nb::handle tensor, bool has_memory, bool& is_with
 
 const ExchangeApi* exchange_api_of(nb::handle type) { return protocol_of(type).api; }
 
-Device open_device(DlpackDevice device) {
-  static auto& known = *new std::unordered_map<std::int64_t, Device>;
+const Device& open_device(DlpackDevice device) {
+  static auto& known = *new std::map<std::int64_t, Device>;
   const auto key = std::bit_cast<std::int64_t>(device);
   if (const auto found = known.find(key); found != known.end()) return found->second;
   Device opened = unlocked([&] { return open_dlpack_device(device); });
@@ -355,7 +364,7 @@ std::optional<Array> Loans::borrow_through(const ExchangeApi& api, nb::handle ob
   if (api.to_tensor(object.ptr(), &tensor) != 0) throw nb::python_error();
   std::optional<CudaStream> stream;
   try {
-    const Device device = open_device(dlpack_device(tensor));
+    const Device& device = open_device(dlpack_device(tensor));
     stream = stream_of(api, device);
     if (stream && !adopt(device, *stream)) awaited_.push_back(device);
   } catch (...) {
@@ -374,6 +383,9 @@ void Loans::settle(Value& result) const {
 void add_exchange(nb::module_& module) {
   module.def("from_dlpack", import_array, "object"_a.none());
   module.def("from_dlpack_on_host", import_on_host);
+  define_direct(module, "has_dlpack", [](Arguments arguments) {
+    return nb::bool_(arguments.size() == 1 && protocol_of(nb::handle(arguments[0]).type()).has_dlpack);
+  });
   module.def("to_dlpack", export_array);
   define_direct(module, "compose", compose);
   define_direct(module, "compose_for", compose_for);

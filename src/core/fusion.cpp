@@ -9,6 +9,9 @@
 namespace isobit {
 namespace {
 
+constexpr std::int64_t most_stored_for_reuse = 256;
+constexpr int least_steps_stored_for_reuse = 8;
+
 Footprint measure(std::span<const Array> roots) {
   Footprint total;
   const std::uint64_t walk = new_walk();
@@ -47,6 +50,23 @@ bool is_cheaper_stored(const Array& operand, std::int64_t result_size) {
   if (result_size < (1 << 16) || operand.size() > std::min<std::int64_t>(result_size / 16, 1 << 24)) return false;
   const auto lock = lock_graph();
   return operand.node()->footprint.cost >= 20;
+}
+
+/// A pass has computed it already, on the way to another result. A loop over small arrays would go on repeating that
+/// work, step upon step, and a pass of its own costs the CPU little.
+bool is_repeated_work(const Array& operand) {
+  if (operand.size() > most_stored_for_reuse || operand.device().kind() != DeviceKind::cpu) return false;
+  const auto lock = lock_graph();
+  const Node& node = *operand.node();
+  return node.instruction != 0 && node.footprint.instructions >= least_steps_stored_for_reuse;
+}
+
+/// Without a walk. Each operand that is evaluated becomes a stream, so there are no more of those than instructions.
+bool surely_fits(std::span<const Array> roots, std::size_t rank) {
+  Footprint most;
+  for (const Array& root : roots) most += root.node()->footprint;
+  most.streams = most.instructions;
+  return most.fits(rank);
 }
 
 class Lowering {
@@ -88,10 +108,12 @@ class Lowering {
   /// Only stores and `where` show a NaN's bits, so one fix there does for a whole chain of arithmetic.
   std::uint16_t visible(std::uint16_t value) {
     const Instruction source = pass_.program.instructions[value];
-    const bool is_copy = is_leaf(source.op) || source.op == Op::where;
+    const bool makes_no_nan = is_leaf(source.op) || source.op == Op::where ||
+                              (source.op == Op::cast && !is_float(pass_.program.operand_type(source)));
     // Casts to the half types give the canonical NaN by themselves.
-    return is_float(source.dtype) && !is_half(source.dtype) && !is_copy ? append({Op::canonical, source.dtype, {value}})
-                                                                        : value;
+    return is_float(source.dtype) && !is_half(source.dtype) && !makes_no_nan
+               ? append({Op::canonical, source.dtype, {value}})
+               : value;
   }
 
   std::uint16_t add_stream(const Node& node) {
@@ -154,13 +176,22 @@ Array make_operation(Op op, DType dtype, Shape shape, std::span<const Array* con
     recipe.operands[k] = operands[k]->node();
   }
   const std::size_t rank = shape.size();
-  Array result = make_array(operands[0]->device(), dtype, std::move(shape), std::move(recipe));
+  Array result(std::make_shared<Node>(operands[0]->device(), dtype, std::move(shape), std::move(recipe)));
   // No other thread can see the new node yet.
   Footprint& footprint = result.node()->footprint;
-  if (!footprint.fits(rank)) {
-    shrink_to_fit({&result, 1}, rank);
+  const auto measured_fits = [&] {
     const auto lock = lock_graph();
     footprint = measure({&result, 1});
+    return footprint.fits(rank);
+  };
+  for (std::size_t k = 0; k < operands.size() && footprint.instructions > least_steps_stored_for_reuse; ++k) {
+    if (!is_repeated_work(*operands[k])) continue;
+    eval(*operands[k]);
+    measured_fits();
+  }
+  if (!footprint.fits(rank) && !measured_fits()) {
+    shrink_to_fit({&result, 1}, rank);
+    measured_fits();
   }
   watch_inputs(result.node());
   return result;
@@ -180,7 +211,7 @@ void store_streams(Pass& pass, const DeferredStreams& deferred) {
 Pass fuse(std::span<const Array> roots, const Shape& shape, Outputs outputs, DeferredStreams& deferred) {
   auto lock = lock_graph();
   // Measured afresh: once a shared operand is evaluated, it is one more buffer for the nodes that use it.
-  while (!measure(roots).fits(shape.size())) {
+  while (!surely_fits(roots, shape.size()) && !measure(roots).fits(shape.size())) {
     lock.unlock();
     shrink_to_fit(roots, shape.size());
     lock.lock();
