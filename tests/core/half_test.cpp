@@ -210,6 +210,16 @@ TEST_P(Half, OrdersAndCastsLikeOtherFloats) {
   EXPECT_EQ(digest(exp(x)), digest(astype(exp(astype(x, DType::f32)), dtype)));
 }
 
+TEST_P(Half, LargeArraysTakeFromATableWhatSmallOnesCompute) {
+  const auto on = [&](const Device& device) { return array_of(every_pattern(), device); };
+  const Array computed = eval(tanh(on(Device::cpu())) * 3);
+  for (const Variant& variant : variants(DType::f32)) {
+    const Shape shape{std::max(variant.device.info().compute_units, 4), 1 << 16};
+    const Array large = eval(copy(broadcast_to(on(variant.device), shape)));
+    EXPECT_EQ(digest(tanh(large) * 3), digest(broadcast_to(computed, shape))) << variant.label;
+  }
+}
+
 TEST_P(Half, Promotes) {
   for (const DType small : {DType::boolean, DType::i8, DType::u8}) EXPECT_EQ(promote_types(small, dtype), dtype);
   for (const DType middle : {DType::i16, DType::u16, DType::f32}) EXPECT_EQ(promote_types(dtype, middle), DType::f32);

@@ -68,6 +68,7 @@ std::vector<Array> run_kernel_families(const Device& device, std::int64_t length
           scatter_add(slice(a, {2}), index % 2 - 1, 2),
           scatter_add(transpose(b), index % 20, 20),
           scatter_add(slice(a, {0}), index, length),
+          scatter_add(broadcast_to(transpose(slice(a, {Slice{.stop = 1}})), {length, 64}), index % 5 % 3, 4),
           draw_shapes(device, false),
           draw_shapes(device, true),
           histogram(a, 3, Interval{-1, 1}).counts};

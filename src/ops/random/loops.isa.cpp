@@ -134,14 +134,14 @@ void reject(T* values, const void* keys, const void* indices, const void* bounds
 
 }  // namespace
 
-#define IB_WORD_LOOPS(unused, type, dtype)                                                                           \
-  IB_SEPARATE_LOOP(random_bits, type) {                                                                              \
-    draw<IB_PURPOSE_BITS, ib_block_word_##type>(static_cast<type*>(out), a, b, count);                               \
-  }                                                                                                                  \
-  IB_SEPARATE_LOOP(random_below, type) {                                                                             \
-    auto* values = static_cast<type*>(out);                                                                          \
-    draw<IB_PURPOSE_INTEGERS, ib_block_word_##type>(values, a, b, count);                                            \
-    reject<type, ib_below_from_word_##type>(values, a, b, c, count); \
+#define IB_WORD_LOOPS(unused, type, dtype)                                             \
+  IB_SEPARATE_LOOP(random_bits, type) {                                                \
+    draw<IB_PURPOSE_BITS, ib_block_word_##type>(static_cast<type*>(out), a, b, count); \
+  }                                                                                    \
+  IB_SEPARATE_LOOP(random_below, type) {                                               \
+    auto* values = static_cast<type*>(out);                                            \
+    draw<IB_PURPOSE_INTEGERS, ib_block_word_##type>(values, a, b, count);              \
+    reject<type, ib_below_from_word_##type>(values, a, b, c, count);                   \
   }
 
 #define IB_FLOAT_LOOP(name, type, purpose, ...) \

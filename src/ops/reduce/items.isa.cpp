@@ -38,13 +38,14 @@ IB_FN VectorOf<T> load_pieces(const T* from, [[maybe_unused]] int stride) {
 #endif
 }
 
-/// In each 16-byte piece, every other element of a's and then of b's, from `First` on. No element leaves its piece, which
-/// some processors do slowly.
+/// In each 16-byte piece, every other element of a's and then of b's, from `First` on. No element leaves its piece,
+/// which some processors do slowly.
 template <class T, int First>
 IB_FN VectorOf<T> every_other(VectorOf<T> a, VectorOf<T> b) {
   constexpr int piece = 16 / sizeof(T);
   return [&]<int... K>(std::integer_sequence<int, K...>) __attribute__((always_inline)) {
-    return pick_lanes<T, (K - K % piece + 2 * K % piece + First + (2 * (K % piece) < piece ? 0 : lanes_of<T>))...>(a, b);
+    return pick_lanes<T, (K - K % piece + 2 * K % piece + First + (2 * (K % piece) < piece ? 0 : lanes_of<T>))...>(a,
+                                                                                                                   b);
   }(std::make_integer_sequence<int, lanes_of<T>>());
 }
 
@@ -140,8 +141,10 @@ class RunMultiplier {
     } else {
       // A long line's whole runs need no copy.
       const i64 whole = (args_.length - first) / 16 / lanes * lanes;
-      if (args_.width == 1 && whole >= 2 * lanes && args_.length % 16 != 0) count = static_cast<int>(least(count, whole));
-      if (args_.width == 1 && runs_ > 4 * lanes && whole == 0) count = static_cast<int>(least(count, runs_ - first / 16));
+      if (args_.width == 1 && whole >= 2 * lanes && args_.length % 16 != 0)
+        count = static_cast<int>(least(count, whole));
+      if (args_.width == 1 && runs_ > 4 * lanes && whole == 0)
+        count = static_cast<int>(least(count, runs_ - first / 16));
       from.values[0] = line_up(lined_up_[0], start, first, column, count, 1);
       if (has_errors) from.errors[0] = line_up(lined_up_[1], start + args_.in_errors, first, column, count, 0);
       has_errors ? multiply<true, true>(from, count) : multiply<true, false>(from, count);

@@ -180,7 +180,8 @@ class Scanner {
   /// Whether no state comes from another task or goes to one.
   template <class Path>
   [[nodiscard]] bool stays_abreast(const Path& /*path*/) const {
-    return requires(Path path) { path.loops; } && across_ && lines_ > most_interleaved_lines && goal_.distrust == 0 && splits_ == 1;
+    return requires(Path path) { path.loops; } && across_ && lines_ > most_interleaved_lines && goal_.distrust == 0 &&
+           splits_ == 1;
   }
 
   /// A few lines side by side would not fill a vector, so each is taken out of the block and summed along its steps.
@@ -190,7 +191,7 @@ class Scanner {
     using Value = typename Path::Value;
     const int64_t end = std::min(steps_, (task + 1) * segment_);
     std::array<Value, block_size> line_values;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    std::array<Value, block_size> sums;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<Value, block_size> sums;         // NOLINT(cppcoreguidelines-pro-type-member-init)
     bool settled = true;
     for (int64_t step = task * segment_; step < end; step += block_size / lines_) {
       const auto count = static_cast<int>(std::min(end - step, block_size / lines_));
@@ -198,7 +199,8 @@ class Scanner {
       for (int64_t line = 0; line < lines_; ++line) {
         map_.gather->of[std::countr_zero(sizeof(Value))](
             line_values.data(), static_cast<const Value*>(evaluator.first_output()) + line, lines_, count);
-        settled &= take_piece(path, &states[line], line_values.data(), results != nullptr ? sums.data() : nullptr, count, false);
+        settled &= take_piece(path, &states[line], line_values.data(), results != nullptr ? sums.data() : nullptr,
+                              count, false);
         for (int k = 0; results != nullptr && k < count; ++k) results[(step + k) * lines_ + line] = sums[k];
       }
     }

@@ -171,12 +171,11 @@ class ScanBuilder {
     // A group waits for memory once for each tile, if its program is a plain load.
     const bool is_load = pass_.program.instructions.size() == 1 && tuning.unroll == 0;
     plan.depth = is_load ? run : std::min(pipeline_.depth(pass_, 64 / item_bytes), run);
-    plan.resident = std::clamp((tuning.tiling > 0 ? 256 * tuning.tiling : 1280) / group, 1, 16);
-    MemoryHandle offsets = chained ? add_zeros(pipeline_, 1 + plan.args.tiles * accumulator_.state_bytes() / 2)
-                                   : add_segment_sums(plan);
+    plan.resident = std::clamp(1280 / group, 1, 16);
+    MemoryHandle offsets =
+        chained ? add_zeros(pipeline_, 1 + plan.args.tiles * accumulator_.state_bytes() / 2) : add_segment_sums(plan);
 
-    const bool estimate =
-        is_float(dtype_) && !accumulator_.works_in_f32() && !scan_.to_odd && tuning.integer_path == 0;
+    const bool estimate = is_float(dtype_) && !accumulator_.works_in_f32() && !scan_.to_odd && tuning.integer_path == 0;
     const auto emit = [&](SourceBuilder& source) {
       emit_helpers(source);
       source.define("IB_RUN", run);
@@ -185,8 +184,9 @@ class ScanBuilder {
       source.define("IB_CHAINED", chained);
       if (chained) source.include("ops/scan/kernels/chain.h");
     };
-    pipeline_.add("ops/scan/kernels/scan_together.cl", plan, &pass_, preamble(accumulator_, fmt::format("{} {}", run, chained), emit),
-                  {offsets, output_, flag_}, pipeline_.main_cost(plan.effort, tiles_of(plan)));
+    pipeline_.add("ops/scan/kernels/scan_together.cl", plan, &pass_,
+                  preamble(accumulator_, fmt::format("{} {}", run, chained), emit), {offsets, output_, flag_},
+                  pipeline_.main_cost(plan.effort, tiles_of(plan)));
   }
 
   void add_integer_path() {

@@ -66,7 +66,8 @@ IB_FN Vector_f64 running_sums(Vector_f64 x) {
   } else {
     // The upper half of each group of 2 Span lanes takes the last sum of the lower.
     return [&]<int... K>(std::integer_sequence<int, K...>) __attribute__((always_inline)) {
-      return running_sums<2 * Span>(x + pick_lanes<f64, ((K & Span) != 0 ? K / Span * Span - 1 : lanes)...>(x, Vector_f64{}));
+      return running_sums<2 * Span>(
+          x + pick_lanes<f64, ((K & Span) != 0 ? K / Span * Span - 1 : lanes)...>(x, Vector_f64{}));
     }(std::make_integer_sequence<int, lanes>());
   }
 }
@@ -223,22 +224,21 @@ struct Scan {
 
   static bool across(StatesAbreast<Sums>& states, const Value* __restrict values, Value* results, int count,
                      bool to_odd) {
-    if (results == nullptr) {
+    // Two levels of f64 round with one addition. Anything that is not finite leaves a slack that is not 0.
+    if (sizeof(Value) == 8 && results != nullptr) {
+      u64 inexact = 0;
+      IB_INDEPENDENT_ITERATIONS
+      for (int k = 0; k < count; ++k) {
+        const State state = Sums::ib_accumulate(states.get(k), values[k], 0);
+        states.set(k, state);
+        results[k] = static_cast<Value>(state.field[0] + state.field[1]);
+        inexact |= ib_bits_f64(state.field[2]);
+      }
+      if (inexact == 0) return true;
+    } else {
       for (int k = 0; k < count; ++k) states.set(k, Sums::ib_accumulate(states.get(k), values[k], 0));
-      return true;
     }
-    // Anything that is not finite leaves a slack that is not 0.
-    u64 inexact = 0;
-    IB_INDEPENDENT_ITERATIONS
-    for (int k = 0; k < count; ++k) {
-      const State state = Sums::ib_accumulate(states.get(k), values[k], 0);
-      states.set(k, state);
-      const f64 sum = state.field[0] + state.field[1];
-      results[k] = static_cast<Value>(sum);
-      inexact |= ib_bits_f64(state.field[2]);
-      if constexpr (sizeof(Value) == 4) inexact |= ib_bits_f64(ib_sum_error_f64(state.field[0], state.field[1], sum));
-    }
-    return (inexact << 1 == 0 && !to_odd) || (to_odd ? finish_across<true> : finish_across<false>)(states, results, count);
+    return results == nullptr || (to_odd ? finish_across<true> : finish_across<false>)(states, results, count);
   }
 };
 

@@ -251,7 +251,8 @@ class Scatterer {
       const int64_t end = std::min(width, (task + 1) * per_task);
       Spills spills;
       const auto finish_each = [&](int64_t copies, bool to_odd) __attribute__((always_inline)) {
-        for (int64_t bin = task * per_task; bin < end; ++bin) results[bin] = Bins::finish(all, bin, copies, to_odd, spills);
+        for (int64_t bin = task * per_task; bin < end; ++bin)
+          results[bin] = Bins::finish(all, bin, copies, to_odd, spills);
       };
       // With constants, the loop vectorises.
       copies_ == 1 && !scatter_.to_odd ? finish_each(1, false) : finish_each(copies_, scatter_.to_odd);

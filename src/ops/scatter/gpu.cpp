@@ -44,8 +44,9 @@ class ScatterBuilder {
     const int64_t affordable = pipeline_.tuning().scatter_bytes() / bin_bytes_;
     const int64_t window = std::min(scatter_.bins, affordable);
     const int64_t values = pass_.layout.output_count();
-    const int64_t copies = std::clamp<int64_t>(
-        std::min({uncontended_bins, affordable, values / values_per_copied_bin}) / window, 1, has_float_bins_ ? 1 : max_copies);
+    const int64_t copies =
+        std::clamp<int64_t>(std::min({uncontended_bins, affordable, values / values_per_copied_bin}) / window, 1,
+                            has_float_bins_ ? 1 : max_copies);
     MemoryHandle limbs = pipeline_.scratch(window * copies * bin_bytes_);
     for (int64_t first = 0; first < scatter_.bins; first += window) {
       const LaunchArgs args{.items = values,

@@ -90,14 +90,14 @@ std::optional<Array> sum_into_bins(const Array& values, const Array& targets, co
   const BufferPtr fault = allocate_for(device, {}, DType::i64);
   const bool is_checked = !edges && numbers != BinNumbers::in_range;
   ScatterJob job{.pass = pass,
-                       .output = *sums,
-                       .fault = *fault,
-                       .bins = element_count(shape),
-                       .to_odd = is_half(values.dtype()),
-                       .edges = std::move(edges),
-                       .rows = rows,
-  .wraps = numbers == BinNumbers::wrapping,
-  .may_give_up = is_checked && device.kind() != DeviceKind::cpu};
+                 .output = *sums,
+                 .fault = *fault,
+                 .bins = element_count(shape),
+                 .to_odd = is_half(values.dtype()),
+                 .edges = std::move(edges),
+                 .rows = rows,
+                 .wraps = numbers == BinNumbers::wrapping,
+                 .may_give_up = is_checked && device.kind() != DeviceKind::cpu};
   device.backend().queue(job);
   while (is_checked && marks_fault(device, *fault, DType::i64)) {
     if (!std::exchange(job.may_give_up, false)) return std::nullopt;
@@ -111,7 +111,9 @@ Array sum_into_rows(const Array& values, const Array& rows, std::int64_t size) {
   shape[0] = size;
   if (values.size() == 0 || size == 0) return make_constant(values.device(), sum_type(values.dtype()), shape, 0);
   const std::optional<ScatteredRows> whole = as_whole_rows(values, rows, size);
-  return sum_into_bins(values, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr, BinNumbers::in_range).value();
+  return sum_into_bins(values, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr,
+                       BinNumbers::in_range)
+      .value();
 }
 
 Array scatter_add(const Array& values, const Array& index, std::int64_t size) {
@@ -127,8 +129,9 @@ Array scatter_add(const Array& values, const Array& index, std::int64_t size) {
   }
   const std::optional<ScatteredRows> whole = as_whole_rows(terms, rows, size);
   const bool wraps = shape.size() == 1 && is_signed_integer(index.dtype()) && index.device().kind() == DeviceKind::cpu;
-  const std::optional<Array> sums = wraps ? sum_into_bins(terms, astype(index, DType::i64), shape, nullptr, nullptr, BinNumbers::wrapping) :
-      sum_into_bins(terms, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr);
+  const std::optional<Array> sums =
+      wraps ? sum_into_bins(terms, astype(index, DType::i64), shape, nullptr, nullptr, BinNumbers::wrapping)
+            : sum_into_bins(terms, element_targets(rows, shape), shape, nullptr, whole ? &*whole : nullptr);
   if (!sums) report_first_outside(index, size);
   return *sums;
 }

@@ -61,12 +61,14 @@ BlockEvaluator::BlockEvaluator(const Pass& pass, const Layout& layout, const Map
 void BlockEvaluator::fuse_nan_test(std::size_t instruction, const MapLoops& loops) {
   const Instruction& choice = program_.instructions[instruction];
   const std::uint16_t test = choice.operands[0];
-  if (program_.instructions[test].op != Op::isnan || program_.instructions[test].operands[0] != choice.operands[2]) return;
+  if (program_.instructions[test].op != Op::isnan || program_.instructions[test].operands[0] != choice.operands[2])
+    return;
   steps_[instruction].loop = loops.replace_nan[int{choice.dtype == DType::f64}];
   const auto reads_test = [&](const Instruction& other) {
     return std::count(other.operands.begin(), other.operands.begin() + op_info(other.op).arity, test) > 0;
   };
-  if (steps_[test].output < 0 && std::ranges::count_if(program_.instructions, reads_test) == 1) steps_[test].loop = nullptr;
+  if (steps_[test].output < 0 && std::ranges::count_if(program_.instructions, reads_test) == 1)
+    steps_[test].loop = nullptr;
 }
 
 int BlockEvaluator::assign_blocks() {

@@ -78,6 +78,17 @@ void check_every_path() {
   }
 }
 
+/// More tiles than a group has threads, so that it looks back to a sum so far as well as to single tiles.
+template <class T>
+void check_chained_tiles() {
+  const Lines<T> lines(9001);
+  for (const Variant& variant : variants(dtype_of<T>, {"join_stages=1,f32_sums=2,group=32,vector=4"})) {
+    lines.check_along(variant);
+  }
+}
+
+TEST(ExactCumsum, OfFloat32InChainedTiles) { check_chained_tiles<float>(); }
+TEST(ExactCumsum, OfFloat64InChainedTiles) { check_chained_tiles<double>(); }
 TEST(ExactCumsum, OfFloat32) { check_every_path<float>(); }
 TEST(ExactCumsum, OfFloat64) { check_every_path<double>(); }
 

@@ -35,13 +35,13 @@ void check_bins(int bins, std::size_t per_bin) {
   }
 }
 
-/// Row k of the result takes k % 6 rows, in shuffled order.
+/// Row k of the result takes k % 6 rows, and row 3 `crowd` more, in shuffled order.
 template <class T>
-void check_rows(Flavour flavour, std::int64_t width) {
-  constexpr int size = 14;
+void check_rows(Flavour flavour, std::int64_t width, int size = 14, int crowd = 0) {
   Random random(width);
-  Indices index;
-  for (int row = 0; row < size; ++row) index.insert(index.end(), row % 6, row % 2 == 0 ? row : row - size);
+  Indices index(crowd, 3);
+  for (int row = 0; row < std::min(size, 14); ++row)
+    index.insert(index.end(), row % 6, row % 2 == 0 ? row : row - size);
   std::ranges::shuffle(index, random);
   std::vector<T> values = terms<T>(random, flavour, index.size() * width);
   for (std::size_t row = 0; row < index.size(); ++row) values[row * width] = -0.0;
@@ -56,7 +56,7 @@ void check_rows(Flavour flavour, std::int64_t width) {
   for (const Variant& variant : variants(dtype_of<T>)) {
     const Array rows = from_host(values, {std::ssize(index), width}, variant.device);
     EXPECT_TRUE(has_bits(scatter_add(rows, from_host(index, variant.device), size), expected)) << variant.label;
-    EXPECT_ERROR(scatter_add(rows, from_host(index, variant.device), size - 3), IndexError, "out of range");
+    EXPECT_ERROR(scatter_add(rows, from_host(index, variant.device), 11), IndexError, "out of range");
   }
 }
 
@@ -65,6 +65,35 @@ TEST(ExactScatterAdd, OfWholeRows) {
     check_rows<float>(flavour, 531);
     check_rows<double>(flavour, 17);
   }
+}
+
+TEST(ExactScatterAdd, OfRowsInLongListsAndEmptyOnes) {
+  for (const Flavour flavour : all_flavours) {
+    check_rows<float>(flavour, 20, 101, 150);
+    check_rows<double>(flavour, 17, 14, 100);
+  }
+}
+
+/// A GPU first tries bins of floats, which hold the sums of some flavours and give up on others.
+template <class T>
+void check_sparse_bins() {
+  for (const Flavour flavour : all_flavours) {
+    Random random(7);
+    const std::vector<T> values = terms<T>(random, flavour, 8000);
+    Indices index(values.size());
+    std::vector<T> expected(100000);
+    for (std::size_t i = 0; i < index.size(); ++i) index[i] = static_cast<std::int32_t>(i / 4 * 50);
+    for (std::size_t k = 0; k < 2000; ++k) expected[50 * k] = exact_sum(std::span(values).subspan(4 * k, 4));
+    for (const auto& [label, device] : variants(dtype_of<T>, {"join_stages=1,f32_sums=2,scatter_kib=1024"})) {
+      EXPECT_TRUE(has_bits(scatter_add(from_host(values, device), from_host(index, device), 100000), expected))
+          << label;
+    }
+  }
+}
+
+TEST(ExactScatterAdd, IntoFarMoreBinsThanValues) {
+  check_sparse_bins<float>();
+  check_sparse_bins<double>();
 }
 
 TEST(ExactScatterAdd, OfFloat32) {

@@ -80,7 +80,8 @@ struct Total {
     } else {
       constexpr std::size_t half = sizeof(Real) / sizeof(f64) / 2;
       constexpr auto offsets = std::make_index_sequence<half>();
-      Total<VectorOf<f64, sizeof(Real) / 2>, InTwo> first{part_of<f64, 0>(high, offsets), part_of<f64, 0>(low, offsets)};
+      Total<VectorOf<f64, sizeof(Real) / 2>, InTwo> first{part_of<f64, 0>(high, offsets),
+                                                          part_of<f64, 0>(low, offsets)};
       first.merge({part_of<f64, half>(high, offsets), part_of<f64, half>(low, offsets)});
       return first.merged_lanes();
     }
@@ -202,7 +203,8 @@ struct BoundedSums {
       const T* x = static_cast<const T*>(run.values) + at;
       const T* y = Of == Kind::products ? static_cast<const T*>(run.other) + at : x;
       f64 pivot = 0;
-      if constexpr (Of == Kind::moments) pivot = run.other != nullptr ? *static_cast<const T*>(run.other) : pivot_of(x[0], x[count - 1]);
+      if constexpr (Of == Kind::moments)
+        pivot = run.other != nullptr ? *static_cast<const T*>(run.other) : pivot_of(x[0], x[count - 1]);
       store_state<R>(state, lane++, sum_run<in_two ? 1 : 2>(x, y, count, pivot, run.upcoming + at * sizeof(T)));
     }
     return true;
@@ -235,7 +237,10 @@ struct BoundedSums {
 
   static bool add_tile(Lanes& state, const Tile& tile, bool fresh) {
     const int columns = tile.columns;
-    const auto sum_rows = !fresh ? sum_columns<Tile::max_rows, false> : tile.rows <= 2 ? sum_columns<2, true> : tile.rows <= 4 ? sum_columns<4, true> : sum_columns<Tile::max_rows, true>;
+    const auto sum_rows = !fresh           ? sum_columns<Tile::max_rows, false>
+                          : tile.rows <= 2 ? sum_columns<2, true>
+                          : tile.rows <= 4 ? sum_columns<4, true>
+                                           : sum_columns<Tile::max_rows, true>;
     if (!sum_rows(state, tile)) return true;
     f64* __restrict special = field_of<f64>(state, R::IB_SPECIAL_FIELD);
     for (int row = 0; row < tile.rows; ++row) {

@@ -119,7 +119,8 @@ IB_FN Attempt<f64> estimate(typename R::IbState state, Divisors by)
     const f64 square = sum.hi * sum.hi;
     const f64 high = scaled - square;
     const f64 errors = ib_fma_f64(by.count, squares.hi, -scaled) - ib_fma_f64(sum.hi, sum.hi, -square);
-    const f64 low = ((scaled - high) - square) + ib_fma_f64(by.count, squares.lo, ib_fma_f64(-2 * sum.hi, sum.lo, errors));
+    const f64 low =
+        ((scaled - high) - square) + ib_fma_f64(by.count, squares.lo, ib_fma_f64(-2 * sum.hi, sum.lo, errors));
     const f64 slack = by.count * squares.slack + sum.slack * (2 * ib_abs_f64(sum.hi) + sum.slack) + 0x1p-100 * scaled;
     const f64 quotient = high * by.inverse;
     value = ib_ball_f64(quotient, (ib_fma_f64(-quotient, by.product, high) + low) * by.inverse,

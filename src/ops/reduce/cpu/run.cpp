@@ -9,7 +9,8 @@ namespace {
 bool are_many_unsure(const ReduceCall& job) {
   const std::int64_t outputs = job.pass.layout.output_count();
   std::int64_t unsure = 0;
-  for (std::int64_t k = 0; k < outputs && 32 * unsure <= outputs; ++k) unsure += int{job.loops.is_unsure(job.result(k))};
+  for (std::int64_t k = 0; k < outputs && 32 * unsure <= outputs; ++k)
+    unsure += int{job.loops.is_unsure(job.result(k))};
   return 32 * unsure > outputs;
 }
 

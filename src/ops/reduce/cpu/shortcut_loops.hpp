@@ -80,7 +80,8 @@ struct RoundingLoops {
   using Loop = bool (*)(const Lanes& state, int lanes, const Goal& goal, void* out);
   static constexpr std::int64_t largest_count = 1 << 25;
 
-  /// By the result (f32, f32 rounded to odd, f64), and by `Statistic`. A norm is of products, and the rest of single terms.
+  /// By the result (f32, f32 rounded to odd, f64), and by `Statistic`. A norm is of products, and the rest of single
+  /// terms.
   Loop of[3][5];
 };
 

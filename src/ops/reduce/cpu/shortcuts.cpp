@@ -48,7 +48,8 @@ Shortcuts find_shortcuts(const Context& context, const ReduceCall& job, bool may
   switch (reducer.kind) {
     case ReducerKind::exact:
       if (reducer.terms == Terms::pair) return found;
-      if (reducer.terms == Terms::single || reducer.statistic == Statistic::norm) found.round = find_rounding(context.loops(rounding_loops), job);
+      if (reducer.terms == Terms::single || reducer.statistic == Statistic::norm)
+        found.round = find_rounding(context.loops(rounding_loops), job);
       if (reducer.terms == Terms::product || reducer.has_moments()) {
         return may_bound ? with_bounded_loops(found, context.loops(bounded_loops), job) : found;
       }

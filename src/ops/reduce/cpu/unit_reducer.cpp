@@ -36,7 +36,8 @@ void UnitReducer::choose_pivots(int64_t first, int count) {
   shortcuts_.choose_pivots(pivots_, evaluator_.compute(shortcuts_.value, first, count, scratch_->rows[0]),
                            evaluator_.compute(shortcuts_.value, last, count, scratch_->rows[1]), nullptr, count);
   const auto bytes = static_cast<std::size_t>(count) * shortcuts_.value_bytes;
-  for (int copies = 1; copies < plan_.rows_abreast; copies *= 2) std::memcpy(pivots_ + copies * bytes, pivots_, copies * bytes);
+  for (int copies = 1; copies < plan_.rows_abreast; copies *= 2)
+    std::memcpy(pivots_ + copies * bytes, pivots_, copies * bytes);
 }
 
 const Lanes& UnitReducer::reduce(const Arrangement::Unit& unit, int64_t first_row, int64_t end_row) {
@@ -73,7 +74,8 @@ const Lanes& UnitReducer::reduce(const Arrangement::Unit& unit, int64_t first_ro
 }
 
 inline std::pair<const void*, const void*> UnitReducer::compute(int64_t first, int count, int row) {
-  if (!shortcuts_.take_factors) return {evaluator_.compute(shortcuts_.value, first, count, scratch_->rows[row]), nullptr};
+  if (!shortcuts_.take_factors)
+    return {evaluator_.compute(shortcuts_.value, first, count, scratch_->rows[row]), nullptr};
   evaluator_.compute_outputs(first, count, std::array<void*, 2>{scratch_->rows[row], scratch_->others[row]});
   return {evaluator_.first_output(), evaluator_.last_output()};
 }
@@ -93,7 +95,9 @@ inline Run UnitReducer::read_run(int64_t first, int64_t count, int piece) {
           .count = length,
           .position = -1,
           .upcoming = static_cast<const std::byte*>(upcoming != nullptr ? upcoming : values),
-          .other = shortcuts_.take_factors ? factors : piece > 1 && shortcuts_.choose_pivots != nullptr ? nullptr : pivots_};
+          .other = shortcuts_.take_factors                            ? factors
+                   : piece > 1 && shortcuts_.choose_pivots != nullptr ? nullptr
+                                                                      : pivots_};
 }
 
 void UnitReducer::add_short_runs(const Arrangement::Unit& unit) {

@@ -1,5 +1,5 @@
-// A shortcut for a run of up to 32 prefix sums, with one error bound for the whole run: f32 values add up plainly in one
-// f64, and f64 values in two, of which the second adds plainly. It follows certified_sum.h on two f64 levels, which
+// A shortcut for a run of up to 32 prefix sums, with one error bound for the whole run: f32 values add up plainly in
+// one f64, and f64 values in two, of which the second adds plainly. It follows certified_sum.h on two f64 levels, which
 // takes over when the bound does not settle every rounding.
 
 #define IB_IN_TWO (IB_OF(IB_WIDTH_, IB_INPUT) == 64)
@@ -56,8 +56,8 @@ typedef struct {
   IB_INPUT result;
 } IbEstimate;
 
-// For `count` values. Each addition errs by at most 2^-53 of what it adds to, and the margin is twice that. The start of
-// a line has many ties, and needs no margin.
+// For `count` values. Each addition errs by at most 2^-53 of what it adds to, and the margin is twice that. The start
+// of a line has many ties, and needs no margin.
 IB_FN IbEstimate ib_estimate_start(IbState before, IbRunSurvey survey, i32 count) {
   const IbBall_f64 start = ib_total(before, 0);
   const f64 reach = ib_abs_f64(start.hi) + survey.magnitude;

@@ -49,8 +49,8 @@ IB_FN IbGoal ib_sum_goal(void) {
 IB_COLD_FN IbResult ib_round_limbs(IbLimbs limbs) { return ib_fixed_finish(limbs, 1, ib_sum_goal()); }
 
 // The integer path, for the rare sum that stays unsure.
-IB_FN IbResult ib_redo_listed(IB_INPUTS IbArgs args, IB_GLOBAL const i32* lists, i32 first, i32 end,
-                              i64 column, i32 lane) {
+IB_FN IbResult ib_redo_listed(IB_INPUTS IbArgs args, IB_GLOBAL const i32* lists, i32 first, i32 end, i64 column,
+                              i32 lane) {
   i64 limbs[IB_LIMBS];
   IB_NO_UNROLL
   for (i32 k = 0; k < IB_LIMBS; ++k) limbs[k] = 0;
@@ -93,7 +93,8 @@ IB_FN void ib_sum_list(IB_INPUTS IbArgs args, IB_GLOBAL const i32* lists, IB_GLO
   *result = sums;
   IB_NO_UNROLL
   for (i32 lane = 0; unsure >> lane != 0; ++lane) {
-    if ((unsure >> lane & 1) != 0) result->of[lane] = ib_redo_listed(IB_PASS_INPUTS args, lists, first, end, column, lane);
+    if ((unsure >> lane & 1) != 0)
+      result->of[lane] = ib_redo_listed(IB_PASS_INPUTS args, lists, first, end, column, lane);
   }
 }
 
