@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 #include "file_arguments.hpp"
 #include "inputs.hpp"
 #include "isobit/elementwise.hpp"
@@ -78,6 +80,21 @@ Array PictureJob::load(const std::string& path) const {
   if (!is_float(array.dtype()) || array.dtype() == DType::f32) return array;
   print_note(fmt::format("the {} input is taken as float32", dtype_name(array.dtype())));
   return astype(array, DType::f32);
+}
+
+std::vector<Array> PictureJob::load_all(const std::vector<std::string>& paths) const {
+  std::vector<std::future<Array>> pending;
+  for (const std::string& path : paths) {
+    // Pipes and notes keep their order.
+    std::error_code unknown;
+    const bool is_apart = image_format_from_name(path) && std::filesystem::is_regular_file(path, unknown);
+    const std::launch when = is_apart ? std::launch::async | std::launch::deferred : std::launch::deferred;
+    pending.push_back(std::async(when, [&] { return load(path); }));
+  }
+  std::vector<Array> pictures;
+  pictures.reserve(paths.size());
+  for (std::future<Array>& picture : pending) pictures.push_back(picture.get());
+  return pictures;
 }
 
 void PictureJob::check_size(std::int64_t height, std::int64_t width) const {

@@ -28,6 +28,8 @@ class PictureJob {
 
   /// On the CPU.
   [[nodiscard]] Array load(const std::string& path) const;
+  /// Decodes them at the same time.
+  [[nodiscard]] std::vector<Array> load_all(const std::vector<std::string>& paths) const;
 
   /// Throws unless a result of this size is within the limit on pixels.
   void check_size(std::int64_t height, std::int64_t width) const;

@@ -59,9 +59,10 @@ Array load_faces(const PictureJob& job, const std::vector<std::string>& paths) {
     return picture.ndim() == 4 ? picture : split_cube(picture);
   }
   const std::vector<std::string> ordered = in_face_order(paths);
+  const std::vector<Array> pictures = job.load_all(ordered);
   std::vector<Array> faces;
   for (const std::string& path : ordered) {
-    const Array& face = faces.emplace_back(with_channel_axis(job.load(path)));
+    const Array& face = faces.emplace_back(with_channel_axis(pictures[faces.size()]));
     if (face.ndim() != 3 || face.shape()[0] != face.shape()[1]) throw ShapeError(path + ": a face must be square");
     if (face.shape() != faces[0].shape() || face.dtype() != faces[0].dtype()) {
       throw ShapeError(fmt::format("{} and {} differ in size, channels or bit depth", ordered[0], path));
@@ -133,10 +134,9 @@ StereoMode chosen_mode(const Invocation& invocation) {
 ExitCode run_stereo(const Invocation& invocation) {
   const StereoMode mode = chosen_mode(invocation);
   const PictureJob job(invocation, invocation.value("OUT"));
-  const Array left = job.load(invocation.value("LEFT"));
-  const Array right = job.load(invocation.value("RIGHT"));
-  const Device device = job.device_for(left, static_cast<double>(left.size()), 1);
-  job.save(combine_stereo(left.to(device), right.to(device), mode));
+  const std::vector<Array> views = job.load_all({invocation.value("LEFT"), invocation.value("RIGHT")});
+  const Device device = job.device_for(views[0], static_cast<double>(views[0].size()), 1);
+  job.save(combine_stereo(views[0].to(device), views[1].to(device), mode));
   return ExitCode::success;
 }
 

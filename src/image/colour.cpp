@@ -83,7 +83,7 @@ Array convert(const ItemKernel<Arguments>& kernel, const Array& input, const Sha
   const DenseData data = dense_data(input);
   const BufferPtr result = allocate_for(device, result_shape, DType::u8);
   // A GPU wants neighbouring threads on neighbouring bytes; a processor wants few divisions.
-  const int64_t run = device.info().is_gpu ? 2 : 256;
+  const int64_t run = device.info().is_gpu ? 2 : items::IB_YUV_LONGEST_RUN;
   const int64_t runs = ceil_div(length, run);
   args.frames = {.offset = data.offset,
                  .width = planes.width,

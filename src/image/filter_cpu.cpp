@@ -12,7 +12,6 @@
 namespace isobit::cpu {
 namespace {
 
-using image_words::IB_LINES;
 using std::int64_t;
 
 /// One thread's means of making rows of the output. Rows are counted through all the frames.
@@ -25,26 +24,34 @@ class RowMaker {
         pitch_(image_.width * image_.channels),
         fill_(std::bit_cast<float>(static_cast<std::uint32_t>(image_.fill))) {}
 
-  void make(const SymmetricFilter& filter, int64_t row) {
+  /// Here `band` counts the bands of each frame in turn.
+  void make(const SymmetricFilter& filter, int64_t band) {
+    const int64_t bands = ceil_div(image_.height, band_rows);
+    const int64_t frame = band / bands;
+    const int64_t top = band % bands * band_rows;
     const int64_t radius_y = std::ssize(filter.vertical) - 1;
     terms_.clear();
-    for (int64_t down = -radius_y; down <= radius_y; ++down) {
-      terms_.push_back({source_row(row / image_.height, row % image_.height + down), filter.vertical[std::abs(down)]});
+    for (int64_t down = -radius_y; down < radius_y + band_rows; ++down) {
+      terms_.push_back({source_row(frame, top + down), down <= radius_y ? filter.vertical[std::abs(down)] : 0});
     }
     const int64_t radius_x = std::ssize(filter.horizontal) - 1;
-    line_.resize(pitch_ + 2 * radius_x * image_.channels);
-    float* middle = &line_[radius_x * image_.channels];
-    add_terms(middle, false, job_.input_type);
-    extend(line_.data(), -radius_x, 0, DType::f32, middle);
-    extend(middle + pitch_, image_.width, image_.width + radius_x, DType::f32, middle);
+    const int64_t margin = radius_x * image_.channels;
+    const int64_t apart = pitch_ + 2 * margin;
+    line_.resize(band_rows * apart);
+    loops_.add_band(&line_[margin], apart, pitch_, job_.input_type, terms_.data(), 2 * radius_y + 1, fill_);
 
-    terms_.clear();
-    for (int64_t right = -radius_x; right <= radius_x; ++right) {
-      terms_.push_back({middle + right * image_.channels, filter.horizontal[std::abs(right)]});
-    }
     totals_.resize(pitch_);
-    add_terms(totals_.data(), false, DType::f32);
-    store(row * pitch_);
+    for (int64_t y = top; y < std::min(top + band_rows, image_.height); ++y) {
+      float* middle = &line_[(y - top) * apart + margin];
+      extend(middle - margin, -radius_x, 0, DType::f32, middle);
+      extend(middle + pitch_, image_.width, image_.width + radius_x, DType::f32, middle);
+      terms_.clear();
+      for (int64_t right = -radius_x; right <= radius_x; ++right) {
+        terms_.push_back({middle + right * image_.channels, filter.horizontal[std::abs(right)]});
+      }
+      add_terms(totals_.data(), false, DType::f32);
+      store(frame * image_.height + y, totals_);
+    }
   }
 
   void make(const TapFilter& filter, int64_t row) {
@@ -75,10 +82,10 @@ class RowMaker {
       }
       add_terms(totals_.data(), resume, DType::f32);
     }
-    store(row * pitch_);
+    store(row, totals_);
   }
 
-  /// Along the rows, `row` counts bands of IB_LINES.
+  /// Along the rows, `row` counts bands.
   void make(const Resampling& filter, int64_t row) {
     const auto* firsts = static_cast<const int64_t*>(filter.firsts->handle);
     const auto* weights = static_cast<const float*>(filter.weights->handle);
@@ -91,16 +98,25 @@ class RowMaker {
       }
       totals_.resize(pitch_);
       add_terms(totals_.data(), false, job_.input_type);
-      store(row * pitch_);
+      store(row, totals_);
       return;
     }
-    const int64_t top = row * IB_LINES;
-    const int64_t count = std::min<int64_t>(IB_LINES, image_.frames * image_.height - top);
-    totals_.resize(count * filter.length * image_.channels);
-    loops_.resample_rows(
-        totals_.data(), job_.input_type, input_row(top), static_cast<int>(count),
-        {image_.width, image_.channels, filter.length, filter.taps, firsts, weights, image_.border, fill_});
-    store(top * filter.length * image_.channels);
+    const int64_t top = row * band_rows;
+    const int64_t count = std::min<int64_t>(band_rows, image_.frames * image_.height - top);
+    const int64_t end = firsts[filter.length - 1] + filter.taps;
+    const int64_t new_pitch = filter.length * image_.channels;
+    line_.resize(count * ((end - firsts[0]) * image_.channels + 3));
+    totals_.resize(count * (new_pitch + 3));
+    RowResampling band{{}, {}, image_.channels, filter.length, filter.taps, firsts, weights};
+    for (int64_t k = 0; k < band_rows; ++k) {
+      // A short band repeats its rows.
+      float* line = &line_[k % count * line_.size() / count];
+      if (k < count) extend(line, firsts[0], end, job_.input_type, input_row(top + k));
+      band.lines[k] = line;
+      band.totals[k] = &totals_[k % count * (new_pitch + 3)];
+    }
+    loops_.resample_rows(band);
+    for (int64_t k = 0; k < count; ++k) store(top + k, {band.totals[k], band.totals[k] + new_pitch});
   }
 
  private:
@@ -122,9 +138,9 @@ class RowMaker {
     loops_.extend_row(line, first, end, type, row, image_.width, image_.channels, image_.border, fill_);
   }
 
-  void store(int64_t position) const {
-    loops_.store(job_.output_type, static_cast<std::byte*>(job_.output->handle) + position * output_size_,
-                 totals_.data(), std::ssize(totals_));
+  void store(int64_t row, std::span<const float> totals) const {
+    loops_.store(job_.output_type, static_cast<std::byte*>(job_.output->handle) + row * totals.size() * output_size_,
+                 totals.data(), std::ssize(totals));
   }
 
   const FilterJob& job_;
@@ -140,10 +156,11 @@ class RowMaker {
 };
 
 int64_t rows_to_make(const FilterJob& job) {
+  if (std::holds_alternative<SymmetricFilter>(job.filter)) return job.image.frames * ceil_div(job.image.height, band_rows);
   const auto* resampling = std::get_if<Resampling>(&job.filter);
   if (resampling == nullptr) return job.image.frames * job.image.height;
   return resampling->is_vertical ? job.image.frames * resampling->length
-                                 : ceil_div(job.image.frames * job.image.height, IB_LINES);
+                                 : ceil_div(job.image.frames * job.image.height, band_rows);
 }
 
 }  // namespace

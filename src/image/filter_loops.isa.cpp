@@ -4,25 +4,15 @@
 namespace isobit::cpu::IB_ISA {
 
 // clang-format off
-#define IB_GLOBAL
 #include "image/kernels/arguments.h"
 #include "image/kernels/pixels.h"
-#define IB_T u8
-#include "image/kernels/resample.h"
-#undef IB_T
-#define IB_T u16
-#include "image/kernels/resample.h"
-#undef IB_T
-#define IB_T f32
-#include "image/kernels/resample.h"
-#undef IB_T
 // clang-format on
 
 namespace {
 
 constexpr int lanes = IB_VECTOR_BYTES / 4;
 
-template <class T, auto Sample, auto Resample>
+template <class T, auto Sample>
 struct Samples {
   [[gnu::always_inline]] static Vector_f32 load(const T* values) {
     Vector_f32 vector;
@@ -47,44 +37,52 @@ struct Samples {
     return vector;
   }
 
-  /// Keeps the totals of `Vectors` vectors in registers through all the terms.
-  template <int Vectors>
-  static void add_block(f32* totals, i64 at, bool resume, const WeightedRow* terms, i64 term_count, f32 fill) {
-    Vector_f32 sums[Vectors];
+  /// Keeps the totals of `Rows` by `Vectors` vectors in registers through all the terms.
+  template <int Rows, int Vectors>
+  static void add_block(f32* totals, i64 apart, i64 at, bool resume, const WeightedRow* terms, i64 term_count, f32 fill) {
+    Vector_f32 sums[Rows * Vectors];
+    const auto place = [&](int k) { return totals + k / Vectors * apart + at + k % Vectors * lanes; };
     IB_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      Vector_f32 sum{};
-      if (resume) __builtin_memcpy(&sum, totals + at + v * lanes, sizeof sum);
-      sums[v] = sum;
-    }
-    for (i64 k = 0; k < term_count; ++k) {
-      const auto weight = splat<Vector_f32>(terms[k].weight);
+    for (int k = 0; k < Rows * Vectors; ++k) sums[k] = resume ? load_vector<Vector_f32>(place(k)) : Vector_f32{};
+    for (i64 k = 0; k < term_count + Rows - 1; ++k) {
+      const auto add = [&](const auto& value_of) __attribute__((always_inline)) {
+        IB_UNROLL
+        for (int r = 0; r < Rows; ++r) {
+          if (Rows > 1 && static_cast<u64>(k - r) >= static_cast<u64>(term_count)) continue;
+          const auto weight = splat<Vector_f32>(terms[k - r].weight);
+          IB_UNROLL
+          for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = vector_fma(weight, value_of(v), sums[r * Vectors + v]);
+        }
+      };
       if (const T* row = static_cast<const T*>(terms[k].row)) {
+        Vector_f32 values[Vectors];
         IB_UNROLL
-        for (int v = 0; v < Vectors; ++v) sums[v] = vector_fma(weight, load(row + at + v * lanes), sums[v]);
+        for (int v = 0; v < Vectors; ++v) values[v] = load(row + at + v * lanes);
+        add([&](int v) { return values[v]; });
       } else {
-        IB_UNROLL
-        for (int v = 0; v < Vectors; ++v) sums[v] = vector_fma(weight, splat<Vector_f32>(fill), sums[v]);
+        add([&](int /*v*/) { return splat<Vector_f32>(fill); });
       }
     }
     IB_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      const Vector_f32 sum = sums[v];
-      __builtin_memcpy(totals + at + v * lanes, &sum, sizeof sum);
-    }
+    for (int k = 0; k < Rows * Vectors; ++k) store_vector(place(k), sums[k]);
   }
 
-  static void add_rows(f32* totals, i64 count, bool resume, const WeightedRow* terms, i64 term_count, f32 fill) {
+  template <int Rows, int Vectors>
+  static void add_rows(f32* totals, i64 apart, i64 count, bool resume, const WeightedRow* terms, i64 term_count, f32 fill) {
     i64 at = 0;
-    for (; at + 8 * lanes <= count; at += 8 * lanes) add_block<8>(totals, at, resume, terms, term_count, fill);
-    for (; at + lanes <= count; at += lanes) add_block<1>(totals, at, resume, terms, term_count, fill);
+    for (; at + Vectors * lanes <= count; at += Vectors * lanes) {
+      add_block<Rows, Vectors>(totals, apart, at, resume, terms, term_count, fill);
+    }
+    for (; at + lanes <= count; at += lanes) add_block<Rows, 1>(totals, apart, at, resume, terms, term_count, fill);
     for (; at < count; ++at) {
-      f32 total = resume ? totals[at] : 0;
-      for (i64 k = 0; k < term_count; ++k) {
-        const T* row = static_cast<const T*>(terms[k].row);
-        total = ib_fma_f32(terms[k].weight, row != nullptr ? static_cast<f32>(row[at]) : fill, total);
+      for (int r = 0; r < Rows; ++r) {
+        f32 total = resume ? totals[r * apart + at] : 0;
+        for (i64 k = 0; k < term_count; ++k) {
+          const T* row = static_cast<const T*>(terms[k + r].row);
+          total = ib_fma_f32(terms[k].weight, row != nullptr ? static_cast<f32>(row[at]) : fill, total);
+        }
+        totals[r * apart + at] = total;
       }
-      totals[at] = total;
     }
   }
 
@@ -103,35 +101,50 @@ struct Samples {
     }
   }
 
-  static void resample_rows(f32* totals, const void* rows, int count, const RowResampling& given) {
-    const RowResampling r = given;
-    for (i64 x = 0; x < r.new_width; ++x) {
-      for (i64 c = 0; c < r.channels; ++c, ++totals) {
-        f32 sums[IB_LINES];
-        Resample(sums, static_cast<const T*>(rows) + c, count, r.width * r.channels, r.width, r.channels, r.firsts[x],
-                 r.weights + x, r.taps, r.new_width, r.border, r.fill);
-        IB_UNROLL
-        for (int line = 0; line < IB_LINES; ++line) {
-          if (line < count) totals[line * r.new_width * r.channels] = sums[line];
-        }
-      }
-    }
-  }
-
   static void store(void* memory, const f32* __restrict totals, i64 count) {
     T* samples = static_cast<T*>(memory);
     for (i64 k = 0; k < count; ++k) samples[k] = Sample(totals[k]);
   }
 };
 
+/// The channels of a pixel, or four of them.
+using Pixel = VectorOf<f32, 16>;
+
+Pixel pixel_fma(f32 weight, Pixel values, Pixel sums) {
+#if defined(__FMA__)
+  return _mm_fmadd_ps(splat<Pixel>(weight), values, sums);
+#else
+  return vector_fma(splat<Pixel>(weight), values, sums);
+#endif
+}
+
+// Lanes beyond a pixel's channels are written too, and then overwritten by the next pixel.
+void resample_rows(const RowResampling& given) {
+  const RowResampling r = given;
+  for (i64 x = 0; x < r.new_width; ++x) {
+    for (i64 c = 0; c < r.channels; c += 4) {
+      Pixel sums[band_rows]{};
+      i64 at = (r.firsts[x] - r.firsts[0]) * r.channels + c;
+      for (i64 k = 0; k < r.taps; ++k, at += r.channels) {
+        const f32 weight = r.weights[k * r.new_width + x];
+        if (weight == 0) continue;
+        IB_UNROLL
+        for (int row = 0; row < band_rows; ++row) sums[row] = pixel_fma(weight, load_vector<Pixel>(r.lines[row] + at), sums[row]);
+      }
+      IB_UNROLL
+      for (int row = 0; row < band_rows; ++row) store_vector(r.totals[row] + x * r.channels + c, sums[row]);
+    }
+  }
+}
+
 template <class Visitor>
 void with_samples(DType type, const Visitor& visitor) {
   if (type == DType::u8) {
-    visitor(Samples<u8, ib_sample_u8, ib_resample_u8>());
+    visitor(Samples<u8, ib_sample_u8>());
   } else if (type == DType::u16) {
-    visitor(Samples<u16, ib_sample_u16, ib_resample_u16>());
+    visitor(Samples<u16, ib_sample_u16>());
   } else {
-    visitor(Samples<f32, ib_sample_f32, ib_resample_f32>());
+    visitor(Samples<f32, ib_sample_f32>());
   }
 }
 
@@ -140,17 +153,18 @@ void with_samples(DType type, const Visitor& visitor) {
 extern constexpr FilterLoops filter_loops{
     .add_rows =
         [](f32* totals, i64 count, bool resume, DType type, const WeightedRow* terms, i64 term_count, f32 fill) {
-          with_samples(type, [&](auto samples) { samples.add_rows(totals, count, resume, terms, term_count, fill); });
+          with_samples(type, [&](auto samples) { samples.template add_rows<1, 8>(totals, 0, count, resume, terms, term_count, fill); });
+        },
+    .add_band =
+        [](f32* totals, i64 apart, i64 count, DType type, const WeightedRow* terms, i64 term_count, f32 fill) {
+          with_samples(type, [&](auto samples) { samples.template add_rows<band_rows, 3>(totals, apart, count, false, terms, term_count, fill); });
         },
     .extend_row =
         [](f32* line, i64 first, i64 end, DType type, const void* row, i64 width, i64 channels, i64 border, f32 fill) {
           with_samples(type,
                        [&](auto samples) { samples.extend_row(line, first, end, row, width, channels, border, fill); });
         },
-    .resample_rows =
-        [](f32* totals, DType type, const void* rows, int count, const RowResampling& resampling) {
-          with_samples(type, [&](auto samples) { samples.resample_rows(totals, rows, count, resampling); });
-        },
+    .resample_rows = resample_rows,
     .store = [](DType type, void* memory, const f32* totals,
                 i64 count) { with_samples(type, [&](auto samples) { samples.store(memory, totals, count); }); },
     .border_index = [](i64 position, i64 length, i64 border) { return ib_border_index(position, length, border); },

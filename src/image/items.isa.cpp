@@ -6,8 +6,6 @@ namespace isobit::cpu::IB_ISA {
 #include "image/kernels/arguments.h"
 #include "image/kernels/pixels.h"
 #include "image/kernels/directions.h"
-#include "image/kernels/yuv_arguments.h"
-#include "image/kernels/yuv.h"
 #include "image/kernels/unwrap_cube.h"
 #include "image/kernels/unwrap_ball.h"
 #include "image/kernels/sample_map.h"
@@ -18,8 +16,6 @@ namespace isobit::cpu::IB_ISA {
 #include "image/kernels/unwrap_cube.h"
 #include "image/kernels/unwrap_ball.h"
 #include "image/kernels/sample_map.h"
-#include "image/kernels/yuv_to_rgb.h"
-#include "image/kernels/rgb_to_yuv.h"
 #undef IB_T
 #define IB_T u16
 #include "image/kernels/blend.h"
@@ -44,7 +40,5 @@ IB_ITEM_LOOPS(unwrap_ball, samples);
 IB_ITEM_LOOPS(sample_map, samples);
 IB_ITEM_LOOPS(resize_weights, shades);
 IB_ITEM_LOOPS(brightest_on_ray, shades);
-IB_ITEM_LOOPS(yuv_to_rgb, bytes);
-IB_ITEM_LOOPS(rgb_to_yuv, bytes);
 
 }  // namespace isobit::cpu::IB_ISA

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "base/dtype_traits.hpp"
 #include "base/host_memory.hpp"
@@ -27,9 +26,9 @@
 namespace isobit {
 namespace {
 
+using pictures::png_signature;
 using pictures::Raster;
 
-constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 constexpr std::string_view jpeg_signature = "\xff\xd8\xff";
 
 std::string_view signature_of(std::span<const std::byte> content) {
@@ -109,10 +108,7 @@ void check_name(const std::filesystem::path& path, ImageFormat format) {
 }
 
 Raster download(const Array& picture, const Labels& labels) {
-  const Shape& shape = picture.shape();
-  Raster raster(shape[0], shape[1], static_cast<int>(shape[2]), picture.dtype(),
-                std::numeric_limits<std::int64_t>::max());
-  picture.to_bytes(raster.bytes(), picture.dtype());
+  Raster raster(picture);
   raster.labels = labels;
   return raster;
 }
@@ -145,7 +141,7 @@ Array decode_image(std::span<const std::byte> content, const Device& device, con
                     "video, or ask for one frame with first_frame (`isobit image --first-frame`)",
                     raster.frames));
   }
-  const Array image = from_bytes(raster.bytes(), {raster.height, raster.width, raster.channels}, raster.dtype, device);
+  const Array image = raster.array.to(device);
   if (raster.labels != Labels{}) image.node()->labels = std::make_shared<const Labels>(raster.labels);
   return turned_upright(image, options.apply_orientation ? raster.orientation : 1);
 }

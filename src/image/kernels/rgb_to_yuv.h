@@ -1,29 +1,16 @@
 // Needs: image/kernels/yuv.h
 
 #ifdef IB_T
-IB_FN u8 ib_yuv_sample(i32 red, i32 green, i32 blue, IbYuvFormula formula) {
-  return ib_yuv_byte(formula.red * red + formula.green * green + formula.blue * blue + formula.scale.addend,
-                     formula.scale);
-}
-
-// The quarters that the pixel at `tap` (-1, 0 or 1) from a chroma sample's first pixel gives to it, along one axis.
-IB_FN i32 ib_yuv_share(i32 tap, i64 halved, i64 between) {
-  if (halved == 0) return tap == 0 ? 4 : 0;
-  return tap == 0 ? 2 : 1 + tap * (i32)between;
-}
-
 // An item makes a run of chroma samples, and the Y of the pixels that share them.
 IB_FN void IB(ib_rgb_to_yuv_)(i64 item, IB_GLOBAL u8* yuv, IB_GLOBAL const u8* rgb, IbToYuvArgs args) {
   const IbYuvFrames frames = args.frames;
   const i32 channels = (i32)args.pixel_step, next = (i32)args.channel_step;
-  const i32 width = (i32)frames.width, height = (i32)frames.height, run = (i32)frames.run;
+  const i32 width = (i32)frames.width, height = (i32)frames.height;
   const i32 chroma_width = (i32)frames.chroma_width;
   const i32 halved_x = (i32)frames.halved_x, halved_y = (i32)frames.halved_y;
-  const i64 row = ib_quotient(item, frames.runs_per_row);
-  const i64 frame = ib_quotient(row, frames.chroma_height);
-  const i32 chroma_y = (i32)(row - frame * frames.chroma_height);
-  const i32 first = (i32)(item - row * frames.runs_per_row) * run;
-  const i32 end = first + run < chroma_width ? first + run : chroma_width;
+  const IbYuvRun run = ib_yuv_run(item, frames, frames.chroma_height, chroma_width);
+  const i64 frame = run.frame;
+  const i32 chroma_y = run.y, first = run.first, end = run.end;
   const i32 top = chroma_y << halved_y;
   const i64 row_bytes = (i64)width * channels;
   IB_GLOBAL const u8* picture = rgb + frames.offset + frame * height * row_bytes;

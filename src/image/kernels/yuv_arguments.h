@@ -1,5 +1,7 @@
 // What both directions of colour conversion are told. An item is a run of samples in one row.
 
+enum { IB_YUV_LONGEST_RUN = 512 };
+
 typedef struct {
   // Of the input in its buffer.
   i64 offset;

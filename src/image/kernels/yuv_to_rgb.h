@@ -3,25 +3,17 @@
 #ifdef IB_T
 IB_FN void IB(ib_yuv_to_rgb_)(i64 item, IB_GLOBAL u8* rgb, IB_GLOBAL const u8* yuv, IbToRgbArgs args) {
   const IbYuvFrames frames = args.frames;
-  const i32 width = (i32)frames.width, run = (i32)frames.run;
-  const i32 chroma_width = (i32)frames.chroma_width, chroma_height = (i32)frames.chroma_height;
-  const i32 step = (i32)frames.chroma_step;
-  const i64 row = ib_quotient(item, frames.runs_per_row);
-  const i64 frame = ib_quotient(row, frames.height);
-  const i32 y = (i32)(row - frame * frames.height);
-  const i32 first = (i32)(item - row * frames.runs_per_row) * run;
-  const i32 end = first + run < width ? first + run : width;
-
-  // Positions among the chroma samples are in quarters, counted from the sample before the first.
-  const i32 quarters_y = (y << (2 - frames.halved_y)) + 4 - (i32)frames.between_y;
-  const i32 lower_share = quarters_y & 3;
-  const i64 upper = (i64)ib_yuv_clamp((quarters_y >> 2) - 1, chroma_height) * chroma_width * step;
-  const i64 lower = (i64)ib_yuv_clamp(quarters_y >> 2, chroma_height) * chroma_width * step;
-  IB_GLOBAL const u8* start = yuv + frames.offset + frame * frames.frame_bytes;
-  IB_GLOBAL const u8* luma = start + (i64)y * width;
+  const i32 width = (i32)frames.width, chroma_width = (i32)frames.chroma_width, step = (i32)frames.chroma_step;
+  const IbYuvRun run = ib_yuv_run(item, frames, frames.height, width);
+  const i32 first = run.first, end = run.end;
+  const IbChromaRows rows = ib_chroma_rows(run.y, frames);
+  const i32 lower_share = rows.lower_share;
+  const i64 upper = rows.upper, lower = rows.lower;
+  IB_GLOBAL const u8* start = yuv + frames.offset + run.frame * frames.frame_bytes;
+  IB_GLOBAL const u8* luma = start + (i64)run.y * width;
   IB_GLOBAL const u8* cb = start + frames.cb;
   IB_GLOBAL const u8* cr = start + frames.cr;
-  IB_GLOBAL u8* out = rgb + (row * width + first) * 3;
+  IB_GLOBAL u8* out = rgb + (run.row * width + first) * 3;
 
   // Neighbouring pixels share their chroma columns, which are mixed down the rows only once.
   const i32 pitch = 4 >> frames.halved_x;

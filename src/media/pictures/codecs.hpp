@@ -3,27 +3,30 @@
 #include <csetjmp>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "isobit/dtype.hpp"
+#include "isobit/array.hpp"
 #include "isobit/error.hpp"
 #include "media/pictures/labels.hpp"
 
 namespace isobit::pictures {
+
+inline constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 
 /// An image in host memory, row by row.
 struct Raster {
   /// Throws unless the size is within `max_pixels` and the memory is there. The pixels are left untouched, so a file
   /// that claims more than it holds costs little.
   Raster(std::int64_t its_height, std::int64_t its_width, int its_channels, DType its_dtype, std::int64_t max_pixels);
+  /// For reading an array of three axes, which is not copied if it lies so already.
+  explicit Raster(const Array& picture);
 
   [[nodiscard]] std::size_t row_bytes() const { return static_cast<std::size_t>(width * channels) * item_size(dtype); }
-  [[nodiscard]] std::span<std::byte> bytes() const { return {pixels.get(), row_bytes() * height}; }
+  [[nodiscard]] std::span<std::byte> bytes() const { return {pixels, row_bytes() * height}; }
   [[nodiscard]] unsigned char* row(std::int64_t y) const {
-    return reinterpret_cast<unsigned char*>(pixels.get()) + row_bytes() * y;
+    return reinterpret_cast<unsigned char*>(pixels) + row_bytes() * y;
   }
 
   std::int64_t height;
@@ -35,7 +38,9 @@ struct Raster {
   /// In the file, of which this is the first.
   std::int64_t frames = 1;
   Labels labels;
-  std::unique_ptr<std::byte[]> pixels;
+  /// On the CPU. It owns the pixels.
+  Array array;
+  std::byte* pixels;
 };
 
 void check_pixel_limit(std::int64_t height, std::int64_t width, std::int64_t max_pixels);
@@ -71,7 +76,7 @@ class ErrorTrap {
   std::string message_;
 };
 
-/// False if there is too little memory.
-bool try_append(std::vector<std::byte>& content, const unsigned char* data, std::size_t size) noexcept;
+void append_bytes(std::vector<std::byte>& content, std::string_view more);
+std::size_t total_size(std::span<const std::string> parts);
 
 }  // namespace isobit::pictures

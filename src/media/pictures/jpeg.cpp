@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <string_view>
 #include <type_traits>
 
@@ -15,6 +16,8 @@
 // clang-format on
 
 #include "base/host_memory.hpp"
+#include "base/shape.hpp"
+#include "base/thread_pool.hpp"
 #include "media/binary.hpp"
 #include "media/pictures/codecs.hpp"
 #include "media/pictures/exif.hpp"
@@ -29,8 +32,18 @@ namespace {
 /// What the library's callbacks share.
 struct Client {
   ErrorTrap trap;
-  std::vector<std::byte> output;
+  std::string output;
   std::array<unsigned char, 1 << 14> piece{};
+
+  /// Moves the start of the piece to the output. False if there is too little memory.
+  bool keep(std::size_t size) noexcept {
+    try {
+      output += text_of(piece.data(), size);
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  }
 };
 
 template <class Info>
@@ -154,10 +167,124 @@ void start_piece(j_compress_ptr info) {
 
 void keep_piece(j_compress_ptr info, std::size_t unused) {
   Client& client = client_of(info);
-  if (!try_append(client.output, client.piece.data(), client.piece.size() - unused)) {
-    client.trap.spring("cannot encode a JPEG file: out of memory");
-  }
+  if (!client.keep(client.piece.size() - unused)) client.trap.spring("cannot encode a JPEG file: out of memory");
   start_piece(info);
+}
+
+/// For DC and AC coefficients, of brightness and then of colour.
+using HuffmanTables = std::array<JHUFF_TBL, 4>;
+
+/// Gives every symbol a code, at the expense of the rarest that have one.
+void complete(JHUFF_TBL& table, bool is_ac) {
+  constexpr int longest = 16;
+  std::array<int, 256> lengths{};
+  for (int symbol = 0; symbol < 256; ++symbol) {
+    // AC's symbols are a run of zeros and a size, or else the end of a block or 16 zeros.
+    const bool exists = is_ac ? (symbol % 16 >= 1 && symbol % 16 <= 10) || symbol % 0xf0 == 0 : symbol <= 11;
+    lengths[symbol] = exists ? longest : 0;
+  }
+  for (int length = 1, at = 0; length <= longest; ++length) {
+    for (int k = 0; k < table.bits[length]; ++k) lengths[table.huffval[at++]] = length;
+  }
+  const auto add_share = [](int sum, int length) { return sum + (length > 0 ? 1 << (longest - length) : 0); };
+  // The code of all ones is reserved.
+  while (std::accumulate(lengths.begin(), lengths.end(), 0, add_share) >= 1 << longest) {
+    ++*std::ranges::max_element(lengths, {}, [](int length) { return length % longest; });
+  }
+  for (int length = 1, at = 0; length <= longest; ++length) {
+    table.bits[length] = static_cast<UINT8>(std::ranges::count(lengths, length));
+    for (int symbol = 0; symbol < 256; ++symbol) {
+      if (lengths[symbol] == length) table.huffval[at++] = static_cast<UINT8>(symbol);
+    }
+  }
+  table.sent_table = FALSE;
+}
+
+/// Makes a file of some of a picture's rows.
+class JpegWriter {
+ public:
+  JpegWriter(const Raster& raster, int quality) : raster_(raster) {
+    destination_.init_destination = start_piece;
+    destination_.empty_output_buffer = [](j_compress_ptr info) -> boolean {
+      keep_piece(info, 0);
+      return TRUE;
+    };
+    destination_.term_destination = [](j_compress_ptr info) { keep_piece(info, info->dest->free_in_buffer); };
+    info_.dest = &destination_;
+    info_.image_width = static_cast<JDIMENSION>(raster.width);
+    info_.input_components = raster.channels;
+    info_.in_color_space = raster.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    codec_.client.trap.run([&] {
+      jpeg_set_defaults(&info_);
+      jpeg_set_quality(&info_, quality, TRUE);
+    });
+    info_.dct_method = JDCT_ISLOW;
+    info_.optimize_coding = TRUE;
+    if (quality >= 90) info_.comp_info[0].h_samp_factor = info_.comp_info[0].v_samp_factor = 1;
+    set_density(info_, raster.labels);
+  }
+
+  /// Those that suit the rows written last, and serve any others.
+  HuffmanTables tables() {
+    HuffmanTables found;
+    for (std::size_t k = 0; k < found.size(); ++k) complete(found[k] = table(k), k % 2 == 1);
+    return found;
+  }
+
+  /// For a band of a file that starts afresh every `rows` rows.
+  void set_band(const HuffmanTables& tables, std::int64_t rows) {
+    for (std::size_t k = 0; k < tables.size(); ++k) table(k) = tables[k];
+    info_.optimize_coding = FALSE;
+    info_.restart_in_rows = static_cast<int>(rows / DCTSIZE / info_.comp_info[0].v_samp_factor);
+  }
+
+  std::string write(std::int64_t rows, const std::function<std::int64_t(std::int64_t)>& source_row) {
+    const std::string exif = std::string(exif_label) + raster_.labels.exif;
+    info_.image_height = static_cast<JDIMENSION>(rows);
+    codec_.client.trap.run([&] {
+      jpeg_start_compress(&info_, TRUE);
+      if (source_row(0) == 0) write_labels(info_, raster_, exif);
+      for (std::int64_t y = 0; y < rows; ++y) {
+        unsigned char* row = raster_.row(source_row(y));
+        jpeg_write_scanlines(&info_, &row, 1);
+      }
+      jpeg_finish_compress(&info_);
+    });
+    return std::move(codec_.client.output);
+  }
+
+ private:
+  JHUFF_TBL& table(std::size_t k) { return *(k % 2 == 0 ? info_.dc_huff_tbl_ptrs : info_.ac_huff_tbl_ptrs)[k / 2]; }
+
+  const Raster& raster_;
+  jpeg_destination_mgr destination_{};
+  JpegCodec<jpeg_compress_struct> codec_;
+  jpeg_compress_struct& info_ = codec_.info;
+};
+
+/// Where a segment starts in a file of ours.
+std::size_t find_segment(std::string_view file, std::uint32_t marker) {
+  std::size_t at = 2;
+  while (number_at(file, at, 2) != marker) at += 2 + number_at(file, at + 2, 2);
+  return at;
+}
+
+/// The first band's head, and the data of all, between restart markers.
+std::vector<std::byte> join_bands(std::vector<std::string> bands, std::int64_t height) {
+  constexpr std::uint32_t baseline_frame = 0xffc0;
+  constexpr std::uint32_t scan = 0xffda;
+  bands[0].replace(find_segment(bands[0], baseline_frame) + 5, 2, big_endian(height, 2));
+  std::vector<std::byte> file;
+  file.reserve(total_size(bands));
+  append_bytes(file, bands[0]);
+  for (std::size_t k = 1; k < bands.size(); ++k) {
+    // In place of the mark that ends a file.
+    file.back() = static_cast<std::byte>(JPEG_RST0 + (k - 1) % 8);
+    const std::string_view band = bands[k];
+    const std::size_t start = find_segment(band, scan);
+    append_bytes(file, band.substr(start + 2 + number_at(band, start + 2, 2)));
+  }
+  return file;
 }
 
 }  // namespace
@@ -226,38 +353,24 @@ std::vector<std::byte> encode_jpeg(const Raster& raster, int quality) {
     throw IoError(fmt::format("the image is {}x{}, but JPEG allows at most {} pixels each way; use PNG", raster.width,
                               raster.height, JPEG_MAX_DIMENSION));
   }
-  jpeg_destination_mgr destination{};
-  destination.init_destination = start_piece;
-  destination.empty_output_buffer = [](j_compress_ptr info) -> boolean {
-    keep_piece(info, 0);
-    return TRUE;
-  };
-  destination.term_destination = [](j_compress_ptr info) { keep_piece(info, info->dest->free_in_buffer); };
-
-  const std::string exif = std::string(exif_label) + raster.labels.exif;
-  JpegCodec<jpeg_compress_struct> codec;
-  jpeg_compress_struct& info = codec.info;
-  info.dest = &destination;
-  info.image_width = static_cast<JDIMENSION>(raster.width);
-  info.image_height = static_cast<JDIMENSION>(raster.height);
-  info.input_components = raster.channels;
-  info.in_color_space = raster.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-  codec.client.trap.run([&] {
-    jpeg_set_defaults(&info);
-    jpeg_set_quality(&info, quality, TRUE);
-    info.dct_method = JDCT_ISLOW;
-    info.optimize_coding = TRUE;
-    if (quality >= 90) info.comp_info[0].h_samp_factor = info.comp_info[0].v_samp_factor = 1;
-    set_density(info, raster.labels);
-    jpeg_start_compress(&info, TRUE);
-    write_labels(info, raster, exif);
-    for (std::int64_t y = 0; y < raster.height; ++y) {
-      unsigned char* row = raster.row(y);
-      jpeg_write_scanlines(&info, &row, 1);
-    }
-    jpeg_finish_compress(&info);
+  // Fitting the codes to a picture takes longer than writing it, and one core. So a tall one's are fitted to a sample
+  // of its strips, and its bands are then written on all cores. The pixels are the same either way.
+  constexpr std::int64_t strip = 2 * DCTSIZE;
+  constexpr std::int64_t band_pixels = 1 << 17;
+  const std::int64_t stride = std::min<std::int64_t>(raster.height / strip / 8, 32);
+  JpegWriter sampler(raster, quality);
+  if (stride < 4) return join_bands({sampler.write(raster.height, std::identity())}, raster.height);
+  sampler.write(raster.height / strip / stride * strip,
+                [&](std::int64_t y) { return (y / strip * stride + stride / 2) * strip + y % strip; });
+  const HuffmanTables tables = sampler.tables();
+  const std::int64_t rows = ceil_div(band_pixels, raster.width * strip) * strip;
+  std::vector<std::string> bands(ceil_div(raster.height, rows));
+  parallel_for(std::ssize(bands), available_cpus(), [&](std::int64_t band) {
+    JpegWriter writer(raster, quality);
+    writer.set_band(tables, rows);
+    bands[band] = writer.write(std::min(rows, raster.height - band * rows), [&](std::int64_t y) { return band * rows + y; });
   });
-  return std::move(codec.client.output);
+  return join_bands(std::move(bands), raster.height);
 }
 
 }  // namespace isobit::pictures

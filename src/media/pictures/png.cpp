@@ -10,6 +10,7 @@
 #include "media/binary.hpp"
 #include "media/pictures/codecs.hpp"
 #include "media/pictures/exif.hpp"
+#include "media/pictures/png_pixels.hpp"
 
 namespace isobit::pictures {
 namespace {
@@ -17,7 +18,6 @@ namespace {
 ErrorTrap& trap_of(png_structp png) { return *static_cast<ErrorTrap*>(png_get_error_ptr(png)); }
 
 void fail_reading(png_structp png, const char* reason) { trap_of(png).spring("the PNG file is damaged: ", reason); }
-void fail_writing(png_structp png, const char* reason) { trap_of(png).spring("cannot encode a PNG file: ", reason); }
 /// Warnings concern chunks that the pixels do not depend on.
 void ignore_warning(png_structp /*png*/, const char* /*reason*/) {}
 
@@ -31,42 +31,33 @@ void take_bytes(png_structp png, unsigned char* destination, std::size_t size) {
   if (starts_chunk && png_get_uint_32(destination) > rest.size()) trap_of(png).spring("the PNG file is truncated");
 }
 
-void give_bytes(png_structp png, unsigned char* data, std::size_t size) {
-  if (!try_append(*static_cast<std::vector<std::byte>*>(png_get_io_ptr(png)), data, size)) {
-    png_error(png, "out of memory");
-  }
-}
-
-class PngCodec {
+class PngReader {
  public:
-  enum class Direction : std::uint8_t { read, write };
-
-  explicit PngCodec(Direction direction) : reads_(direction == Direction::read) {
-    trap.run([&] {
-      png = reads_ ? png_create_read_struct(PNG_LIBPNG_VER_STRING, &trap, fail_reading, ignore_warning)
-                   : png_create_write_struct(PNG_LIBPNG_VER_STRING, &trap, fail_writing, ignore_warning);
-    });
+  PngReader() {
+    trap.run([&] { png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &trap, fail_reading, ignore_warning); });
     info = png_create_info_struct(png);
     if (info == nullptr) {
-      release();
+      png_destroy_read_struct(&png, nullptr, nullptr);
       throw MemoryError("libpng cannot start");
     }
     // The limit on pixels replaces libpng's own of a million each way.
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   }
-  PngCodec(const PngCodec&) = delete;
-  PngCodec& operator=(const PngCodec&) = delete;
-  ~PngCodec() { release(); }
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
 
   ErrorTrap trap;
   png_structp png = nullptr;
   png_infop info = nullptr;
-
- private:
-  void release() { reads_ ? png_destroy_read_struct(&png, &info, nullptr) : png_destroy_write_struct(&png, &info); }
-
-  bool reads_;
 };
+
+void append_chunk(std::vector<std::byte>& file, std::string_view name, std::string_view data) {
+  const uLong checksum = crc32_z(crc32_z(0, bytes_of(name), name.size()), bytes_of(data), data.size());
+  append_bytes(file, big_endian(data.size(), 4).append(name));
+  append_bytes(file, data);
+  append_bytes(file, big_endian(checksum, 4));
+}
 
 /// A name, two zeros and a zlib stream. Empty if it is damaged, or larger than JPEG could hold.
 std::string profile_in(std::string_view chunk) {
@@ -143,7 +134,7 @@ void check_png_start(std::span<const std::byte> start, std::int64_t max_pixels) 
 
 Raster decode_png(std::span<const std::byte> content, std::int64_t max_pixels) {
   const std::string_view file = text_of(content.data(), content.size());
-  PngCodec codec(PngCodec::Direction::read);
+  PngReader codec;
   png_structp png = codec.png;
   png_infop info = codec.info;
   codec.trap.run([&] {
@@ -189,22 +180,22 @@ std::vector<std::byte> encode_png(const Raster& raster) {
   }
   constexpr std::array colour_types{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                     PNG_COLOR_TYPE_RGB_ALPHA};
-  const std::vector<Labels::Chunk> chunks = chunks_for(raster);
-  std::vector<std::byte> content;
-  PngCodec codec(PngCodec::Direction::write);
-  png_structp png = codec.png;
-  codec.trap.run([&] {
-    png_set_write_fn(png, &content, give_bytes, [](png_structp /*png*/) {});
-    png_set_IHDR(png, codec.info, static_cast<png_uint_32>(raster.width), static_cast<png_uint_32>(raster.height),
-                 raster.dtype == DType::u16 ? 16 : 8, colour_types[raster.channels - 1], PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_write_info(png, codec.info);
-    for (const auto& [name, data] : chunks) png_write_chunk(png, bytes_of(name), bytes_of(data), data.size());
-    png_set_swap(png);
-    for (std::int64_t y = 0; y < raster.height; ++y) png_write_row(png, raster.row(y));
-    png_write_end(png, nullptr);
-  });
-  return content;
+  std::vector<std::byte> file;
+  append_bytes(file, png_signature);
+  // The zeros stand for the only compression, the only set of filters, and no interlacing.
+  append_chunk(file, "IHDR",
+               big_endian(raster.width, 4) + big_endian(raster.height, 4) + big_endian(8 * item_size(raster.dtype), 1) +
+                   big_endian(colour_types[raster.channels - 1], 1) + big_endian(0, 3));
+  for (const auto& [name, data] : chunks_for(raster)) append_chunk(file, name, data);
+  const std::vector<std::string> parts = compressed_rows(raster);
+  file.reserve(file.size() + total_size(parts) + 12 * (parts.size() + 1));
+  for (const std::string_view part : parts) {
+    for (std::size_t at = 0; at < part.size(); at += PNG_UINT_31_MAX) {
+      append_chunk(file, "IDAT", part.substr(at, PNG_UINT_31_MAX));
+    }
+  }
+  append_chunk(file, "IEND", "");
+  return file;
 }
 
 }  // namespace isobit::pictures
