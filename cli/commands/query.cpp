@@ -30,11 +30,9 @@ QueryResult answer(const Invocation& invocation, const CsvOptions& csv_options) 
   const std::uint64_t memory = size_option(invocation, "--memory").value_or(0);
   check_sql(invocation.value("SQL"));
   const Device device = chosen_device(invocation, size_of_query(file, invocation.value("SQL")));
-  ProgressLine progress("reading " + file);
+  ProgressLine progress("querying " + file);
   const TableOptions options{.memory_bytes = memory, .progress = progress.callback()};
-  const Table table = Table::from_csv(file, csv_options, device, options);
-  progress.set_activity("querying");
-  return table.query(invocation.value("SQL"));
+  return query_file(file, invocation.value("SQL"), csv_options, device, options);
 }
 
 bool is_number(ColumnType type) { return type == ColumnType::integer || type == ColumnType::floating; }

@@ -126,6 +126,10 @@ class Table {
 void pack(const std::filesystem::path& csv, const std::filesystem::path& output, const CsvOptions& options = {},
           const Progress& progress = {});
 
+/// One query on what `Table::from_csv` gives. Of a CSV file it packs only the columns that the statement uses.
+QueryResult query_file(const std::filesystem::path& path, std::string_view sql, const CsvOptions& csv_options = {},
+                       const Device& device = Device::preferred(), const TableOptions& options = {});
+
 /// Throws the `ValueError` that `Table::query` would for a statement outside the subset, before any table is read.
 void check_sql(std::string_view sql);
 

@@ -80,7 +80,8 @@ inline const char* scan_digits(const char* at, std::uint64_t& value) {
 }
 
 /// For a field from a `RowScanner` that is not empty. Eight bytes after it can be read, and the first is no digit.
-inline bool scan_simple_number(std::string_view field, SimpleNumber& number) {
+/// Once it is inlined, a caller that ignores the value of the digits does not pay for it.
+[[gnu::always_inline]] inline bool scan_simple_number(std::string_view field, SimpleNumber& number) {
   const char* end = field.data() + field.size();
   number.negative = field.front() == '-';
   const char* begin = field.data() + (number.negative ? 1 : 0);

@@ -1,10 +1,13 @@
 #include "csv/writer.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
-#include <iterator>
+#include <optional>
 
 #include "base/float_mode.hpp"
 #include "csv/text_file.hpp"
@@ -32,15 +35,13 @@ void append_float(std::string& out, double value) {
     out += "nan";
     return;
   }
-  const std::size_t start = out.size();
-  if (std::fpclassify(value) == FP_NORMAL) {
-    fmt::format_to(std::back_inserter(out), "{}", value);
-  } else {
-    // If the caller flushes subnormals, fmt would take one for zero.
-    const StandardFloatMode mode;
-    fmt::format_to(std::back_inserter(out), "{}", value);
-  }
-  if (out.find_first_of(".en", start) == std::string::npos) out += ".0";
+  // If the caller flushes subnormals, fmt would take one for zero.
+  std::optional<StandardFloatMode> mode;
+  if (std::fpclassify(value) != FP_NORMAL) mode.emplace();
+  std::array<char, 32> room{};
+  const std::string_view text(room.data(), fmt::format_to(room.data(), FMT_COMPILE("{}"), value));
+  out += text;
+  if (std::ranges::none_of(text, [](char c) { return c == '.' || c == 'e' || c == 'n'; })) out += ".0";
 }
 
 }  // namespace
@@ -122,8 +123,13 @@ std::string date_text(std::int64_t days) {
   // The calendar repeats every 400 years, which brings any day into the range of std::chrono.
   constexpr std::int64_t days_per_cycle = 146097;
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days % days_per_cycle))};
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()) + 400 * (days / days_per_cycle),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  const std::int64_t year = static_cast<int>(date.year()) + 400 * (days / days_per_cycle);
+  const auto month = static_cast<unsigned>(date.month());
+  const auto day = static_cast<unsigned>(date.day());
+  const auto digit = [](unsigned value) { return static_cast<char>('0' + value); };
+  // Padding takes fmt several times as long.
+  std::string text = year >= 1000 ? fmt::format_int(year).str() : fmt::format("{:04}", year);
+  return text.append({'-', digit(month / 10), digit(month % 10), '-', digit(day / 10), digit(day % 10)});
 }
 
 }  // namespace isobit::csv

@@ -10,10 +10,12 @@ Descriptor::~Descriptor() {
   if (is_open()) ::close(number_);
 }
 
-std::size_t Descriptor::read(std::span<std::byte> destination) const {
+std::size_t Descriptor::read(std::span<std::byte> destination, std::optional<std::uint64_t> position) const {
   std::size_t done = 0;
   while (done < destination.size()) {
-    const ssize_t count = ::read(number_, destination.data() + done, destination.size() - done);
+    const std::span rest = destination.subspan(done);
+    const ssize_t count = position ? ::pread(number_, rest.data(), rest.size(), static_cast<off_t>(*position + done))
+                                   : ::read(number_, rest.data(), rest.size());
     if (count == 0) break;
     if (count < 0 && errno != EINTR) throw_errno("cannot read");
     if (count > 0) done += static_cast<std::size_t>(count);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -22,8 +24,9 @@ class Descriptor {
   [[nodiscard]] bool is_open() const { return number_ >= 0; }
   [[nodiscard]] int number() const { return number_; }
 
-  /// Returns how many bytes came, which is fewer than asked for only at the end of the file.
-  [[nodiscard]] std::size_t read(std::span<std::byte> destination) const;
+  /// Returns how many bytes came, which is fewer than asked for only at the end of the file. With a `position`, it
+  /// reads there, and leaves its own alone.
+  [[nodiscard]] std::size_t read(std::span<std::byte> destination, std::optional<std::uint64_t> position = {}) const;
   void write(std::span<const std::byte> bytes) const;
 
   /// Unlike the destructor, reports the write errors that network file systems hold back until now.

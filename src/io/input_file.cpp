@@ -40,7 +40,6 @@ InputFile::InputFile(Descriptor file, const SignatureCheck& check) : descriptor_
   } else {
     copy_stream_to_temporary_file();
   }
-  seek(0);
 }
 
 void InputFile::copy_stream_to_temporary_file() {
@@ -59,15 +58,18 @@ void InputFile::copy_stream_to_temporary_file() {
 
 void InputFile::read(std::span<std::byte> destination) {
   if (destination.size() > remaining()) throw IoError(fmt::format("the file is truncated: it ends at byte {}", size_));
-  if (descriptor_.read(destination) < destination.size()) throw IoError("the file was truncated while being read");
+  read_at(position_, destination);
   position_ += destination.size();
+}
+
+void InputFile::read_at(std::uint64_t position, std::span<std::byte> destination) const {
+  if (descriptor_.read(destination, position) < destination.size()) throw IoError("the file was truncated while being read");
 }
 
 void InputFile::seek(std::uint64_t position) {
   if (position > size_) {
     throw IoError(fmt::format("the file is truncated or damaged: it refers to byte {} of {}", position, size_));
   }
-  if (::lseek(descriptor_.number(), static_cast<off_t>(position), SEEK_SET) < 0) throw_errno("cannot read");
   position_ = position;
 }
 

@@ -28,6 +28,8 @@ class InputFile final : public ByteSource {
   [[nodiscard]] std::uint64_t remaining() const override { return size_ - position_; }
   void read(std::span<std::byte> destination) override;
   void seek(std::uint64_t position);
+  /// Leaves the position alone, so any threads may call it at once.
+  void read_at(std::uint64_t position, std::span<std::byte> destination) const;
 
  private:
   void copy_stream_to_temporary_file();

@@ -1,12 +1,10 @@
 #include "table/chunk.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "isobit/error.hpp"
 #include "table/bits.hpp"
-#include "table/dialect.hpp"
 #include "table/huffman.hpp"
 
 namespace isobit::table {
@@ -122,36 +120,6 @@ void Chunk::read_streams(FieldReader& fields) {
     if (stream % tile_streams == tile_streams - 1) head_.stream_words += std::exchange(longest, 0);
   }
   data_ = fields.take(bytes);
-}
-
-void Chunk::decode_streams(std::vector<uint64_t>& symbols) const {
-  std::vector<uint32_t> numbers(code_lengths_.size());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  std::vector<uint32_t> table(std::size_t{1} << head_.width);
-  fill_decoding_table(code_lengths_, numbers, table);
-  uint64_t start = 0;
-  for (std::size_t stream = 0; stream < stream_bits_.size() / 2; ++stream) {
-    uint64_t position = start;
-    const std::size_t end = stream_end(stream, head_.rows);
-    for (std::size_t row = stream_start(stream); row < end; row += tile_streams) {
-      const uint32_t entry = table[bits_at(data_, position, head_.width)];
-      symbols[row] = entry >> table_dialect::IB_ENTRY_SHIFT;
-      position += entry & 31;
-    }
-    require(position - start == stream_bits(stream), contradicting_symbols);
-    start = (position + 7) / 8 * 8;
-  }
-}
-
-std::vector<uint64_t> Chunk::symbols() const {
-  std::vector<uint64_t> symbols(head_.rows);
-  if (head_.encoding == Encoding::huffman) {
-    decode_streams(symbols);
-  } else {
-    for (uint64_t row = 0; row < head_.rows; ++row) symbols[row] = bits_at(data_, row * head_.width, head_.width);
-    require(std::ranges::max(symbols) <= head_.highest_symbol, contradicting_symbols);
-  }
-  return symbols;
 }
 
 }  // namespace isobit::table

@@ -57,8 +57,6 @@ class Chunk {
   /// The packed symbols, or the streams one after another.
   [[nodiscard]] std::string_view data() const { return data_; }
 
-  /// Decodes on the host. Throws `IoError` if the symbols contradict the rest.
-  [[nodiscard]] std::vector<std::uint64_t> symbols() const;
   [[nodiscard]] bool is_null(std::uint64_t symbol) const { return head_.nulls > 0 && symbol == head_.null_symbol; }
   [[nodiscard]] std::uint64_t key(std::uint64_t symbol) const {
     return head_.encoding == Encoding::offsets ? head_.low + symbol : keys_[symbol];
@@ -71,7 +69,6 @@ class Chunk {
   void read_keys(FieldReader& fields);
   void read_texts(FieldReader& fields);
   void read_streams(FieldReader& fields);
-  void decode_streams(std::vector<std::uint64_t>& symbols) const;
 
   std::string bytes_;
   ChunkHead head_;

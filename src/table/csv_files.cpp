@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/thread_pool.hpp"
 #include "csv/passes_progress.hpp"
@@ -13,9 +14,11 @@
 #include "io/printable.hpp"
 #include "isobit/detail/text.hpp"
 #include "isobit/error.hpp"
+#include "table/chunk_decoder.hpp"
 #include "table/file_writer.hpp"
 #include "table/open_rows.hpp"
 #include "table/store.hpp"
+#include "table/used_columns.hpp"
 
 namespace isobit {
 namespace {
@@ -25,14 +28,36 @@ using namespace table;
 /// A thread formats about this much text at a time.
 constexpr std::size_t piece_bytes = 1 << 20;
 
-void pack_csv(csv::Input input, const CsvOptions& options, const Progress& progress, const ByteSink& sink) {
+/// For one statement alone, only the columns that it uses are packed.
+void pack_csv(csv::Input input, const CsvOptions& options, const Progress& progress, const ByteSink& sink,
+              const Statement* only_use = nullptr) {
   csv::Reader reader(std::move(input), options, csv::progress_of_pass(progress, 0, 2));
+  const std::vector<CsvColumn>& columns = reader.schema().columns;
+  std::vector<std::size_t> used(columns.size());
+  std::iota(used.begin(), used.end(), 0);
+  if (only_use != nullptr) used = used_columns(*only_use, columns);
   std::vector<ColumnHead> heads;
-  for (const CsvColumn& column : reader.schema().columns) heads.push_back({column.name, column.type});
+  heads.reserve(used.size());
+  for (const std::size_t c : used) heads.push_back({columns[c].name, columns[c].type});
   FileWriter writer(std::move(heads), sink);
   reader.read([&](const csv::Batch& batch) { writer.append(batch.columns); },
-              {.progress = csv::progress_of_pass(progress, 1, 2)});
+              {.columns = used, .progress = csv::progress_of_pass(progress, 1, 2)});
   writer.finish();
+}
+
+Table table_of(const std::filesystem::path& path, const CsvOptions& csv_options, const Device& device,
+               const TableOptions& options, const Statement* only_use) {
+  csv::Input input(path);
+  const std::filesystem::path source = input.path;
+  std::unique_ptr<TableFile> file;
+  if (is_table(input)) {
+    file = open_table_file(std::move(input), csv_options, options.progress);
+  } else {
+    std::string bytes;
+    pack_csv(std::move(input), csv_options, options.progress, [&](std::string_view more) { bytes += more; }, only_use);
+    file = std::make_unique<TableFile>(std::move(bytes));
+  }
+  return Table(std::make_shared<Store>(std::move(file), device, options.memory_bytes, source));
 }
 
 void write_cell(csv::Writer& writer, const Chunk& chunk, ColumnType type, std::uint64_t symbol) {
@@ -48,12 +73,15 @@ void write_cell(csv::Writer& writer, const Chunk& chunk, ColumnType type, std::u
 void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOptions& options, const ByteSink& sink) {
   const std::vector<ColumnHead>& columns = file.columns();
   const int threads = available_cpus();
-  std::vector<DecodedChunk> decoded(columns.size());
-  parallel_for(std::ssize(columns), threads, [&](std::int64_t c) { decoded[c] = file.decode_chunk(block, c); });
+  std::vector<std::unique_ptr<ChunkDecoder>> decoders(columns.size());
+  std::vector<std::vector<std::uint64_t>> symbols(columns.size());
+  parallel_for(std::ssize(columns), threads, [&](std::int64_t c) {
+ decoders[c] = std::make_unique<ChunkDecoder>(file, block, c);
+ symbols[c] = decoders[c]->all_symbols(); });
   std::size_t longest_row = 0;
-  for (const DecodedChunk& column : decoded) {
+  for (const auto& decoder : decoders) {
     std::size_t longest = 24;
-    for (const std::string_view text : column.chunk->texts()) longest = std::max(longest, text.size());
+    for (const std::string_view text : decoder->chunk().texts()) longest = std::max(longest, text.size());
     longest_row += longest;
   }
 
@@ -67,7 +95,7 @@ void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOpt
       writer.buffer().clear();
       for (std::size_t row = start + k * step; row < std::min(rows, start + (k + 1) * step); ++row) {
         for (std::size_t c = 0; c < columns.size(); ++c) {
-          write_cell(writer, *decoded[c].chunk, columns[c].type, decoded[c].symbols[row]);
+          write_cell(writer, decoders[c]->chunk(), columns[c].type, symbols[c][row]);
         }
         writer.end_row();
       }
@@ -92,17 +120,13 @@ void pack(const std::filesystem::path& csv, const std::filesystem::path& output,
 
 Table Table::from_csv(const std::filesystem::path& path, const CsvOptions& csv_options, const Device& device,
                       const TableOptions& options) {
-  csv::Input input(path);
-  const std::filesystem::path source = input.path;
-  std::unique_ptr<TableFile> file;
-  if (is_table(input)) {
-    file = open_table_file(std::move(input), csv_options, options.progress);
-  } else {
-    std::string bytes;
-    pack_csv(std::move(input), csv_options, options.progress, [&](std::string_view more) { bytes += more; });
-    file = std::make_unique<TableFile>(std::move(bytes));
-  }
-  return Table(std::make_shared<Store>(std::move(file), device, options.memory_bytes, source));
+  return table_of(path, csv_options, device, options, nullptr);
+}
+
+QueryResult query_file(const std::filesystem::path& path, std::string_view sql, const CsvOptions& csv_options,
+                       const Device& device, const TableOptions& options) {
+  const Statement statement = parse_sql(sql);
+  return table_of(path, csv_options, device, options, &statement).query(sql);
 }
 
 void Table::save_csv(const std::filesystem::path& path, const Progress& progress) const {

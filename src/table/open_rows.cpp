@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
-#include "base/float_mode.hpp"
+#include "base/thread_pool.hpp"
 #include "csv/reader.hpp"
 #include "io/file_error.hpp"
 #include "io/printable.hpp"
+#include "table/chunk_decoder.hpp"
 
 namespace isobit::table {
 namespace {
@@ -42,7 +44,7 @@ CsvSchema schema_of(const TableFile& file, const CsvOptions& options, bool may_w
   return schema;
 }
 
-/// Hands out the numbers of a table, a block at a time.
+/// Hands out the numbers of a table, a tile at a time.
 class PackedRows final : public csv::Rows {
  public:
   PackedRows(std::unique_ptr<TableFile> file, const CsvOptions& options)
@@ -53,30 +55,37 @@ class PackedRows final : public csv::Rows {
   [[nodiscard]] std::string why_text(std::size_t /*column*/) const override {
     return "it was packed as text; `isobit pack --types` reads it as numbers";
   }
-  [[nodiscard]] std::size_t slots() const override { return 1; }
+  [[nodiscard]] std::size_t slots() const override { return threads_; }
 
   void read_unordered(const Consumer& consume, const csv::ReadRequest& request) override {
-    csv::Batch batch;
-    batch.columns.resize(request.columns ? request.columns->size() : schema_.columns.size());
+    const std::size_t width = request.columns ? request.columns->size() : schema_.columns.size();
+    const auto column_at = [&](std::size_t i) { return request.columns ? request.columns->at(i) : i; };
     for (std::size_t block = 0; block < file_->blocks().size(); ++block) {
       const BlockEntry& entry = file_->blocks()[block];
-      batch.first_row = entry.first_row;
-      batch.rows = entry.rows;
-      {
-        const StandardFloatMode mode;
-        for (std::size_t i = 0; i < batch.columns.size(); ++i) {
-          decode(block, request.columns ? request.columns->at(i) : i, request, batch.columns[i]);
+      std::vector<std::unique_ptr<ChunkDecoder>> decoders(width);
+      parallel_for(std::ssize(decoders), threads_, [&](std::int64_t i) { decoders[i] = std::make_unique<ChunkDecoder>(*file_, block, column_at(i)); });
+      std::atomic<std::size_t> workers = 0;
+      run_tasks(entry.chunks[0].head.tiles(), threads_, [&](TaskQueue& queue) {
+        const std::size_t slot = workers++;
+        csv::Batch batch{.columns = std::vector<csv::ColumnBatch>(width)};
+        std::vector<std::uint64_t> symbols;
+        for (std::int64_t tile = 0; next_task(queue, tile);) {
+          batch.first_row = entry.first_row + tile * tile_rows;
+          batch.rows = std::min<std::size_t>(tile_rows, entry.rows - tile * tile_rows);
+          for (std::size_t i = 0; i < width; ++i) {
+            decoders[i]->decode(tile, symbols);
+            look_up(decoders[i]->chunk(), symbols, column_at(i), request, batch.columns[i]);
+          }
+          consume(batch, slot);
         }
-        consume(batch, 0);
-      }
+      });
       if (request.progress) request.progress(entry.chunks.back().offset, file_->size());
     }
     if (request.progress) request.progress(file_->size(), file_->size());
   }
 
  private:
-  void decode(std::size_t block, std::size_t column, const csv::ReadRequest& request, csv::ColumnBatch& values) const {
-    const auto [chunk, symbols] = file_->decode_chunk(block, column);
+  void look_up(const Chunk& chunk, std::span<const std::uint64_t> symbols, std::size_t column, const csv::ReadRequest& request, csv::ColumnBatch& values) const {
     const bool stores_floats = file_->columns()[column].type == ColumnType::floating;
     values.type = schema_.columns[column].type;
     const bool gives_floats = values.type == ColumnType::floating;
@@ -84,8 +93,8 @@ class PackedRows final : public csv::Rows {
     values.floats.assign(gives_floats ? symbols.size() : 0, 0);
     values.integers.assign(gives_floats ? 0 : symbols.size(), 0);
     for (std::size_t row = 0; row < symbols.size(); ++row) {
-      if (chunk->is_null(symbols[row])) continue;
-      const std::uint64_t key = chunk->key(symbols[row]);
+      if (chunk.is_null(symbols[row])) continue;
+      const std::uint64_t key = chunk.key(symbols[row]);
       if (stores_floats) {
         if (std::isnan(key_float(key)) && !request.keep_nan) continue;
         values.floats[row] = key_float(key);
@@ -101,6 +110,7 @@ class PackedRows final : public csv::Rows {
 
   std::unique_ptr<TableFile> file_;
   CsvSchema schema_;
+  int threads_ = available_cpus();
 };
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "io/printable.hpp"
 #include "isobit/creation.hpp"
 #include "isobit/error.hpp"
+#include "table/chunk_decoder.hpp"
 #include "table/names.hpp"
 #include "table/query.hpp"
 #include "table/scanner.hpp"
@@ -136,8 +137,8 @@ double Table::entropy(std::string_view name) const {
   const std::size_t column = find_column(store_->file(), name);
   std::vector<double> block_bits(blocks());
   parallel_for(blocks(), available_cpus(), [&](std::int64_t block) {
-    DecodedChunk decoded = store_->file().decode_chunk(block, column);
-    block_bits[block] = information(std::move(decoded.symbols), decoded.chunk->head().highest_symbol);
+    const ChunkDecoder decoder(store_->file(), block, column);
+    block_bits[block] = information(decoder.all_symbols(), decoder.chunk().head().highest_symbol);
   });
   double bits = 0;
   for (const double more : block_bits) bits += more;

@@ -50,9 +50,9 @@ std::string TableFile::read(uint64_t offset, uint64_t bytes) const {
     throw IoError(fmt::format("the file is truncated or damaged: it ends at byte {}", size_));
   }
   if (!file_) return memory_.substr(offset, bytes);
-  const std::lock_guard lock(file_mutex_);
-  file_->seek(offset);
-  return file_->read_text(bytes);
+  std::string text(bytes, '\0');
+  file_->read_at(offset, std::as_writable_bytes(std::span(text)));
+  return text;
 }
 
 std::string_view TableFile::peek(uint64_t bytes) {
@@ -203,12 +203,6 @@ std::unique_ptr<const Chunk> TableFile::load_chunk(std::size_t block, std::size_
   // Buffers are sized by the heads, and a checksum can be forged.
   if (chunk->head() != entry.head) throw_damaged(block, column, "the file has changed since it was opened");
   return chunk;
-}
-
-DecodedChunk TableFile::decode_chunk(std::size_t block, std::size_t column) const {
-  DecodedChunk decoded{load_chunk(block, column), {}};
-  decoded.symbols = naming_chunk(block, column, [&] { return decoded.chunk->symbols(); });
-  return decoded;
 }
 
 void TableFile::copy(const std::function<void(std::string_view)>& sink, const Progress& progress) const {

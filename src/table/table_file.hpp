@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "csv/name_index.hpp"
@@ -25,11 +24,6 @@ struct BlockEntry {
   std::vector<ChunkEntry> chunks = {};
 };
 
-struct DecodedChunk {
-  std::unique_ptr<const Chunk> chunk;
-  std::vector<std::uint64_t> symbols;
-};
-
 /// A .ibt file on disk or in memory, checked from end to end when it is opened. Any thread may read it.
 class TableFile {
  public:
@@ -48,7 +42,6 @@ class TableFile {
 
   /// Reads and checks a chunk again, since the file may have changed.
   [[nodiscard]] std::unique_ptr<const Chunk> load_chunk(std::size_t block, std::size_t column) const;
-  [[nodiscard]] DecodedChunk decode_chunk(std::size_t block, std::size_t column) const;
   [[noreturn]] void throw_damaged(std::size_t block, std::size_t column, std::string_view reason) const;
 
   /// Hands over the whole file, checking each chunk on the way.
@@ -71,7 +64,6 @@ class TableFile {
 
   std::string name_;
   std::unique_ptr<InputFile> file_;
-  mutable std::mutex file_mutex_;
   std::string memory_;
   std::uint64_t size_ = 0;
 

@@ -1,0 +1,60 @@
+#include "table/used_columns.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "isobit/detail/text.hpp"
+
+namespace isobit::table {
+namespace {
+
+/// In lower case.
+struct Mentions {
+  void add(const Condition& condition) {
+    for (const Condition& part : condition.parts) add(part);
+    for (const Comparand* side : {&condition.left, &condition.right}) {
+      if (side->column) columns.insert(lower_case(*side->column));
+    }
+  }
+
+  void add(const Expression& expression, std::set<std::string>& names) {
+    using enum Expression::Kind;
+    has_star = has_star || expression.kind == every_column;
+    if (expression.kind == every_column || expression.kind == position || expression.kind == count_rows) return;
+    (expression.is_aggregate() ? columns : names).insert(lower_case(expression.column));
+  }
+
+  std::set<std::string> columns;
+  std::set<std::string> columns_or_aliases;
+  bool has_star = false;
+};
+
+}  // namespace
+
+std::vector<std::size_t> used_columns(const Statement& statement, std::span<const CsvColumn> columns) {
+  Mentions mentions;
+  mentions.add(statement.where);
+  for (const SelectItem& item : statement.items) mentions.add(item.expression, mentions.columns);
+  for (const Expression& expression : statement.group_by) mentions.add(expression, mentions.columns_or_aliases);
+  for (const OrderItem& item : statement.order_by) mentions.add(item.expression, mentions.columns_or_aliases);
+
+  std::vector<std::size_t> used;
+  std::set<std::string> known;
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    const std::string& name = *known.insert(lower_case(columns[c].name)).first;
+    if (mentions.columns.contains(name) || mentions.columns_or_aliases.contains(name)) used.push_back(c);
+  }
+  const bool has_columns = std::ranges::includes(known, mentions.columns);
+  for (const SelectItem& item : statement.items) {
+    if (item.alias) known.insert(lower_case(*item.alias));
+  }
+  if (mentions.has_star || !has_columns || !std::ranges::includes(known, mentions.columns_or_aliases)) {
+    used.resize(columns.size());
+    std::iota(used.begin(), used.end(), 0);
+  }
+  if (used.empty()) used.push_back(0);
+  return used;
+}
+
+}  // namespace isobit::table
