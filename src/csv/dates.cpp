@@ -1,7 +1,6 @@
 #include "csv/dates.hpp"
 
 #include <array>
-#include <chrono>
 
 #include "csv/characters.hpp"
 
@@ -14,17 +13,9 @@ unsigned value_of(std::string_view digits) {
   return value;
 }
 
-inline std::optional<std::int32_t> days_of(unsigned year, unsigned month, unsigned day) {
-  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(year)), std::chrono::month(month),
-                                         std::chrono::day(day)};
-  // Every month has 28 days, which spares most dates the full check.
-  if (month - 1 >= 12 || (day - 1 >= 28 && !date.ok())) return std::nullopt;
-  return static_cast<std::int32_t>(std::chrono::sys_days(date).time_since_epoch().count());
-}
-
 std::optional<std::int32_t> days_of(std::string_view year, unsigned month, std::string_view day) {
   if (year.size() != 4 || day.size() > 2) return std::nullopt;
-  return days_of(value_of(year), month, value_of(day));
+  return days_since_1970(value_of(year), month, value_of(day));
 }
 
 DateReadings either_way(std::optional<std::int32_t> days) { return {days, days}; }
@@ -40,15 +31,6 @@ unsigned take_month(std::string_view& text) {
     if (equal_ignoring_case(word, months[month].substr(0, word.size()))) return month + 1;
   }
   return 0;
-}
-
-std::optional<std::int32_t> read_iso_date(std::string_view text) {
-  if (text.size() != 10 || text[4] != '-' || text[7] != '-') return std::nullopt;
-  const auto digit = [&](std::size_t at) { return static_cast<unsigned>(text[at] - '0'); };
-  if (std::max({digit(0), digit(1), digit(2), digit(3), digit(5), digit(6), digit(8), digit(9)}) > 9)
-    return std::nullopt;
-  return days_of(1000 * digit(0) + 100 * digit(1) + 10 * digit(2) + digit(3), 10 * digit(5) + digit(6),
-                 10 * digit(8) + digit(9));
 }
 
 DateReadings read_date(std::string_view text) {

@@ -60,7 +60,7 @@ struct SimpleNumber {
 
 /// Appends the digits at `at` to `value`, and returns where they end. It reads eight bytes at a time, since a loop over
 /// single digits ends at a branch that cannot be predicted.
-inline const char* scan_digits(const char* at, std::uint64_t& value) {
+[[gnu::always_inline]] inline const char* scan_digits(const char* at, std::uint64_t& value) {
   static_assert(std::endian::native == std::endian::little);
   static constexpr std::array<std::uint64_t, 9> scales{1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
   constexpr std::uint64_t each_byte = 0x0101010101010101;

@@ -77,7 +77,7 @@ class Classifier {
   }
 
   /// For a field from a `RowScanner`.
-  Traits classify(std::string_view text) {
+  [[gnu::always_inline]] Traits classify(std::string_view text) {
     if (is_empty(text)) return trait::empty;
     SimpleNumber number;
     if (!scan_simple_number(text, number)) {

@@ -81,11 +81,15 @@ void Writer::name(std::string_view text) {
 void Writer::text(std::string_view text) { write_text(text, false); }
 void Writer::null() { begin_field(); }
 
-void Writer::integer(std::int64_t value) {
+void Writer::spelled(std::string_view value) {
   begin_field();
   row_has_value_ = true;
+  buffer_ += value;
+}
+
+void Writer::integer(std::int64_t value) {
   const fmt::format_int digits(value);
-  buffer_.append(digits.data(), digits.size());
+  spelled({digits.data(), digits.size()});
 }
 
 void Writer::floating(double value) {
@@ -94,11 +98,7 @@ void Writer::floating(double value) {
   append_float(buffer_, value);
 }
 
-void Writer::date(std::int64_t days) {
-  begin_field();
-  row_has_value_ = true;
-  buffer_ += date_text(days);
-}
+void Writer::date(std::int64_t days) { spelled(date_text(days)); }
 
 void Writer::end_row() {
   if (fields_in_row_ > 0 && !row_has_value_) {

@@ -29,6 +29,8 @@ class Writer {
   void floating(double value);
   void date(std::int64_t days);
   void text(std::string_view text);
+  /// What `float_text` or `date_text` gave.
+  void spelled(std::string_view value);
   void end_row();
 
   [[nodiscard]] std::string& buffer() { return buffer_; }

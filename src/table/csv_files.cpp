@@ -40,6 +40,7 @@ void pack_csv(csv::Input input, const CsvOptions& options, const Progress& progr
   heads.reserve(used.size());
   for (const std::size_t c : used) heads.push_back({columns[c].name, columns[c].type});
   FileWriter writer(std::move(heads), sink);
+  writer.expect_rows(reader.schema().rows);
   reader.read([&](const csv::Batch& batch) { writer.append(batch.columns); },
               {.columns = used, .progress = csv::progress_of_pass(progress, 1, 2)});
   writer.finish();
@@ -60,30 +61,50 @@ Table table_of(const std::filesystem::path& path, const CsvOptions& csv_options,
   return Table(std::make_shared<Store>(std::move(file), device, options.memory_bytes, source));
 }
 
-void write_cell(csv::Writer& writer, const Chunk& chunk, ColumnType type, std::uint64_t symbol) {
-  if (chunk.is_null(symbol)) return writer.null();
-  switch (type) {
-    case ColumnType::integer: return writer.integer(key_integer(chunk.key(symbol)));
-    case ColumnType::floating: return writer.floating(key_float(chunk.key(symbol)));
-    case ColumnType::date: return writer.date(key_integer(chunk.key(symbol)));
-    case ColumnType::text: return writer.text(chunk.texts()[symbol]);
+/// One column of a block, ready to be written.
+class CellSource {
+ public:
+  CellSource(const TableFile& file, std::size_t block, std::size_t column)
+      : type_(file.columns()[column].type), decoder_(file, block, column), symbols_(decoder_.all_symbols()) {
+    if (type_ == ColumnType::integer) return;
+    for (const std::uint64_t key : decoder_.chunk().keys()) {
+      spellings_.push_back(type_ == ColumnType::date ? csv::date_text(key_integer(key)) : csv::float_text(key_float(key)));
+    }
   }
-}
+
+  [[nodiscard]] std::size_t longest() const {
+    std::size_t longest = 24;
+    for (const std::string_view text : decoder_.chunk().texts()) longest = std::max(longest, text.size());
+    return longest;
+  }
+
+  void write(csv::Writer& writer, std::size_t row) const {
+    const Chunk& chunk = decoder_.chunk();
+    const std::uint64_t symbol = symbols_[row];
+    if (chunk.is_null(symbol)) return writer.null();
+    if (!spellings_.empty()) return writer.spelled(spellings_[symbol]);
+    switch (type_) {
+      case ColumnType::integer: return writer.integer(key_integer(chunk.key(symbol)));
+      case ColumnType::floating: return writer.floating(key_float(chunk.key(symbol)));
+      case ColumnType::date: return writer.date(key_integer(chunk.key(symbol)));
+      case ColumnType::text: return writer.text(chunk.texts()[symbol]);
+    }
+  }
+
+ private:
+  ColumnType type_;
+  ChunkDecoder decoder_;
+  std::vector<std::uint64_t> symbols_;
+  /// Of a dictionary's floats or dates.
+  std::vector<std::string> spellings_;
+};
 
 void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOptions& options, const ByteSink& sink) {
-  const std::vector<ColumnHead>& columns = file.columns();
   const int threads = available_cpus();
-  std::vector<std::unique_ptr<ChunkDecoder>> decoders(columns.size());
-  std::vector<std::vector<std::uint64_t>> symbols(columns.size());
-  parallel_for(std::ssize(columns), threads, [&](std::int64_t c) {
- decoders[c] = std::make_unique<ChunkDecoder>(file, block, c);
- symbols[c] = decoders[c]->all_symbols(); });
+  std::vector<std::unique_ptr<CellSource>> columns(file.columns().size());
+  parallel_for(std::ssize(columns), threads, [&](std::int64_t c) { columns[c] = std::make_unique<CellSource>(file, block, c); });
   std::size_t longest_row = 0;
-  for (const auto& decoder : decoders) {
-    std::size_t longest = 24;
-    for (const std::string_view text : decoder->chunk().texts()) longest = std::max(longest, text.size());
-    longest_row += longest;
-  }
+  for (const auto& column : columns) longest_row += column->longest();
 
   const std::size_t rows = file.blocks()[block].rows;
   const std::size_t step = std::max<std::size_t>(piece_bytes / longest_row, 1);
@@ -94,9 +115,7 @@ void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOpt
       csv::Writer writer = std::move(writers[k]);
       writer.buffer().clear();
       for (std::size_t row = start + k * step; row < std::min(rows, start + (k + 1) * step); ++row) {
-        for (std::size_t c = 0; c < columns.size(); ++c) {
-          write_cell(writer, decoders[c]->chunk(), columns[c].type, symbols[c][row]);
-        }
+        for (const auto& column : columns) column->write(writer, row);
         writer.end_row();
       }
       writers[k] = std::move(writer);

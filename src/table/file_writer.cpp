@@ -6,6 +6,7 @@
 #include <bit>
 #include <set>
 
+#include "base/shape.hpp"
 #include "base/thread_pool.hpp"
 #include "io/printable.hpp"
 #include "isobit/error.hpp"
@@ -27,10 +28,21 @@ void append_rows(csv::ColumnBatch& to, const csv::ColumnBatch& from, std::size_t
   append_range(to.nulls, from.nulls, first, count);
   if (to.type == ColumnType::floating) return append_range(to.floats, from.floats, first, count);
   if (to.type != ColumnType::text) return append_range(to.integers, from.integers, first, count);
-  for (std::size_t row = first; row < first + count; ++row) {
-    to.characters += from.text(row);
-    to.text_ends.push_back(static_cast<std::uint32_t>(to.characters.size()));
-  }
+  const std::uint32_t start = first == 0 ? 0 : from.text_ends[first - 1];
+  const auto shift = static_cast<std::uint32_t>(to.characters.size() - start);
+  to.characters.append(from.characters, start, from.text_ends[first + count - 1] - start);
+  append_range(to.text_ends, from.text_ends, first, count);
+  for (std::uint32_t& end : std::span(to.text_ends).last(count)) end += shift;
+}
+
+csv::ColumnBatch with_room(ColumnType type, std::size_t rows) {
+  csv::ColumnBatch column;
+  column.type = type;
+  column.nulls.reserve(rows);
+  column.floats.reserve(type == ColumnType::floating ? rows : 0);
+  column.text_ends.reserve(type == ColumnType::text ? rows : 0);
+  column.integers.reserve(type == ColumnType::integer || type == ColumnType::date ? rows : 0);
+  return column;
 }
 
 }  // namespace
@@ -88,12 +100,15 @@ std::size_t FileWriter::rows_that_fit(std::span<const csv::ColumnBatch> batches,
 void FileWriter::append(std::span<const csv::ColumnBatch> batches) {
   for (std::size_t first = 0; first < batches[0].nulls.size();) {
     if (last_is_full_) {
-      Block& block = waiting_.emplace_back(columns_.size());
-      for (std::size_t c = 0; c < columns_.size(); ++c) block[c].type = columns_[c].type;
+      Block& block = waiting_.emplace_back();
+      for (const ColumnHead& column : columns_) block.push_back(with_room(column.type, std::min(rows_to_come_, block_rows_)));
       block_text_bytes_ = 0;
     }
     const std::size_t count = rows_that_fit(batches, first);
-    for (std::size_t c = 0; c < columns_.size(); ++c) append_rows(waiting_.back()[c], batches[c], first, count);
+    parallel_ranges(std::ssize(columns_), ceil_div(1 << 13, static_cast<std::int64_t>(count)), available_cpus(), [&](std::int64_t c, std::int64_t end) {
+      for (; c < end; ++c) append_rows(waiting_.back()[c], batches[c], first, count);
+    });
+    rows_to_come_ -= std::min(rows_to_come_, count);
     first += count;
     if (!last_is_full_) continue;
     waiting_bytes_ += block_text_bytes_ + 9 * columns_.size() * waiting_.back()[0].nulls.size();

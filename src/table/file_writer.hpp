@@ -20,6 +20,8 @@ class FileWriter {
   /// Throws `ValueError` for names that are empty or repeated. `block_rows` overrides the usual size of a block.
   FileWriter(std::vector<ColumnHead> columns, Sink sink, std::size_t block_rows = 0);
 
+  /// Lets each block take its memory at once.
+  void expect_rows(std::size_t rows) { rows_to_come_ = rows; }
   /// One batch for each column, all equally long. Dates must be in range, and no text longer than `max_text_bytes`.
   void append(std::span<const csv::ColumnBatch> batches);
   void finish();
@@ -35,6 +37,7 @@ class FileWriter {
   std::vector<ColumnHead> columns_;
   Sink sink_;
   std::size_t block_rows_;
+  std::size_t rows_to_come_ = 0;
   /// Full blocks wait until there is work for every thread. The last one may still grow.
   std::vector<Block> waiting_;
   bool last_is_full_ = true;

@@ -68,10 +68,12 @@ std::vector<std::uint32_t> canonical_codes(std::span<const std::uint8_t> lengths
   std::vector<std::uint32_t> codes;
   codes.reserve(lengths.size());
   for (const int length : lengths) {
-    const std::uint32_t code = next[length]++;
-    std::uint32_t reversed = 0;
-    for (int bit = 0; bit < length; ++bit) reversed |= (code >> bit & 1) << (length - 1 - bit);
-    codes.push_back(reversed);
+    std::uint32_t code = next[length]++;
+    // Reverses 16 bits, by swapping ever larger neighbours.
+    for (const auto& [shift, mask] : {std::pair(1, 0x5555U), {2, 0x3333U}, {4, 0x0f0fU}, {8, 0x00ffU}}) {
+      code = (code & mask) << shift | (code >> shift & mask);
+    }
+    codes.push_back(code >> (16 - length));
   }
   return codes;
 }

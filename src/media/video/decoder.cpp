@@ -90,33 +90,55 @@ std::string fitting(const Description& first) {
       width, height, shape, options);
 }
 
+/// What ffmpeg makes of an upright, progressive file, as far as `fitting` looks.
+Description likely_frames(const Delivery& delivery, const Facts& video) {
+  Description frames = delivery.frames;
+  if (delivery.conversion.empty() && video.text("color_range") == "pc") frames.format.range = YuvRange::full;
+  frames.pixel_aspect = parse_ratio(video.text("sample_aspect_ratio"), ':').value_or(VideoRatio{});
+  return frames;
+}
+
+Arguments every_frame(const Delivery& delivery, const Description& first) {
+  // The frames are numbered anew, since ffmpeg complains of two that fall on one tick of its clock.
+  return {"-vf",
+          fmt::format("{0}{1}format={2},{3},format={2}", timekeeping(), delivery.conversion, delivery.format, fitting(first)),
+          "-bsf:v", "setts=ts=N", "-f", "rawvideo"};
+}
+
+Arguments first_frame(const Delivery& delivery) {
+  std::string without_alpha = delivery.format;
+  if (delivery.frames.has_alpha) without_alpha.erase(3, 1);
+  return {"-vf", delivery.conversion + "format=" + without_alpha, "-frames:v", "1", "-strict", "-1", "-f", "yuv4mpegpipe"};
+}
+
 }  // namespace
 
-void Decoder::start(const Arguments& input, const Arguments& output, const Waiting& waiting) {
-  const Probe& probe = *description_.origin;
+Decoder::Run::Run(const Probe& probe, const Arguments& output, const Waiting& waiting) {
   // With the file's own times, which the sound has too.
   Arguments arguments{"-nostdin", "-xerror", "-copyts", "-max_pixels", std::to_string(2 * max_frame_pixels)};
-  append(arguments, input);
+  if (const char* codec = alpha_decoder(*probe.video())) append(arguments, {"-c:v", codec});
   append(arguments, input_arguments(file_number));
   append(arguments, {"-map", "0:" + probe.video()->text("index"), "-flush_packets", "1"});
   append(arguments, each_frame_once(&probe, waiting));
   append(arguments, output);
   arguments.emplace_back("pipe:1");
-  Channel frames;
-  Channel times;
-  ffmpeg_.emplace("ffmpeg", arguments,
-                  std::map<int, const Descriptor*>{
-                      {STDOUT_FILENO, &frames.theirs}, {file_number, &probe.file}, {times_number, &times.theirs}},
-                  waiting);
+  Channel for_frames;
+  Channel for_times;
+  ffmpeg.emplace("ffmpeg", arguments,
+                 std::map<int, const Descriptor*>{
+                     {STDOUT_FILENO, &for_frames.theirs}, {file_number, &probe.file}, {times_number, &for_times.theirs}},
+                 waiting);
   const auto explain_end = [this] {
-    ffmpeg_->wait();
-    ffmpeg_->check_log();
+    ffmpeg->wait();
+    ffmpeg->check_log();
   };
-  frames_.emplace(std::move(frames.ours), waiting, explain_end);
-  times_.emplace(std::move(times.ours), waiting, explain_end);
+  frames.emplace(std::move(for_frames.ours), waiting, explain_end);
+  times.emplace(std::move(for_times.ours), waiting, explain_end);
 }
 
+// ffmpeg's programs are slow to start, so they run two at a time.
 Decoder::Decoder(Descriptor file, const Waiting& waiting) {
+  PacketListing packets(file, waiting);
   const auto probe = std::make_shared<const Probe>(std::move(file), waiting);
   if (probe->video() == nullptr) throw IoError("the file holds no video");
   const Facts& video = *probe->video();
@@ -126,21 +148,17 @@ Decoder::Decoder(Descriptor file, const Waiting& waiting) {
                               max_frame_pixels));
   }
   check_frame_size(delivery.frames.size);
-  description_.origin = probe;
-  const char* codec = alpha_decoder(video);
-  const Arguments input = codec != nullptr ? Arguments{"-c:v", codec} : Arguments{};
 
-  // Only a decoded frame tells what ffmpeg makes of the file's rotation, cropping and fields.
-  std::string without_alpha = delivery.format;
-  if (delivery.frames.has_alpha) without_alpha.erase(3, 1);
-  start(
-      input,
-      {"-vf", delivery.conversion + "format=" + without_alpha, "-frames:v", "1", "-strict", "-1", "-f", "yuv4mpegpipe"},
-      waiting);
-  if (frames_->is_at_end()) throw IoError("ffmpeg gave no frames");
-  description_ = read_y4m_header(*frames_);
+  // Only a decoded frame tells what ffmpeg makes of the file's rotation, cropping and fields. The whole video starts
+  // on a guess meanwhile, and starts again if that was wrong.
+  Run trial(*probe, first_frame(delivery), waiting);
+  const Arguments guess = every_frame(delivery, likely_frames(delivery, video));
+  run_ = std::make_unique<Run>(*probe, guess, waiting);
+  if (trial.frames->is_at_end()) throw IoError("ffmpeg gave no frames");
+  description_ = read_y4m_header(*trial.frames);
+  if (const Arguments right = every_frame(delivery, description_); right != guess) run_ = std::make_unique<Run>(*probe, right, waiting);
 
-  const Timing timing = find_timing(*probe, description_.frame_rate, description_.is_interlaced(), waiting);
+  const Timing timing = packets.timing(video, description_.frame_rate, description_.is_interlaced());
   description_.frame_rate = timing.rate;
   description_.pace = timing.pace;
   description_.frames = timing.frames;
@@ -153,25 +171,17 @@ Decoder::Decoder(Descriptor file, const Waiting& waiting) {
   description_.transfer = video.text("color_transfer");
   description_.origin = probe;
   description_.has_sound = probe->has_sound();
-
-  // The frames are numbered anew, since ffmpeg complains of two that fall on one tick of its clock.
-  start(input,
-        {"-vf",
-         fmt::format("{0}{1}format={2},{3},format={2}", timekeeping(), delivery.conversion, delivery.format,
-                     fitting(description_)),
-         "-bsf:v", "setts=ts=N", "-f", "rawvideo"},
-        waiting);
 }
 
 bool Decoder::read(std::span<std::byte> frame, std::int64_t number) {
-  const std::size_t found = frames_->read(frame);
-  ffmpeg_->check_log();
+  const std::size_t found = run_->frames->read(frame);
+  run_->ffmpeg->check_log();
   if (found == 0) return false;
   if (found < frame.size()) throw IoError(fmt::format("ffmpeg ended in the middle of frame {}", number));
 
   const std::string what = fmt::format("ffmpeg's time for frame {}", number);
-  const Facts stamp = read_stamp(times_->read_line(what));
-  times_->read_line(what);
+  const Facts stamp = read_stamp(run_->times->read_line(what));
+  run_->times->read_line(what);
   // ffmpeg builds its filters anew for such a frame, and they count from 0 again.
   has_changed_ = has_changed_ || (number > 1 && stamp.number("frame") == 0);
   const std::optional<double> microseconds = stamp.number("pts");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "media/video/byte_stream.hpp"
 #include "media/video/ffmpeg_process.hpp"
 
@@ -21,12 +23,16 @@ class Decoder {
   [[nodiscard]] bool has_changed() const { return has_changed_; }
 
  private:
-  /// Runs ffmpeg on the video. `frames_` and `times_` then have its output.
-  void start(const Arguments& input, const Arguments& output, const Waiting& waiting);
+  /// A run of ffmpeg on a file's video, and its output.
+  struct Run {
+    Run(const Probe& probe, const Arguments& output, const Waiting& waiting);
 
-  std::optional<FfmpegProcess> ffmpeg_;
-  std::optional<ByteStream> frames_;
-  std::optional<ByteStream> times_;
+    std::optional<FfmpegProcess> ffmpeg;
+    std::optional<ByteStream> frames;
+    std::optional<ByteStream> times;
+  };
+
+  std::unique_ptr<Run> run_;
   Description description_;
   double first_time_ = 0;
   double time_ = 0;

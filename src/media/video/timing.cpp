@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "media/video/byte_stream.hpp"
-
 namespace isobit::video {
 namespace {
 
@@ -95,17 +93,24 @@ std::vector<Beat> likely_beats(const Facts& video, VideoRatio guess, bool is_int
   return beats;
 }
 
+Arguments listing_arguments() {
+  // The capital leaves out cover pictures.
+  Arguments arguments{"-of", "csv=p=0", "-show_entries", packet_entries, "-select_streams", "V:0"};
+  append(arguments, {"-max_pixels", std::to_string(2 * max_frame_pixels)});
+  append(arguments, input_arguments(3));
+  return arguments;
+}
+
 }  // namespace
 
-Timing find_timing(const Probe& probe, VideoRatio guess, bool is_interlaced, const Waiting& waiting) {
-  const Facts& video = *probe.video();
-  Arguments arguments{"-of", "csv=p=0", "-show_entries", packet_entries, "-select_streams", video.text("index")};
-  append(arguments, input_arguments(3));
-  Channel channel;
-  FfmpegProcess ffprobe("ffprobe", arguments, {{STDOUT_FILENO, &channel.theirs}, {3, &probe.file}}, waiting);
-  channel.theirs = {};
-  ByteStream lines(std::move(channel.ours), waiting);
+PacketListing::PacketListing(const Descriptor& file, const Waiting& waiting)
+    : waiting_(waiting),
+      ffprobe_("ffprobe", listing_arguments(), {{STDOUT_FILENO, &channel_.theirs}, {3, &file}}, waiting) {
+  channel_.theirs = {};
+}
 
+Timing PacketListing::timing(const Facts& video, VideoRatio guess, bool is_interlaced) {
+  ByteStream lines(std::move(channel_.ours), waiting_);
   // VP8 stores frames that are only referred to, a tick after the one before.
   Survey shown(likely_beats(video, guess, is_interlaced), video.text("codec_name") == "vp8");
   // AVI and MPEG's program streams tell of some frames, or of all, only when to decode them.
@@ -121,9 +126,9 @@ Timing find_timing(const Probe& probe, VideoRatio guess, bool is_interlaced, con
       decoded.add(packet, packet.decoding_time);
     }
     text.erase(0, start);
-    if (waiting) waiting();
+    if (waiting_) waiting_();
   }
-  ffprobe.wait();
+  ffprobe_.wait();
   return (decoded.packets() > shown.packets() ? decoded : shown).timing(guess);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "media/video/byte_stream.hpp"
 #include "media/video/probe.hpp"
 
 namespace isobit::video {
@@ -12,8 +13,19 @@ struct Timing {
   std::optional<std::int64_t> frames = std::nullopt;
 };
 
-/// Goes through the times of the file's video without decoding it, since its header tells only how it begins. `guess`
-/// is ffmpeg's for the rate.
-Timing find_timing(const Probe& probe, VideoRatio guess, bool is_interlaced, const Waiting& waiting);
+/// Goes through the times of a file's first video without decoding it, since its header tells only how it begins.
+/// ffprobe starts at once, and works beside whatever the caller does next.
+class PacketListing {
+ public:
+  PacketListing(const Descriptor& file, const Waiting& waiting);
+
+  /// `guess` is ffmpeg's for the rate. It can be asked once.
+  Timing timing(const Facts& video, VideoRatio guess, bool is_interlaced);
+
+ private:
+  Waiting waiting_;
+  Channel channel_;
+  FfmpegProcess ffprobe_;
+};
 
 }  // namespace isobit::video
