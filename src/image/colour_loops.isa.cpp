@@ -1,5 +1,6 @@
 // The items of colour conversion as a processor does them: a run goes through each step as one vectorised loop.
 
+#include "image/byte_loops.hpp"
 #include "runtime/cpu/item_loops.hpp"
 
 namespace isobit::cpu::IB_ISA {
@@ -22,9 +23,8 @@ constexpr i32 least_of(i32 a, i32 b) { return a < b ? a : b; }
 /// those that come so near a whole number need the integers.
 void apply_formula(u8* __restrict out, const Terms& terms, i32 count, const IbYuvFormula& formula) {
   constexpr int fraction_bits = 13;
-  constexpr i32 block = 64;
-  const f64 scale = static_cast<f64>(formula.scale.multiplier) * 0x1p-64 * (1 << fraction_bits) /
-                    static_cast<f64>(i64{1} << formula.scale.shift);
+  constexpr i32 block = 32;
+  const f64 scale = static_cast<f64>(formula.scale.multiplier) * ib_from_bits_f64(static_cast<u64>(1023 + fraction_bits - 64 - formula.scale.shift) << 52);
   const auto scaled = [&](i64 weight) { return static_cast<f32>(static_cast<f64>(weight) * scale); };
   const f32 first_weight = scaled(formula.red);
   const f32 second_weight = scaled(formula.green);
@@ -34,20 +34,39 @@ void apply_formula(u8* __restrict out, const Terms& terms, i32 count, const IbYu
   const f32* first = terms[0];
   const f32* second = terms[1];
   const f32* third = terms[2];
-  const auto convert = [&](i32 from, i32 length) {
-    i32 nearest = 2;
-    for (i32 k = from; k < from + length; ++k) {
-      const auto fixed =
-          static_cast<i32>(addend + first_weight * first[k] + second_weight * second[k] + third_weight * third[k]);
-      nearest = least_of(nearest, fixed & ((1 << fraction_bits) - 1));
-      out[k] = static_cast<u8>(least_of(fixed < 0 ? 0 : fixed >> fraction_bits, 255));
-    }
-    for (i32 k = from; nearest < 2 && k < from + length; ++k) {
+  constexpr i32 fraction_mask = (1 << fraction_bits) - 1;
+  const auto redo = [&](i32 from, i32 end) {
+    for (i32 k = from; k < end; ++k) {
       out[k] = ib_yuv_sample(static_cast<i32>(first[k]), static_cast<i32>(second[k]), static_cast<i32>(third[k]), formula);
     }
   };
-  for (i32 from = 0; from + block <= count; from += block) convert(from, block);
-  convert(count / block * block, count % block);
+  i32 from = 0;
+#if defined(__AVX2__)
+  for (; from + block <= count; from += block) {
+    __m256i nearest = _mm256_set1_epi32(fraction_mask);
+    store_clipped(out + from, [&](int part) {
+      const auto add = [&](__m256 sum, f32 weight, const f32* plane) {
+        return _mm256_fmadd_ps(_mm256_set1_ps(weight), _mm256_loadu_ps(plane + from + 8 * part), sum);
+      };
+      const __m256 sum = add(add(add(_mm256_set1_ps(addend), first_weight, first), second_weight, second), third_weight, third);
+      const __m256i fixed = _mm256_cvttps_epi32(sum);
+      nearest = _mm256_min_epi32(nearest, fixed & _mm256_set1_epi32(fraction_mask));
+      return _mm256_srai_epi32(fixed, fraction_bits);
+    });
+    if (_mm256_movemask_epi8(_mm256_cmpgt_epi32(_mm256_set1_epi32(2), nearest)) != 0) redo(from, from + block);
+  }
+#endif
+  for (; from < count; from += block) {
+    const i32 end = least_of(from + block, count);
+    i32 nearest = fraction_mask;
+    for (i32 k = from; k < end; ++k) {
+      const auto fixed =
+          static_cast<i32>(addend + first_weight * first[k] + second_weight * second[k] + third_weight * third[k]);
+      nearest = least_of(nearest, fixed & fraction_mask);
+      out[k] = static_cast<u8>(least_of(fixed < 0 ? 0 : fixed >> fraction_bits, 255));
+    }
+    if (nearest < 2) redo(from, end);
+  }
 }
 
 /// Calls `loop` with a step from 1 to `Most` that the compiler knows.
@@ -75,7 +94,7 @@ void interpolate_chroma(f32* __restrict out, const u8* plane, const IbYuvRun& ru
   const auto lower_share = static_cast<i16>(rows.lower_share);
   const auto halved = static_cast<i32>(frames.halved_x);
   const i32 count = (run.end - run.first + halved) >> halved;
-  i16 mixed[IB_YUV_LONGEST_RUN + 2];
+  f32 mixed[IB_YUV_LONGEST_RUN + 2];
   with_step<2>(frames.chroma_step, [&](auto step) {
     load_with_margins(run.first >> halved, count, static_cast<i32>(frames.chroma_width), [&](i32 to, i32 from, i32 length) {
       const u8* upper = plane + rows.upper + from * step;
@@ -86,13 +105,13 @@ void interpolate_chroma(f32* __restrict out, const u8* plane, const IbYuvRun& ru
     });
   });
   if (halved == 0) {
-    for (i32 k = 0; k < count; ++k) out[k] = static_cast<f32>(4 * mixed[k + 1]);
+    for (i32 k = 0; k < count; ++k) out[k] = 4 * mixed[k + 1];
     return;
   }
-  const auto between = static_cast<i16>(frames.between_x);
+  const auto between = static_cast<f32>(frames.between_x);
   for (i64 k = 0; k < count; ++k) {
-    out[2 * k] = static_cast<i16>(between * mixed[k] + (4 - between) * mixed[k + 1]);
-    out[2 * k + 1] = static_cast<i16>((2 + between) * mixed[k + 1] + (2 - between) * mixed[k + 2]);
+    out[2 * k] = between * mixed[k] + (4 - between) * mixed[k + 1];
+    out[2 * k + 1] = (2 + between) * mixed[k + 1] + (2 - between) * mixed[k + 2];
   }
 }
 
@@ -110,20 +129,14 @@ void ib_yuv_to_rgb_u8(i64 item, u8* rgb, const u8* yuv, IbToRgbArgs args) {
   apply_formula(planes[0], terms, count, {args.luma, 0, args.cr_in_red, args.scale});
   apply_formula(planes[1], terms, count, {args.luma, args.cb_in_green, args.cr_in_green, args.scale});
   apply_formula(planes[2], terms, count, {args.luma, args.cb_in_blue, 0, args.scale});
-  u8* __restrict out = rgb + (run.row * frames.width + run.first) * 3;
-  for (i64 k = 0; k < count; ++k) {
-    for (i32 c = 0; c < 3; ++c) out[3 * k + c] = planes[c][k];
-  }
+  interleave(rgb + (run.row * frames.width + run.first) * 3, planes[0], planes[1], planes[2], count);
 }
 
 /// Red, green and blue of the pixels from `first` on, with margins.
 void load_pixels(u8 (&planes)[3][most_pixels], const u8* row, i32 first, i32 count, const IbToYuvArgs& args) {
   with_step<4>(args.pixel_step, [&](auto step) {
     load_with_margins(first, count, static_cast<i32>(args.frames.width), [&](i32 to, i32 from, i32 length) {
-      const u8* __restrict pixels = row + i64{from} * step;
-      for (i64 k = 0; k < length; ++k) {
-        for (i32 c = 0; c < 3; ++c) planes[c][to + k] = pixels[k * step + (step < 3 ? 0 : c)];
-      }
+      deinterleave<decltype(step)::value>(planes[0] + to, planes[1] + to, planes[2] + to, row + i64{from} * step, length);
     });
   });
 }

@@ -1,5 +1,5 @@
 #include "image/filter_loops.hpp"
-#include "runtime/cpu/vectors.hpp"
+#include "image/byte_loops.hpp"
 
 namespace isobit::cpu::IB_ISA {
 
@@ -103,7 +103,17 @@ struct Samples {
 
   static void store(void* memory, const f32* __restrict totals, i64 count) {
     T* samples = static_cast<T*>(memory);
-    for (i64 k = 0; k < count; ++k) samples[k] = Sample(totals[k]);
+    i64 k = 0;
+#if defined(__AVX2__)
+    if constexpr (sizeof(T) == 1) {
+      // A NaN passes the minimum, and then becomes the lowest integer.
+      const auto eight = [&](int part) {
+        return _mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(255), _mm256_loadu_ps(totals + k + 8 * part)));
+      };
+      for (; k + 32 <= count; k += 32) store_clipped(samples + k, eight);
+    }
+#endif
+    for (; k < count; ++k) samples[k] = Sample(totals[k]);
   }
 };
 
