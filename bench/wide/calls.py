@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from call import INTEGERS, NUMBERS, WIDE, Call, alike
+from image_calls import IMAGE_CALLS
 from layer_calls import LAYER_CALLS
 
 
@@ -178,12 +179,7 @@ CALLS = [
     call
     for area in (views, elementwise, maths, creation, rearranging, reductions, scans, sorting, random_draws, matrices)
     for call in area()
-] + LAYER_CALLS
+] + LAYER_CALLS + IMAGE_CALLS
 
-# Areas of the registry whose peers are other programs, and the benchmarks that time them.
-TIMED_ELSEWHERE = {
-    "images": "bench/image/images.py",
-    "colour": "bench/media/video.cpp",
-}
-# These do no work on a device, and Python has them as methods of `Key`.
-KEY_FUNCTIONS = {"random_key", "child_key"}
+# These do no work on a device, and give no array.
+HOST_FUNCTIONS = {"random_key", "child_key", "yuv_frame_bytes"}

@@ -10,6 +10,7 @@ from typing import Any
 
 import isobit as ib
 import numpy as np
+from picture_inputs import PICTURE_MAKERS
 
 Values = np.ndarray[Any, Any]
 
@@ -108,4 +109,5 @@ MAKERS: dict[str, Callable[[Inputs], Any]] = {
     "limits": lambda case: case.random("uniform", case.size // 64 + 1, 1, 3),
     "nodes": lambda case: ib.asarray((np.polynomial.legendre.leggauss(64)[0] + 1) / 2, device=case.device),
     "weights": lambda case: ib.asarray(np.polynomial.legendre.leggauss(64)[1] / 2, device=case.device),
+    **PICTURE_MAKERS,
 }

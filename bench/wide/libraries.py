@@ -112,6 +112,7 @@ class CuPy(NumPy):
 
     def __init__(self) -> None:
         super().__init__()
+        importlib.import_module("cupyx.scipy.ndimage")
         importlib.import_module("cupyx.scipy.special")
 
     def wait(self) -> None:

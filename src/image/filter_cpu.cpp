@@ -43,8 +43,7 @@ class RowMaker {
     totals_.resize(pitch_);
     for (int64_t y = top; y < std::min(top + band_rows, image_.height); ++y) {
       float* middle = &line_[(y - top) * apart + margin];
-      extend(middle - margin, -radius_x, 0, DType::f32, middle);
-      extend(middle + pitch_, image_.width, image_.width + radius_x, DType::f32, middle);
+      add_borders(middle, -radius_x, image_.width + radius_x);
       terms_.clear();
       for (int64_t right = -radius_x; right <= radius_x; ++right) {
         terms_.push_back({middle + right * image_.channels, filter.horizontal[std::abs(right)]});
@@ -85,41 +84,63 @@ class RowMaker {
     store(row, totals_);
   }
 
-  /// Along the rows, `row` counts bands.
-  void make(const Resampling& filter, int64_t row) {
-    const auto* firsts = static_cast<const int64_t*>(filter.firsts->handle);
-    const auto* weights = static_cast<const float*>(filter.weights->handle);
-    if (filter.is_vertical) {
-      const int64_t y = row % filter.length;
-      terms_.clear();
-      for (int64_t k = 0; k < filter.taps; ++k) {
-        const float weight = weights[k * filter.length + y];
-        if (weight != 0) terms_.push_back({source_row(row / filter.length, firsts[y] + k), weight});
-      }
+  /// Here `band` counts bands of the output's rows.
+  void make(const Resampling& filter, int64_t band) {
+    const int64_t top = band * band_rows;
+    const int64_t count = std::min<int64_t>(band_rows, image_.frames * (filter.is_vertical ? filter.length : image_.height) - top);
+    const Resampling* across = filter.is_vertical ? filter.then_rows.get() : &filter;
+    if (across == nullptr) {
       totals_.resize(pitch_);
-      add_terms(totals_.data(), false, job_.input_type);
-      store(row, totals_);
+      for (int64_t row = top; row < top + count; ++row) {
+        resample_columns(totals_.data(), filter, row);
+        store(row, totals_);
+      }
       return;
     }
-    const int64_t top = row * band_rows;
-    const int64_t count = std::min<int64_t>(band_rows, image_.frames * image_.height - top);
-    const int64_t end = firsts[filter.length - 1] + filter.taps;
-    const int64_t new_pitch = filter.length * image_.channels;
-    line_.resize(count * ((end - firsts[0]) * image_.channels + 3));
+    const auto* firsts = static_cast<const int64_t*>(across->firsts->handle);
+    const int64_t first = std::min<int64_t>(firsts[0], 0);
+    const int64_t end = std::max(firsts[across->length - 1] + across->taps, image_.width);
+    const int64_t apart = (end - first) * image_.channels + 3;
+    const int64_t new_pitch = across->length * image_.channels;
+    line_.resize(count * apart);
     totals_.resize(count * (new_pitch + 3));
-    RowResampling band{{}, {}, image_.channels, filter.length, filter.taps, firsts, weights};
+    RowResampling rows{{}, {}, image_.channels, across->length, across->taps, firsts, static_cast<const float*>(across->weights->handle)};
     for (int64_t k = 0; k < band_rows; ++k) {
       // A short band repeats its rows.
-      float* line = &line_[k % count * line_.size() / count];
-      if (k < count) extend(line, firsts[0], end, job_.input_type, input_row(top + k));
-      band.lines[k] = line;
-      band.totals[k] = &totals_[k % count * (new_pitch + 3)];
+      float* middle = &line_[k % count * apart - first * image_.channels];
+      rows.lines[k] = middle;
+      rows.totals[k] = &totals_[k % count * (new_pitch + 3)];
+      if (k >= count) continue;
+      if (filter.is_vertical) {
+        resample_columns(middle, filter, top + k);
+      } else {
+        extend(middle, 0, image_.width, job_.input_type, input_row(top + k));
+      }
+      add_borders(middle, first, end);
     }
-    loops_.resample_rows(band);
-    for (int64_t k = 0; k < count; ++k) store(top + k, {band.totals[k], band.totals[k] + new_pitch});
+    loops_.resample_rows(rows);
+    for (int64_t k = 0; k < count; ++k) store(top + k, {rows.totals[k], rows.totals[k] + new_pitch});
   }
 
  private:
+  void resample_columns(float* totals, const Resampling& filter, int64_t row) {
+    const auto* firsts = static_cast<const int64_t*>(filter.firsts->handle);
+    const auto* weights = static_cast<const float*>(filter.weights->handle);
+    const int64_t y = row % filter.length;
+    terms_.clear();
+    for (int64_t k = 0; k < filter.taps; ++k) {
+      const float weight = weights[k * filter.length + y];
+      if (weight != 0) terms_.push_back({source_row(row / filter.length, firsts[y] + k), weight});
+    }
+    add_terms(totals, false, job_.input_type);
+  }
+
+  /// Widens a row of f32 in place, so that it runs from the position `first` to before `end`.
+  void add_borders(float* row, int64_t first, int64_t end) const {
+    extend(row + first * image_.channels, first, 0, DType::f32, row);
+    extend(row + pitch_, image_.width, end, DType::f32, row);
+  }
+
   [[nodiscard]] const void* input_row(int64_t row) const {
     return static_cast<const std::byte*>(job_.input->handle) + (image_.offset + row * pitch_) * input_size_;
   }
@@ -159,8 +180,7 @@ int64_t rows_to_make(const FilterJob& job) {
   if (std::holds_alternative<SymmetricFilter>(job.filter)) return job.image.frames * ceil_div(job.image.height, band_rows);
   const auto* resampling = std::get_if<Resampling>(&job.filter);
   if (resampling == nullptr) return job.image.frames * job.image.height;
-  return resampling->is_vertical ? job.image.frames * resampling->length
-                                 : ceil_div(job.image.frames * job.image.height, band_rows);
+  return ceil_div(job.image.frames * (resampling->is_vertical ? resampling->length : job.image.height), band_rows);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ Work FilterJob::work() const {
   double outputs = inputs;
   std::string_view name = "filter";
   std::int64_t taps = 0;
+  double operations = 0;
   if (const auto* symmetric = std::get_if<SymmetricFilter>(&filter)) {
     name = "blur";
     taps = 2 * (std::ssize(symmetric->vertical) + std::ssize(symmetric->horizontal) - 1);
@@ -17,12 +18,18 @@ Work FilterJob::work() const {
     taps = resampling->taps;
     outputs *= static_cast<double>(resampling->length) /
                static_cast<double>(resampling->is_vertical ? image.height : image.width);
+    if (const auto& rows = resampling->then_rows) {
+      name = "resize";
+      operations = 2 * outputs * static_cast<double>(taps);
+      taps = rows->taps;
+      outputs *= static_cast<double>(rows->length) / static_cast<double>(image.width);
+    }
   } else {
     taps = std::get<TapFilter>(filter).count;
   }
   return {fmt::format("{} {}", name, dtype_name(input_type)),
           inputs * static_cast<double>(item_size(input_type)) + outputs * static_cast<double>(item_size(output_type)),
-          2 * outputs * static_cast<double>(taps)};
+          operations + 2 * outputs * static_cast<double>(taps)};
 }
 
 }  // namespace isobit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <variant>
 #include <vector>
 
@@ -45,6 +46,8 @@ struct Resampling {
   std::int64_t taps;
   BufferPtr firsts;
   BufferPtr weights;
+  /// For the CPU alone: the rows' new length, which they get while they are in the cache.
+  std::shared_ptr<const Resampling> then_rows = nullptr;
 };
 
 /// Each output is a chain of f32 `fma` that starts from +0 and goes through its inputs in rising position. The image

@@ -20,7 +20,7 @@ inline constexpr int band_rows = 4;
 
 /// A horizontal `Resampling` of a band of rows.
 struct RowResampling {
-  /// Each holds its border, and starts at the position `firsts[0]`. Both kinds have 3 spare elements at the end.
+  /// Each points at position 0, and has its borders around it. Both kinds have 3 spare elements at the end.
   const float* lines[band_rows];
   float* totals[band_rows];
   std::int64_t channels;

@@ -134,7 +134,7 @@ void resample_rows(const RowResampling& given) {
   for (i64 x = 0; x < r.new_width; ++x) {
     for (i64 c = 0; c < r.channels; c += 4) {
       Pixel sums[band_rows]{};
-      i64 at = (r.firsts[x] - r.firsts[0]) * r.channels + c;
+      i64 at = r.firsts[x] * r.channels + c;
       for (i64 k = 0; k < r.taps; ++k, at += r.channels) {
         const f32 weight = r.weights[k * r.new_width + x];
         if (weight == 0) continue;

@@ -57,6 +57,7 @@ Array filtered(const Array& image, decltype(FilterJob::filter) filter, Border bo
   Shape shape = image.shape();
   if (const auto* resampling = std::get_if<Resampling>(&filter)) {
     shape[frames.height_axis + int{!resampling->is_vertical}] = resampling->length;
+    if (resampling->then_rows) shape[frames.height_axis + 1] = resampling->then_rows->length;
   }
   const DenseData data = dense_data(image);
   const BufferPtr output = allocate_for(image.device(), shape, output_type);

@@ -79,6 +79,12 @@ Array resize(const Array& image, int64_t height, int64_t width, const ResizeOpti
   const bool columns_first = height <= frames.height || width >= frames.width;
   const bool is_one_step = height == frames.height || width == frames.width;
   const auto resample = [&](const Array& samples, Border beyond) {
+    const Device& device = image.device();
+    if (device.kind() == DeviceKind::cpu && columns_first && !is_one_step && options.method != ResizeMethod::nearest) {
+      Resampling both = resampling(device, true, frames.height, height, options);
+      both.then_rows = std::make_shared<Resampling>(resampling(device, false, frames.width, width, options));
+      return filtered(samples, both, beyond, samples.dtype());
+    }
     Array result = samples;
     for (const bool is_vertical : {columns_first, !columns_first}) {
       const int axis = frames.height_axis + int{!is_vertical};
@@ -87,7 +93,7 @@ Array resize(const Array& image, int64_t height, int64_t width, const ResizeOpti
         result = nearest_along(result, axis, shape[axis]);
         continue;
       }
-      result = filtered(result, resampling(image.device(), is_vertical, image.shape()[axis], shape[axis], options),
+      result = filtered(result, resampling(device, is_vertical, image.shape()[axis], shape[axis], options),
                         beyond, is_one_step || is_vertical != columns_first ? samples.dtype() : DType::f32);
     }
     return result;

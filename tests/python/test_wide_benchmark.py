@@ -10,7 +10,7 @@ from support import ROOT, need
 sys.path.insert(0, str(ROOT / "bench/wide"))
 pytest.importorskip("scipy")
 
-from calls import CALLS, KEY_FUNCTIONS, TIMED_ELSEWHERE
+from calls import CALLS, HOST_FUNCTIONS
 from functions import check
 from inputs import Inputs
 from libraries import Isobit
@@ -22,9 +22,7 @@ def passes(call, seed=0):
 
 
 def test_every_function_of_the_registry_has_a_call():
-    wanted = {name for name, _, _, area, *_ in ib._core.rows() if area not in TIMED_ELSEWHERE}
-    assert {call.function for call in CALLS} == wanted - KEY_FUNCTIONS
-    assert all((ROOT / path).is_file() for path in TIMED_ELSEWHERE.values())
+    assert {call.function for call in CALLS} == {name for name, *_ in ib._core.rows()} - HOST_FUNCTIONS
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -1,6 +1,7 @@
 #include "media/video/pipeline.hpp"
 
 #include "isobit/queues.hpp"
+#include "isobit/sharing.hpp"
 
 namespace isobit::video {
 
@@ -52,7 +53,10 @@ void Pipeline::run_lane(const Job& job, int lane) {
     });
     if (!found) return;
     if (job.transform) {
-      const Array arriving = upload(input, {static_cast<std::int64_t>(input_bytes)}, DType::u8, queue);
+      const Shape shape{static_cast<std::int64_t>(input_bytes)};
+      // A CPU is done with the frame before the next is read, so it needs no copy.
+      const Array arriving = device.kind() == DeviceKind::cpu ? borrow({input.bytes().data(), DType::u8, shape, {1}, device})
+                                                              : upload(input, shape, DType::u8, queue);
       // All on the caller's queue, so that each kernel is loaded once, and a CPU gives every core to one frame.
       in_turn(computing, frame, [&] { download(eval(job.transform(arriving.to(device))).to(queue), output); });
     }

@@ -11,14 +11,15 @@ namespace {
 
 constexpr const char* version_entries = "library_version=name,major";
 
-// The flat format escapes the line breaks of tags, which are all that holds text from the file.
+// The flat format escapes the line breaks of tags, which are all that holds text from the file. The section
+// `component` may not be named: frames have one too, and ffprobe would decode them all.
 constexpr const char* file_entries =
     "stream=index,codec_type,codec_name,width,height,pix_fmt,color_space,color_primaries,color_transfer,"
     "chroma_location,color_range,sample_aspect_ratio,r_frame_rate,avg_frame_rate,start_time,duration:"
     "stream_disposition=attached_pic,timed_thumbnails:stream_tags=alpha_mode:"
     "format=format_name,start_time,duration:format_tags=com.apple.quicktime.make,com.android.version:"
     "pixel_format=name,nb_components,log2_chroma_w,log2_chroma_h:pixel_format_flags=alpha,rgb,palette:"
-    "component=bit_depth:";
+    "pixel_format_components:";
 
 Report ask_ffprobe(const std::string& entries, const Descriptor* file, const Waiting& waiting) {
   Arguments arguments{"-of", "flat", "-show_entries", entries};
