@@ -54,6 +54,23 @@ bool names_month(std::string_view text) {
   return !number.empty() && (number.size() <= 2 || is_year(number)) && (text.empty() || !is_letter(text.front()));
 }
 
+/// January, Sept. or MON.
+bool is_calendar_name(std::string_view text) {
+  if (text.ends_with('.')) text.remove_suffix(1);
+  for (const std::string_view day : {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) {
+    if (text.size() >= 3 && equal_ignoring_case(text, day.substr(0, text.size()))) return true;
+  }
+  return take_month(text) != 0 && text.empty();
+}
+
+/// May is also a person, and Sun a kind of weather, so it takes several, and few other words.
+template <class Text>
+bool are_calendar_names(std::span<const Text> texts) {
+  constexpr std::size_t most_spellings = 256;
+  const auto count = texts.size() > most_spellings ? 0 : std::ranges::count_if(texts, is_calendar_name);
+  return count >= 2 && 4 * count >= 3 * std::ssize(texts);
+}
+
 /// 12/23 or 31/01, either part of which may be the one that counts most.
 bool is_short_date(std::string_view text) {
   if (text.size() != 5 || text[2] != '/') return false;
@@ -238,10 +255,14 @@ bool holds_quantities(std::span<const std::string_view> texts) {
   const std::size_t tried = std::min(texts.size(), most_tried);
   std::size_t words = 0;
   for (std::size_t k = 0; k < tried; ++k) words += kind_of(texts[k * texts.size() / tried]) == TextKind::word ? 1 : 0;
-  return tried > 0 && 2 * words <= tried;
+  return (tried > 0 && 2 * words <= tried) || are_calendar_names(texts);
 }
 
 OrderFault find_order_fault(std::span<const std::string> texts) {
+  if (are_calendar_names(texts)) {
+    return {OrderUse::sorting, fmt::format("names of months or days such as {}; write them as numbers",
+                                           excerpt(*std::ranges::find_if(texts, is_calendar_name)))};
+  }
   std::array<std::optional<std::string>, 4> examples;
   for (const std::string& text : texts) {
     auto& example = examples.at(static_cast<std::size_t>(kind_of(text)));

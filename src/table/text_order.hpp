@@ -23,7 +23,7 @@ struct OrderFault {
   std::string reason = {};
 };
 
-/// Whether at least half of these values are numbers or dates, going by a few of them.
+/// Whether at least half of these values are numbers or dates, going by a few of them, or most name months or days.
 bool holds_quantities(std::span<const std::string_view> texts);
 
 /// For the distinct values of a column that `holds_quantities`, in the order of their bytes.

@@ -53,7 +53,11 @@ std::vector<std::size_t> used_columns(const Statement& statement, std::span<cons
     used.resize(columns.size());
     std::iota(used.begin(), used.end(), 0);
   }
-  if (used.empty()) used.push_back(0);
+  // Any column serves to count rows, and integers are the quickest to pack.
+  if (used.empty()) {
+    const auto plain = std::ranges::find(columns, ColumnType::integer, &CsvColumn::type);
+    used.push_back(plain == columns.end() ? 0 : plain - columns.begin());
+  }
   return used;
 }
 

@@ -4,6 +4,7 @@ import functools
 import io
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -39,6 +40,13 @@ def refused(*arguments, status=1, **options):
     message = result.stderr.decode()
     assert "isobit: " in message
     return message
+
+
+def command_names(*group):
+    """As the help lists them, with "image blur" for a command in a group."""
+    text = succeed(*group, "--help").decode().partition("Subcommands:")[2].partition("Examples:")[0]
+    names = re.findall(r"^  (\w+) ", text, re.MULTILINE)
+    return {each for name in names for each in command_names(*group, name)} or {" ".join(group)}
 
 
 def assert_same_bits(actual, expected):

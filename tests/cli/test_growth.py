@@ -1,7 +1,6 @@
 """Jobs that are large in one way give the right answer, in bounded memory. bench/growth.py has their times."""
 
 import json
-import re
 import struct
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 import pytest
 import xxhash
 from capped import run_capped
-from driver import assert_same_bits, computed, printed, refused, run, succeed
+from driver import assert_same_bits, command_names, computed, printed, refused, run, succeed
 from growth_cases import CASES, FIXED_JOBS
 from sample_files import csv, svg, write
 
@@ -21,14 +20,8 @@ def words(name, size):
     return [*case.command.split(), *case.arguments(size)]
 
 
-def commands_in(*group):
-    text = succeed(*group, "--help").decode().partition("Subcommands:")[2].partition("Examples:")[0]
-    return [(*group, name) for name in re.findall(r"^  (\w+) ", text, re.MULTILINE)]
-
-
 def test_every_command_has_a_case():
-    commands = {" ".join(each) for command in commands_in() for each in commands_in(*command) or [command]}
-    assert commands == {case.command for case in CASES} | set(FIXED_JOBS)
+    assert command_names() == {case.command for case in CASES} | set(FIXED_JOBS)
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASE_NAMED.items() if case.streams and "ffmpeg" not in name])

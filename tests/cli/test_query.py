@@ -56,6 +56,14 @@ def test_statement(sql, rows):
     assert lines(sql)[1:] == rows
 
 
+def test_a_query_of_csv_reads_only_the_columns_that_it_uses():
+    Path("days.csv").write_text("day,n,N2\n01/02/2024,1,5\n03/04/2024,2,4\n")
+    assert succeed("query", "days.csv", "SELECT N AS m FROM t WHERE n2 > 0 ORDER BY m DESC") == b"m\n2\n1\n"
+    assert succeed("query", "days.csv", "SELECT count(*) FROM t") == b"count(*)\n2\n"
+    assert "--date-order" in refused("query", "days.csv", "SELECT n FROM t ORDER BY day")
+    assert "the columns are 'state', 'size'" in refused("query", "strikes.csv", "SELECT cost AS c FROM t WHERE c > 1")
+
+
 def test_json():
     sql = 'SELECT "Pilot Note" AS note, day, cost, speed FROM t LIMIT 2'
     assert json.loads(succeed("query", "strikes.csv", sql, "--json")) == {

@@ -1,5 +1,6 @@
 """What `isobit video` writes, as ffmpeg decodes it."""
 
+import json
 import os
 import pty
 import struct
@@ -217,3 +218,11 @@ def test_memory_does_not_grow_with_the_length():
     assert process.returncode == 0
     # Even the small frames of the output would come to 1,000.
     assert late - early < 700
+
+
+def test_opening_a_file_decodes_no_frames_in_ffprobe():
+    watched = with_ffmpeg_replaced('ffprobe "$@" -of json > "report$$.json"', "ffprobe")
+    convert(make("in.mp4"), "out.y4m", env=watched)
+    sections = {name for report in Path().glob("report*.json") for name in json.loads(report.read_text())}
+    assert {"streams", "packets"} <= sections
+    assert not [name for name in sections if "frames" in name]

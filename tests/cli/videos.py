@@ -45,10 +45,10 @@ def convert(*arguments, **options):
     return json.loads(succeed("video", "--json", *arguments, **options))
 
 
-def with_ffmpeg_replaced(script):
+def with_ffmpeg_replaced(script, program="ffmpeg"):
     """An environment whose ffmpeg runs this shell script first, and then the real one."""
     folder = Path("bin").resolve()
     folder.mkdir(exist_ok=True)
-    (folder / "ffmpeg").write_text(f'#!/bin/bash\nPATH=${{PATH#*:}}\n{script}\nexec ffmpeg "$@"\n')
-    (folder / "ffmpeg").chmod(0o755)
+    (folder / program).write_text(f'#!/bin/bash\nPATH=${{PATH#*:}}\n{script}\nexec {program} "$@"\n')
+    (folder / program).chmod(0o755)
     return os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}

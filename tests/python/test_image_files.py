@@ -91,6 +91,35 @@ def test_png_keeps_every_bit(pillow, tmp_path, channels):
     np.testing.assert_array_equal(np.atleast_3d(pillow.open(io.BytesIO(ib.image.encode(shallow)))), shallow)
 
 
+def tall_picture(channels):
+    """A ramp with noise, a flat stretch, a repeated pattern, and a few rows of pure noise."""
+    rng = np.random.default_rng(channels)
+    picture = np.add.outer(np.arange(1203) // 9, np.arange(411) // 5)[..., None] + rng.integers(0, 9, (1203, 411, channels))
+    picture[300:600] = 77
+    picture[600:900] = np.tile(rng.integers(0, 256, (5, 137, channels)), (60, 3, 1))
+    picture[-9:] = rng.integers(0, 256, (9, 411, channels))
+    return picture.astype("uint8")
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_png_of_many_bands_is_exact_and_small(pillow, channels):
+    picture = tall_picture(channels)
+    content = ib.image.encode(picture)
+    np.testing.assert_array_equal(np.atleast_3d(pillow.open(io.BytesIO(content))), picture)
+    assert len(content) < 1.4 * len(saved(pillow.fromarray(picture.squeeze()), "PNG"))
+    deep = picture.astype("uint16") * 251
+    assert_same(ib.image.decode(ib.image.encode(deep)), deep)
+
+
+@pytest.mark.parametrize(("channels", "quality"), [(1, 95), (3, 100), (3, 89), (3, 5)])
+def test_a_jpeg_of_many_bands_has_the_pixels_of_a_whole_one(pillow, channels, quality):
+    picture = np.tile(tall_picture(channels), (1, 3, 1))
+    content = ib.image.encode(picture, format="jpeg", quality=quality)
+    whole = saved(pillow.fromarray(picture.squeeze()), "JPEG", quality=quality, subsampling=0 if quality >= 90 else 2)
+    assert_same(ib.image.decode(content), np.atleast_3d(pillow.open(io.BytesIO(whole))))
+    assert len(content) < len(whole)
+
+
 def test_a_png_may_be_wider_than_a_million_pixels():
     assert ib.image.decode(ib.image.encode(ib.ones((1, 1_200_000), bool))).min().item() == 255
 

@@ -1,8 +1,12 @@
 // Queries and decoding on every device, against exact fractions.
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <thread>
 
 #include "support/checks.hpp"
@@ -88,6 +92,42 @@ TEST(TableQueries, SeveralTiles) {
          "skewed >= 1",
          [](const auto& cell) { return cell("skewed") >= Cell(1L); }},
         true);
+}
+
+/// Below 0 if row `a` comes first, in rising order with nulls first.
+int compare_rows(const Column& column, std::size_t a, std::size_t b) {
+  const auto compare = [](const auto& x, const auto& y) { return x < y ? -1 : y < x ? 1 : 0; };
+  if (column.missing[a] != 0 || column.missing[b] != 0) return compare(column.missing[b], column.missing[a]);
+  if (column.type == ColumnType::text) return compare(column.texts[a], column.texts[b]);
+  if (column.type != ColumnType::floating) return compare(column.integers[a], column.integers[b]);
+  const auto place = [&](std::size_t row) { return std::pair(std::isnan(column.floats[row]), std::isnan(column.floats[row]) ? 0 : column.floats[row]); };
+  return compare(place(a), place(b));
+}
+
+TEST(TableQueries, ALimitKeepsTheFirstRowsOfAStableSort) {
+  for (const Sample* sample : {&short_blocks(), &long_blocks()}) {
+    const Table table = open_bytes(sample->file, Device::cpu());
+    const std::vector<std::string> texts = row_texts(sample->columns);
+    for (std::size_t c = 0; c < sample->columns.size(); ++c) {
+      Column first = sample->columns[c];
+      Column second = sample->columns[(c + 3) % sample->columns.size()];
+      for (Column* column : {&first, &second}) column->missing.resize(texts.size());
+      std::vector<std::size_t> order(texts.size());
+      std::iota(order.begin(), order.end(), 0);
+      const int sign = c % 2 == 0 ? 1 : -1;
+      std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
+        const int outcome = sign * compare_rows(first, a, b);
+        return (outcome != 0 ? outcome : -sign * compare_rows(second, a, b)) < 0;
+      });
+      for (const std::size_t limit : {1, 7, 900}) {
+        std::vector<std::string> expected(limit);
+        for (std::size_t k = 0; k < limit; ++k) expected[k] = texts[order[k]];
+        const std::string sql = fmt::format("SELECT * FROM t ORDER BY {} COLLATE BINARY {}, {} COLLATE BINARY {} LIMIT {}", first.name,
+                                            sign > 0 ? "ASC" : "DESC", second.name, sign > 0 ? "DESC" : "ASC", limit);
+        EXPECT_TRUE(same_rows(table.query(sql), expected)) << sql;
+      }
+    }
+  }
 }
 
 TEST(TableQueries, GroupsByEveryColumn) {

@@ -6,6 +6,7 @@
 #include "isobit/image.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
+#include "support/variants.hpp"
 
 namespace isobit::test {
 namespace {
@@ -57,7 +58,7 @@ const std::vector<Case>& cases() {
           }
         }
         // Longer than the run of one item.
-        made.push_back(make_case(517, 3, {.layout = layout, .siting = siting}));
+        made.push_back(make_case(1061, 3, {.layout = layout, .siting = siting}));
       }
     }
     return made;
@@ -71,6 +72,19 @@ TEST_P(Colour, IsTheStandardsFormulaRoundedOnce) {
                              yuv_name(format.range), yuv_name(format.siting)));
     ASSERT_TRUE(has_bits(yuv_to_rgb(from_host(frame, device()), width, height, format), frame_as_rgb));
     ASSERT_TRUE(has_bits(rgb_to_yuv(from_host(picture, {height, width, 3}, device()), format), picture_as_yuv));
+  }
+}
+
+// Among so many samples, hundreds lie nearer to a half than f32 can tell.
+TEST(ColourOnTheCpu, IsExactWithEveryInstructionSet) {
+  for (const YuvFormat format : {YuvFormat{i420, bt709, limited}, {i444, bt601, full}, {nv12, bt2020, limited}}) {
+    const Case wide = make_case(601, 100, format);
+    for (const auto& [label, device] : variants(DType::u8)) {
+      if (device.kind() != DeviceKind::cpu) continue;
+      SCOPED_TRACE(label);
+      EXPECT_TRUE(has_bits(yuv_to_rgb(from_host(wide.frame, device), 601, 100, format), wide.frame_as_rgb));
+      EXPECT_TRUE(has_bits(rgb_to_yuv(from_host(wide.picture, {100, 601, 3}, device), format), wide.picture_as_yuv));
+    }
   }
 }
 
