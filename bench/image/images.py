@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the Gaussian blur and the cube map beside CuPy, NPP and PyTorch (on the CPU: SciPy), and prints Markdown."""
+"""Times the Gaussian blur and the cube map on a GPU beside CuPy, NPP and PyTorch, and prints Markdown."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Bench:
         return seconds_per_call(run), result
 
 
-def timed(call: Callable[[], object], wait: Callable[[], object] = lambda: None) -> float:
+def timed(call: Callable[[], object], wait: Callable[[], object]) -> float:
     def run(calls: int) -> None:
         for _ in range(calls):
             call()
@@ -111,11 +111,6 @@ def compare_blurs(bench: Bench, options: argparse.Namespace) -> None:
     work = f"blur of eight {frames.shape[2]}x{frames.shape[1]}"
     ours, result = bench.ours("blur", frames[..., None], SIGMA, frames.shape)
     sigmas = (0, SIGMA, SIGMA)
-    if options.device == "cpu":
-        blur = importlib.import_module("scipy.ndimage").gaussian_filter
-        report(work, "SciPy", timed(lambda: blur(frames, sigmas)), ours, blur(frames, sigmas) - result)
-        return
-
     cupy, blur = importlib.import_module("cupy"), importlib.import_module("cupyx.scipy.ndimage").gaussian_filter
     data, wait = cupy.asarray(frames), cupy.cuda.Device().synchronize
     report(work, "CuPy", timed(lambda: blur(data, sigmas), wait), ours, blur(data, sigmas).get() - result)
@@ -151,7 +146,7 @@ def compare_cube_maps(bench: Bench, options: argparse.Namespace) -> None:
     faces = np.random.default_rng(1).random((6, side, side, 3), np.float32) / 4
     ours, result = bench.ours("unwrap_cube", faces, width, (width // 2, width, 3))
     torch = importlib.import_module("torch")
-    device, wait = ("cpu", lambda: None) if options.device == "cpu" else ("cuda", torch.cuda.synchronize)
+    device, wait = "cuda", torch.cuda.synchronize
     grid, inside = strip_grid(torch, width, side, device)
     interleaved = torch.from_numpy(faces).to(device).reshape(1, 6 * side, side, 3).permute(0, 3, 1, 2)
     for name, strip in (("planes", interleaved.contiguous()), ("channels last", interleaved)):
@@ -165,7 +160,7 @@ def compare_cube_maps(bench: Bench, options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda", help="cpu, cuda[:N] or opencl[:N] (default: cuda)")
+    parser.add_argument("--device", default="cuda", help="cuda[:N] or opencl[:N] (default: cuda)")
     parser.add_argument("--only", choices=("blur", "cube"), help="only this workload")
     parser.add_argument("--shrink", type=int, default=1, choices=(1, 4, 16), help="divide the sizes by this")
     parser.add_argument("--npp", default="libnppif.so.13", help="NPP's filter library")

@@ -1,4 +1,4 @@
-// Times colour conversion, the video pipeline and the OpenGL link on the preferred device.
+// Times the video pipeline and the OpenGL link on the preferred device.
 // Usage: isobit_bench_video FOLDER [FRAMES], where FOLDER has room for that many 1080p frames.
 
 #define GL_GLEXT_PROTOTYPES
@@ -34,21 +34,6 @@ double median_seconds(int runs, const std::function<void()>& work) {
 
 ib::Array noise(const ib::Shape& shape, const ib::Device& device) {
   return ib::eval(ib::astype(ib::random_bits(ib::Key(1), shape, ib::DType::u32, device), ib::DType::u8));
-}
-
-void time_colour(const ib::Device& device) {
-  const ib::Array picture = noise({height, width, 3}, device);
-  const ib::Array frame = ib::rgb_to_yuv(picture);
-  const auto time = [&](const char* name, const std::function<void()>& work) {
-    constexpr int calls = 10;
-    const double seconds = median_seconds(3, [&] {
-      for (int call = 0; call < calls; ++call) work();
-      device.finish();
-    });
-    fmt::print("{}, 1080p: {:.3f} ms\n", name, 1e3 * seconds / calls);
-  };
-  time("yuv_to_rgb", [&] { ib::yuv_to_rgb(frame, width, height); });
-  time("rgb_to_yuv", [&] { ib::rgb_to_yuv(picture); });
 }
 
 void time_pipeline(const ib::Device& device, const fs::path& input, int frames) {
@@ -112,7 +97,6 @@ int main(int argc, char** argv) {
   }
   const ib::Device device = ib::Device::preferred();
   fmt::print("{}: {}\n", device.name(), device.info().model);
-  time_colour(device);
   time_opengl(device);
   time_pipeline(device, fs::path(argv[1]) / "isobit_bench_video.y4m", argc > 2 ? std::stoi(argv[2]) : 300);
 }

@@ -114,9 +114,9 @@ def ffmpeg(words: str) -> dict[str, str]:
 def duckdb(sql: str, *files: str) -> dict[str, str]:
     """Once for each file, as the table t."""
     return {
-        f"DuckDB on {Path(file).suffix}": f"duckdb -csv -readonly {file} -c {shlex.quote(sql)}"
+        f"DuckDB on {Path(file).suffix}": f"duckdb -csv -nullvalue '' -readonly {file} -c {shlex.quote(sql)}"
         if file.endswith(".duckdb")
-        else "duckdb -csv -c " + shlex.quote(sql.replace("FROM t", f"FROM '{file}'"))
+        else "duckdb -csv -nullvalue '' -c " + shlex.quote(sql.replace("FROM t", f"FROM '{file}'"))
         for file in files
     }
 

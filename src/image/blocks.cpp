@@ -57,14 +57,13 @@ PadMode pad_mode(BorderMode mode) {
   return PadMode::constant;
 }
 
-/// The blocks of dense frames that they cover, given where those lie in a recipe.
-Array blocks_view(const Array& like, const Shape& shape, Recipe recipe, const Shape& frames, const Cut& rows,
-                  const Cut& columns) {
-  const Strides dense = row_major_strides(frames);
-  const auto [row, pixel] = std::pair(dense[dense.size() - 3], dense[dense.size() - 2]);
-  recipe.strides = Strides(std::span(dense).first(dense.size() - 3));
-  recipe.strides.append(std::array<std::int64_t, 5>{rows.count > 1 ? rows.step * row : 0,
-                                                    columns.count > 1 ? columns.step * pixel : 0, row, pixel, 1});
+/// The blocks of frames that they cover, given where those lie in a recipe.
+Array blocks_view(const Array& like, const Shape& shape, Recipe recipe, const Cut& rows, const Cut& columns) {
+  const Strides given = recipe.strides;
+  const std::span last = std::span(given).last(3);
+  recipe.strides = Strides(std::span(given).first(given.size() - 3));
+  recipe.strides.append(std::array<std::int64_t, 5>{rows.count > 1 ? rows.step * last[0] : 0,
+                                                    columns.count > 1 ? columns.step * last[1] : 0, last[0], last[1], last[2]});
   const DType dtype = recipe.op == Op::load ? like.dtype() : DType::i64;
   return with_labels_of(like, make_array(like.device(), dtype, shape, std::move(recipe)));
 }
@@ -81,7 +80,7 @@ Array mean_of_overlaps(const Array& blocks, const Shape& covered, const Cut& row
   if (is_float(blocks.dtype()) && !blocks.device().info().has_f64) {
     return mean_of_overlaps(blocks.to(Device::cpu()), covered, rows, columns).to(blocks.device());
   }
-  const Array places = blocks_view(blocks, blocks.shape(), {.op = Op::position}, covered, rows, columns);
+  const Array places = blocks_view(blocks, blocks.shape(), {.op = Op::position, .strides = row_major_strides(covered)}, rows, columns);
   const auto total = [&](const Array& values) {
     return reshape(scatter_add(reshape(values, {-1}), reshape(places, {-1}), element_count(covered)), covered);
   };
@@ -119,9 +118,12 @@ Array to_blocks(const Array& image, Extent block, std::optional<Extent> step, Bo
   widths[frames.height_axis + 1].after = columns.padding();
   const Array padded = pad(frames.has_channel_axis ? image : slice(image, {Ellipsis{}, NewAxis{}}), widths,
                            pad_mode(border.mode), border.value);
-  const DenseData data = dense_data(padded);
-  return blocks_view(image, shape, {.op = Op::load, .buffer = data.buffer, .offset = data.offset}, padded.shape(), rows,
-                     columns);
+  Recipe stored = recipe_of(*padded.node());
+  if (stored.op != Op::load) {
+    const DenseData data = dense_data(padded);
+    stored = {.op = Op::load, .buffer = data.buffer, .offset = data.offset, .strides = row_major_strides(padded.shape())};
+  }
+  return blocks_view(image, shape, std::move(stored), rows, columns);
 }
 
 Array from_blocks(const Array& blocks, const Shape& shape, std::optional<Extent> step) {

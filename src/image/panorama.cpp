@@ -204,9 +204,14 @@ Array equirectangular_to_cube(const Array& map, int64_t side, const PanoramaOpti
   const Array face = make_positions(device, {6, 1, 1});
   const Array sign = astype(1 - 2 * (face & 1), DType::f32);
   const Array out = sign * large;
+  const Array is_level = face >> 1 == 1;
   const Array x = where(face < 2, out, where(face < 4, right, sign * right));
-  const Array y = where(face >> 1 == 1, out, -down);
-  const Array z = where(face < 2, -sign * right, where(face < 4, sign * down, out));
+  const Array y = where(is_level, out, -down);
+  const Array z_down = sign * down;
+  const Array z_across = where(face < 2, -sign * right, out);
+  // Each varies along one side of a face alone.
+  eval(is_level, x, y, z_down, z_across);
+  const Array z = where(is_level, z_down, z_across);
   const auto columns_across = static_cast<double>(width);
   const auto rows_down = static_cast<double>(height);
   const Array columns = fma(atan2(x, z), columns_across / (2 * std::numbers::pi), (columns_across - 1) / 2);

@@ -115,15 +115,19 @@ IB_FN IbCorners ib_cube_corners(IbDirection direction, i32 side) {
   return corners;
 }
 
-// Only pixels whose centres lie on the ball count, so that the background does not show.
-IB_FN IbCorners ib_ball_corners(IbDirection d, i32 side) {
+// The pixels from a ball's centre for each unit of a direction's x and y.
+IB_FN f32 ib_ball_scale(IbDirection d, i32 side) {
   const f32 radius = 0.5F * (f32)side;
-  const f32 middle = 0.5F * (f32)(side - 1);
   // The ball's normal is halfway between the direction and the camera. This far in, the nearest pixel is on the ball.
   const f32 sideways = d.x * d.x + d.y * d.y;
   const f32 exact = radius / ib_sqrt_f32(sideways + (1 + d.z) * (1 + d.z));
   const f32 most = (side > 1 ? radius - 0.75F : 0) / ib_sqrt_f32(sideways);
-  const f32 scale = exact < most ? exact : most;
+  return exact < most ? exact : most;
+}
+
+// Only pixels whose centres lie on the ball count, so that the background does not show.
+IB_FN IbCorners ib_ball_corners(IbDirection d, f32 scale, i32 side) {
+  const f32 middle = 0.5F * (f32)(side - 1);
   IbCorners corners = ib_corners_around(ib_fma_f32(d.x, scale, middle), ib_fma_f32(-d.y, scale, middle));
   f32 total = 0;
   IB_UNROLL
@@ -146,7 +150,8 @@ IB_FN IbCorners ib_map_corners(f32 column, f32 row, i32 height, i32 width) {
   IB_UNROLL
   for (i32 k = 0; k < 4; ++k) {
     const i32 y = corners.top + k / 2;
-    const i32 x = (corners.left + k % 2 + width + (y < 0 || y >= height ? width / 2 : 0)) % width;
+    i32 x = corners.left + k % 2 + (y < 0 || y >= height ? width / 2 : 0);
+    if ((u32)x >= (u32)width) x = (x + width) % width;
     corners.pixel[k] = (y < 0 ? 0 : y < height ? y : height - 1) * width + x;
   }
   return corners;

@@ -133,14 +133,15 @@ class Deflater {
 };
 
 /// Looking for repeats takes most of zlib's time, and in a photograph finds nothing that helps. Lettering and patterns
-/// need it. So a trial decides for each band.
+/// need it. So trials decide for each band.
 std::string compressed_band(std::string_view band, Deflater& by_runs, Deflater& by_repeats) {
-  constexpr std::size_t trial_bytes = 16 << 10;
-  const std::string_view trial = band.substr((band.size() - std::min(band.size(), trial_bytes)) / 2, trial_bytes);
-  const std::size_t trial_by_runs = by_runs.blocks_of(trial).size();
-  // Where nearly all is runs, the search is quick too.
-  const bool repeats = 16 * trial_by_runs < trial.size() || 20 * by_repeats.blocks_of(trial).size() < 19 * trial_by_runs;
-  return (repeats ? by_repeats : by_runs).blocks_of(band);
+  const auto has_repeats = [&](std::size_t third) {
+    const std::string_view trial = band.substr(third * band.size() / 3, 8 << 10);
+    const std::size_t in_runs = by_runs.blocks_of(trial).size();
+    // Where nearly all is runs, the search is quick too.
+    return 16 * in_runs < trial.size() || 20 * by_repeats.blocks_of(trial).size() < 19 * in_runs;
+  };
+  return (has_repeats(0) || has_repeats(1) || has_repeats(2) ? by_repeats : by_runs).blocks_of(band);
 }
 
 }  // namespace
