@@ -45,6 +45,9 @@ struct Arrangement {
   std::array<int64_t, 6> cells;
   bool turns_last = false;
 
+  /// Then the faces come in their own order.
+  [[nodiscard]] bool is_full() const { return rows * columns == 6; }
+
   [[nodiscard]] Array oriented(const Array& face, std::size_t number) const {
     return turns_last && number == 5 ? slice(face, {Slice{.step = -1}, Slice{.step = -1}}) : face;
   }
@@ -56,6 +59,14 @@ constexpr std::array<Arrangement, 5> arrangements{{{1, 6, {0, 1, 2, 3, 4, 5}},
                                                    {3, 2, {0, 1, 2, 3, 4, 5}},
                                                    {4, 3, {6, 4, 1, 9, 5, 7}},
                                                    {3, 4, {5, 3, 1, 7, 4, 10}, true}}};
+
+Array with_empty_cells(const Array& faces, const Arrangement& arrangement) {
+  const Array empty = zeros(slice(faces, {0}).shape(), faces.dtype(), faces.device());
+  std::vector cells(arrangement.rows * arrangement.columns, empty);
+  for (int64_t face = 0; face < 6; ++face)
+    cells[arrangement.cells[face]] = arrangement.oriented(slice(faces, {face}), face);
+  return with_labels_of(faces, stack(cells));
+}
 
 /// The picture with three axes.
 Array single_picture(std::string_view caller, const Array& picture) {
@@ -142,7 +153,10 @@ Array split_cube(const Array& picture) {
                     width, height));
   }
   const int64_t side = width / found->columns;
-  if (found->columns == 1) return reshape(whole, {6, side, side, -1});
+  if (found->is_full()) {
+    const Array table = reshape(whole, {found->rows, side, found->columns, side, -1});
+    return reshape(transpose(table, {0, 2, 1, 3, 4}), {6, side, side, -1});
+  }
   std::vector<Array> faces;
   for (const int64_t cell : found->cells) {
     const int64_t top = cell / found->columns * side;
@@ -157,12 +171,8 @@ Array join_cube(const Array& faces, CubeLayout layout) {
   const Arrangement& arrangement = arrangements.at(static_cast<std::size_t>(layout));
   const int64_t side = faces.shape()[1];
   const int64_t channels = faces.shape()[3];
-  std::vector cells(arrangement.rows * arrangement.columns,
-                    zeros({side, side, channels}, faces.dtype(), faces.device()));
-  for (int64_t face = 0; face < 6; ++face)
-    cells[arrangement.cells[face]] = arrangement.oriented(slice(faces, {face}), face);
-  const Array table =
-      reshape(with_labels_of(faces, stack(cells)), {arrangement.rows, arrangement.columns, side, side, channels});
+  const Array table = reshape(arrangement.is_full() ? faces : with_empty_cells(faces, arrangement),
+                              {arrangement.rows, arrangement.columns, side, side, channels});
   return reshape(transpose(table, {0, 2, 1, 3, 4}), {arrangement.rows * side, arrangement.columns * side, channels});
 }
 

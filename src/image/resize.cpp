@@ -76,7 +76,8 @@ Array resize(const Array& image, int64_t height, int64_t width, const ResizeOpti
   if (image.size() == 0) return zeros(shape, image.dtype(), image.device());
 
   // The array in between is then never larger than both the input and the result.
-  const bool columns_first = height <= frames.height || width >= frames.width;
+  // Picking whole rows is the cheaper step, and may come at either time.
+  const bool columns_first = height <= frames.height || (width >= frames.width && options.method != ResizeMethod::nearest);
   const bool is_one_step = height == frames.height || width == frames.width;
   const auto resample = [&](const Array& samples, Border beyond) {
     const Device& device = image.device();
