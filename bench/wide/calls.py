@@ -175,11 +175,26 @@ def matrices() -> Iterator[Call]:
     )
 
 
-CALLS = [
-    call
-    for area in (views, elementwise, maths, creation, rearranging, reductions, scans, sorting, random_draws, matrices)
-    for call in area()
-] + LAYER_CALLS + IMAGE_CALLS
+CALLS = (
+    [
+        call
+        for area in (
+            views,
+            elementwise,
+            maths,
+            creation,
+            rearranging,
+            reductions,
+            scans,
+            sorting,
+            random_draws,
+            matrices,
+        )
+        for call in area()
+    ]
+    + LAYER_CALLS
+    + IMAGE_CALLS
+)
 
 # These do no work on a device, and give no array.
 HOST_FUNCTIONS = {"random_key", "child_key", "yuv_frame_bytes"}

@@ -81,7 +81,9 @@ class Files:
         )
 
     def save_readings(self, name: str) -> None:
-        self.save_columns(name, **dict(zip("abcd", self.rng(name).normal(size=(4, self.length(10**6, 1))), strict=True)))
+        self.save_columns(
+            name, **dict(zip("abcd", self.rng(name).normal(size=(4, self.length(10**6, 1))), strict=True))
+        )
 
     def save_drawing(self, name: str, paths: int, reach: float) -> None:
         rng, side = self.rng(name), self.length(2048)

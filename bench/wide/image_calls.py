@@ -67,7 +67,9 @@ def arrangements() -> Iterator[Call]:
 
 
 def opacity() -> Iterator[Call]:
-    yield image("convert(rgb_bytes, dtype)", "xp.divide(rgb_bytes, 255, dtype=dtype)", "rgb_bytes / 255", "convert_image")
+    yield image(
+        "convert(rgb_bytes, dtype)", "xp.divide(rgb_bytes, 255, dtype=dtype)", "rgb_bytes / 255", "convert_image"
+    )
     for name, operator in (("premultiply_alpha", "*"), ("unpremultiply_alpha", "/")):
         yield image(f"{name}(rgba)", f"xp.concatenate([rgba[..., :3] {operator} rgba[..., 3:], rgba[..., 3:]], -1)")
 

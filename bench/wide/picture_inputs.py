@@ -110,7 +110,9 @@ PICTURE_MAKERS: dict[str, Callable[[Inputs], Any]] = {
     "stencil": lambda case: case.random("uniform", (case.draw.choice([3, 5, 9]),) * 2, -0.2, 0.2),
     "bell": lambda case: ib.softmax(-(ib.arange(-8.0, 9.0, device=case.device) ** 2) / 8, 0),
     "streak": lambda case: ib.image.motion_kernel(9, 30, device=case.device).astype("float64"),
-    "faces": lambda case: dim(case, (6, face_side(case), face_side(case), 3), framed(*[face_side(case)] * 2)[..., None]),
+    "faces": lambda case: dim(
+        case, (6, face_side(case), face_side(case), 3), framed(*[face_side(case)] * 2)[..., None]
+    ),
     "face_grid": lambda case: case.random("uniform", (2 * face_side(case), 3 * face_side(case), 3)),
     "ball": ball,
     "panorama": lambda case: dim(

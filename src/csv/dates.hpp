@@ -34,7 +34,7 @@ unsigned take_month(std::string_view& text);
   if (std::max({digit(0), digit(1), digit(2), digit(3), digit(5), digit(6), digit(8), digit(9)}) > 9)
     return std::nullopt;
   return days_since_1970(1000 * digit(0) + 100 * digit(1) + 10 * digit(2) + digit(3), 10 * digit(5) + digit(6),
-                 10 * digit(8) + digit(9));
+                         10 * digit(8) + digit(9));
 }
 
 /// Reads 2024-01-31, 2024/01/31, 31/01/2024, 1-31-2024, 31.01.2024, 31 Jan 2024, 31-Jan-2024 and January 31, 2024.

@@ -63,7 +63,8 @@ Array blocks_view(const Array& like, const Shape& shape, Recipe recipe, const Cu
   const std::span last = std::span(given).last(3);
   recipe.strides = Strides(std::span(given).first(given.size() - 3));
   recipe.strides.append(std::array<std::int64_t, 5>{rows.count > 1 ? rows.step * last[0] : 0,
-                                                    columns.count > 1 ? columns.step * last[1] : 0, last[0], last[1], last[2]});
+                                                    columns.count > 1 ? columns.step * last[1] : 0, last[0], last[1],
+                                                    last[2]});
   const DType dtype = recipe.op == Op::load ? like.dtype() : DType::i64;
   return with_labels_of(like, make_array(like.device(), dtype, shape, std::move(recipe)));
 }
@@ -80,7 +81,8 @@ Array mean_of_overlaps(const Array& blocks, const Shape& covered, const Cut& row
   if (is_float(blocks.dtype()) && !blocks.device().info().has_f64) {
     return mean_of_overlaps(blocks.to(Device::cpu()), covered, rows, columns).to(blocks.device());
   }
-  const Array places = blocks_view(blocks, blocks.shape(), {.op = Op::position, .strides = row_major_strides(covered)}, rows, columns);
+  const Array places =
+      blocks_view(blocks, blocks.shape(), {.op = Op::position, .strides = row_major_strides(covered)}, rows, columns);
   const auto total = [&](const Array& values) {
     return reshape(scatter_add(reshape(values, {-1}), reshape(places, {-1}), element_count(covered)), covered);
   };
@@ -121,7 +123,8 @@ Array to_blocks(const Array& image, Extent block, std::optional<Extent> step, Bo
   Recipe stored = recipe_of(*padded.node());
   if (stored.op != Op::load) {
     const DenseData data = dense_data(padded);
-    stored = {.op = Op::load, .buffer = data.buffer, .offset = data.offset, .strides = row_major_strides(padded.shape())};
+    stored = {
+        .op = Op::load, .buffer = data.buffer, .offset = data.offset, .strides = row_major_strides(padded.shape())};
   }
   return blocks_view(image, shape, std::move(stored), rows, columns);
 }

@@ -11,7 +11,8 @@ namespace isobit::cpu::IB_ISA {
 /// Stores 32 integers, which `eight(0)` to `eight(3)` give, clipped to bytes.
 template <class Eight>
 [[gnu::always_inline]] inline void store_clipped(u8* bytes, const Eight& eight) {
-  const __m256i mixed = _mm256_packus_epi16(_mm256_packs_epi32(eight(0), eight(1)), _mm256_packs_epi32(eight(2), eight(3)));
+  const __m256i mixed =
+      _mm256_packus_epi16(_mm256_packs_epi32(eight(0), eight(1)), _mm256_packs_epi32(eight(2), eight(3)));
   store_vector(bytes, _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 }
 
@@ -25,7 +26,8 @@ template <class Source>
     Picks all{};
     for (int k = 0; k < 48; ++k) {
       const int source = Source()(k);
-      for (int v = 0; v < 3; ++v) all.of[k / 16][v][k % 16] = static_cast<signed char>(source / 16 == v ? source % 16 : -1);
+      for (int v = 0; v < 3; ++v)
+        all.of[k / 16][v][k % 16] = static_cast<signed char>(source / 16 == v ? source % 16 : -1);
     }
     return all;
   }();

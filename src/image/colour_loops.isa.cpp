@@ -24,7 +24,8 @@ constexpr i32 least_of(i32 a, i32 b) { return a < b ? a : b; }
 void apply_formula(u8* __restrict out, const Terms& terms, i32 count, const IbYuvFormula& formula) {
   constexpr int fraction_bits = 13;
   constexpr i32 block = 32;
-  const f64 scale = static_cast<f64>(formula.scale.multiplier) * ib_from_bits_f64(static_cast<u64>(1023 + fraction_bits - 64 - formula.scale.shift) << 52);
+  const f64 scale = static_cast<f64>(formula.scale.multiplier) *
+                    ib_from_bits_f64(static_cast<u64>(1023 + fraction_bits - 64 - formula.scale.shift) << 52);
   const auto scaled = [&](i64 weight) { return static_cast<f32>(static_cast<f64>(weight) * scale); };
   const f32 first_weight = scaled(formula.red);
   const f32 second_weight = scaled(formula.green);
@@ -37,7 +38,8 @@ void apply_formula(u8* __restrict out, const Terms& terms, i32 count, const IbYu
   constexpr i32 fraction_mask = (1 << fraction_bits) - 1;
   const auto redo = [&](i32 from, i32 end) {
     for (i32 k = from; k < end; ++k) {
-      out[k] = ib_yuv_sample(static_cast<i32>(first[k]), static_cast<i32>(second[k]), static_cast<i32>(third[k]), formula);
+      out[k] =
+          ib_yuv_sample(static_cast<i32>(first[k]), static_cast<i32>(second[k]), static_cast<i32>(third[k]), formula);
     }
   };
   i32 from = 0;
@@ -48,7 +50,8 @@ void apply_formula(u8* __restrict out, const Terms& terms, i32 count, const IbYu
       const auto add = [&](__m256 sum, f32 weight, const f32* plane) {
         return _mm256_fmadd_ps(_mm256_set1_ps(weight), _mm256_loadu_ps(plane + from + 8 * part), sum);
       };
-      const __m256 sum = add(add(add(_mm256_set1_ps(addend), first_weight, first), second_weight, second), third_weight, third);
+      const __m256 sum =
+          add(add(add(_mm256_set1_ps(addend), first_weight, first), second_weight, second), third_weight, third);
       const __m256i fixed = _mm256_cvttps_epi32(sum);
       nearest = _mm256_min_epi32(nearest, fixed & _mm256_set1_epi32(fraction_mask));
       return _mm256_srai_epi32(fixed, fraction_bits);
@@ -96,13 +99,15 @@ void interpolate_chroma(f32* __restrict out, const u8* plane, const IbYuvRun& ru
   const i32 count = (run.end - run.first + halved) >> halved;
   f32 mixed[IB_YUV_LONGEST_RUN + 2];
   with_step<2>(frames.chroma_step, [&](auto step) {
-    load_with_margins(run.first >> halved, count, static_cast<i32>(frames.chroma_width), [&](i32 to, i32 from, i32 length) {
-      const u8* upper = plane + rows.upper + from * step;
-      const u8* lower = plane + rows.lower + from * step;
-      for (i64 k = 0; k < length; ++k) {
-        mixed[to + k] = static_cast<i16>((4 - lower_share) * upper[k * step] + lower_share * lower[k * step] - 4 * 128);
-      }
-    });
+    load_with_margins(
+        run.first >> halved, count, static_cast<i32>(frames.chroma_width), [&](i32 to, i32 from, i32 length) {
+          const u8* upper = plane + rows.upper + from * step;
+          const u8* lower = plane + rows.lower + from * step;
+          for (i64 k = 0; k < length; ++k) {
+            mixed[to + k] =
+                static_cast<i16>((4 - lower_share) * upper[k * step] + lower_share * lower[k * step] - 4 * 128);
+          }
+        });
   });
   if (halved == 0) {
     for (i32 k = 0; k < count; ++k) out[k] = 4 * mixed[k + 1];
@@ -136,7 +141,8 @@ void ib_yuv_to_rgb_u8(i64 item, u8* rgb, const u8* yuv, IbToRgbArgs args) {
 void load_pixels(u8 (&planes)[3][most_pixels], const u8* row, i32 first, i32 count, const IbToYuvArgs& args) {
   with_step<4>(args.pixel_step, [&](auto step) {
     load_with_margins(first, count, static_cast<i32>(args.frames.width), [&](i32 to, i32 from, i32 length) {
-      deinterleave<decltype(step)::value>(planes[0] + to, planes[1] + to, planes[2] + to, row + i64{from} * step, length);
+      deinterleave<decltype(step)::value>(planes[0] + to, planes[1] + to, planes[2] + to, row + i64{from} * step,
+                                          length);
     });
   });
 }
@@ -181,7 +187,8 @@ void ib_rgb_to_yuv_u8(i64 item, u8* yuv, const u8* rgb, IbToYuvArgs args) {
     for (i32 c = 0; c < 3; ++c) {
       for (i32 k = 0; k < pixels; ++k) terms[c][k] = planes[c][k + 1];
     }
-    apply_formula(out + y * frames.width + left, terms, least_of(pixels, static_cast<i32>(frames.width) - left), args.luma);
+    apply_formula(out + y * frames.width + left, terms, least_of(pixels, static_cast<i32>(frames.width) - left),
+                  args.luma);
   }
   if (frames.cb == 0) return;
 

@@ -87,7 +87,8 @@ class RowMaker {
   /// Here `band` counts bands of the output's rows.
   void make(const Resampling& filter, int64_t band) {
     const int64_t top = band * band_rows;
-    const int64_t count = std::min<int64_t>(band_rows, image_.frames * (filter.is_vertical ? filter.length : image_.height) - top);
+    const int64_t count =
+        std::min<int64_t>(band_rows, image_.frames * (filter.is_vertical ? filter.length : image_.height) - top);
     const Resampling* across = filter.is_vertical ? filter.then_rows.get() : &filter;
     if (across == nullptr) {
       totals_.resize(pitch_);
@@ -104,7 +105,13 @@ class RowMaker {
     const int64_t new_pitch = across->length * image_.channels;
     line_.resize(count * apart);
     totals_.resize(count * (new_pitch + 3));
-    RowResampling rows{{}, {}, image_.channels, across->length, across->taps, firsts, static_cast<const float*>(across->weights->handle)};
+    RowResampling rows{{},
+                       {},
+                       image_.channels,
+                       across->length,
+                       across->taps,
+                       firsts,
+                       static_cast<const float*>(across->weights->handle)};
     for (int64_t k = 0; k < band_rows; ++k) {
       // A short band repeats its rows.
       float* middle = &line_[k % count * apart - first * image_.channels];
@@ -177,7 +184,8 @@ class RowMaker {
 };
 
 int64_t rows_to_make(const FilterJob& job) {
-  if (std::holds_alternative<SymmetricFilter>(job.filter)) return job.image.frames * ceil_div(job.image.height, band_rows);
+  if (std::holds_alternative<SymmetricFilter>(job.filter))
+    return job.image.frames * ceil_div(job.image.height, band_rows);
   const auto* resampling = std::get_if<Resampling>(&job.filter);
   if (resampling == nullptr) return job.image.frames * job.image.height;
   return ceil_div(job.image.frames * (resampling->is_vertical ? resampling->length : job.image.height), band_rows);

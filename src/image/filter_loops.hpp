@@ -34,8 +34,8 @@ struct FilterLoops {
   /// The chains of `count` totals go through the terms. They start from +0 unless they `resume`.
   void (*add_rows)(float* totals, std::int64_t count, bool resume, DType type, const WeightedRow* terms,
                    std::int64_t term_count, float fill);
-  /// The same from +0 for a band of rows of totals, `apart` from each other. Each takes its rows one term later than the
-  /// one before, with the same weights, so `band_rows - 1` further terms follow.
+  /// The same from +0 for a band of rows of totals, `apart` from each other. Each takes its rows one term later than
+  /// the one before, with the same weights, so `band_rows - 1` further terms follow.
   void (*add_band)(float* totals, std::int64_t apart, std::int64_t count, DType type, const WeightedRow* terms,
                    std::int64_t term_count, float fill);
   /// As f32, the pixels of a row from `first` to before `end`, which may lie beyond its ends.

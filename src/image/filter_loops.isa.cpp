@@ -39,7 +39,8 @@ struct Samples {
 
   /// Keeps the totals of `Rows` by `Vectors` vectors in registers through all the terms.
   template <int Rows, int Vectors>
-  static void add_block(f32* totals, i64 apart, i64 at, bool resume, const WeightedRow* terms, i64 term_count, f32 fill) {
+  static void add_block(f32* totals, i64 apart, i64 at, bool resume, const WeightedRow* terms, i64 term_count,
+                        f32 fill) {
     Vector_f32 sums[Rows * Vectors];
     const auto place = [&](int k) { return totals + k / Vectors * apart + at + k % Vectors * lanes; };
     IB_UNROLL
@@ -51,7 +52,8 @@ struct Samples {
           if (Rows > 1 && static_cast<u64>(k - r) >= static_cast<u64>(term_count)) continue;
           const auto weight = splat<Vector_f32>(terms[k - r].weight);
           IB_UNROLL
-          for (int v = 0; v < Vectors; ++v) sums[r * Vectors + v] = vector_fma(weight, value_of(v), sums[r * Vectors + v]);
+          for (int v = 0; v < Vectors; ++v)
+            sums[r * Vectors + v] = vector_fma(weight, value_of(v), sums[r * Vectors + v]);
         }
       };
       if (const T* row = static_cast<const T*>(terms[k].row)) {
@@ -68,7 +70,8 @@ struct Samples {
   }
 
   template <int Rows, int Vectors>
-  static void add_rows(f32* totals, i64 apart, i64 count, bool resume, const WeightedRow* terms, i64 term_count, f32 fill) {
+  static void add_rows(f32* totals, i64 apart, i64 count, bool resume, const WeightedRow* terms, i64 term_count,
+                       f32 fill) {
     i64 at = 0;
     for (; at + Vectors * lanes <= count; at += Vectors * lanes) {
       add_block<Rows, Vectors>(totals, apart, at, resume, terms, term_count, fill);
@@ -139,7 +142,8 @@ void resample_rows(const RowResampling& given) {
         const f32 weight = r.weights[k * r.new_width + x];
         if (weight == 0) continue;
         IB_UNROLL
-        for (int row = 0; row < band_rows; ++row) sums[row] = pixel_fma(weight, load_vector<Pixel>(r.lines[row] + at), sums[row]);
+        for (int row = 0; row < band_rows; ++row)
+          sums[row] = pixel_fma(weight, load_vector<Pixel>(r.lines[row] + at), sums[row]);
       }
       IB_UNROLL
       for (int row = 0; row < band_rows; ++row) store_vector(r.totals[row] + x * r.channels + c, sums[row]);
@@ -163,11 +167,15 @@ void with_samples(DType type, const Visitor& visitor) {
 extern constexpr FilterLoops filter_loops{
     .add_rows =
         [](f32* totals, i64 count, bool resume, DType type, const WeightedRow* terms, i64 term_count, f32 fill) {
-          with_samples(type, [&](auto samples) { samples.template add_rows<1, 8>(totals, 0, count, resume, terms, term_count, fill); });
+          with_samples(type, [&](auto samples) {
+            samples.template add_rows<1, 8>(totals, 0, count, resume, terms, term_count, fill);
+          });
         },
     .add_band =
         [](f32* totals, i64 apart, i64 count, DType type, const WeightedRow* terms, i64 term_count, f32 fill) {
-          with_samples(type, [&](auto samples) { samples.template add_rows<band_rows, 3>(totals, apart, count, false, terms, term_count, fill); });
+          with_samples(type, [&](auto samples) {
+            samples.template add_rows<band_rows, 3>(totals, apart, count, false, terms, term_count, fill);
+          });
         },
     .extend_row =
         [](f32* line, i64 first, i64 end, DType type, const void* row, i64 width, i64 channels, i64 border, f32 fill) {

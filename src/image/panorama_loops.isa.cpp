@@ -58,7 +58,8 @@ void find_corners(IbCorners* corners, i64 first, i32 count, const f32* sines, co
 
 void find_corners(IbCorners* corners, i64 first, i32 count, const f32* columns, const f32* rows, IbSampleMapArgs args) {
   for (i32 k = 0; k < count; ++k) {
-    corners[k] = ib_map_corners(columns[first + k], rows[first + k], static_cast<i32>(args.height), static_cast<i32>(args.width));
+    corners[k] = ib_map_corners(columns[first + k], rows[first + k], static_cast<i32>(args.height),
+                                static_cast<i32>(args.width));
   }
 }
 

@@ -77,7 +77,8 @@ Array resize(const Array& image, int64_t height, int64_t width, const ResizeOpti
 
   // The array in between is then never larger than both the input and the result.
   // Picking whole rows is the cheaper step, and may come at either time.
-  const bool columns_first = height <= frames.height || (width >= frames.width && options.method != ResizeMethod::nearest);
+  const bool columns_first =
+      height <= frames.height || (width >= frames.width && options.method != ResizeMethod::nearest);
   const bool is_one_step = height == frames.height || width == frames.width;
   const auto resample = [&](const Array& samples, Border beyond) {
     const Device& device = image.device();
@@ -94,8 +95,8 @@ Array resize(const Array& image, int64_t height, int64_t width, const ResizeOpti
         result = nearest_along(result, axis, shape[axis]);
         continue;
       }
-      result = filtered(result, resampling(device, is_vertical, image.shape()[axis], shape[axis], options),
-                        beyond, is_one_step || is_vertical != columns_first ? samples.dtype() : DType::f32);
+      result = filtered(result, resampling(device, is_vertical, image.shape()[axis], shape[axis], options), beyond,
+                        is_one_step || is_vertical != columns_first ? samples.dtype() : DType::f32);
     }
     return result;
   };

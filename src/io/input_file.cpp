@@ -63,7 +63,8 @@ void InputFile::read(std::span<std::byte> destination) {
 }
 
 void InputFile::read_at(std::uint64_t position, std::span<std::byte> destination) const {
-  if (descriptor_.read(destination, position) < destination.size()) throw IoError("the file was truncated while being read");
+  if (descriptor_.read(destination, position) < destination.size())
+    throw IoError("the file was truncated while being read");
 }
 
 void InputFile::seek(std::uint64_t position) {

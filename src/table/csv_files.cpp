@@ -68,7 +68,8 @@ class CellSource {
       : type_(file.columns()[column].type), decoder_(file, block, column), symbols_(decoder_.all_symbols()) {
     if (type_ == ColumnType::integer) return;
     for (const std::uint64_t key : decoder_.chunk().keys()) {
-      spellings_.push_back(type_ == ColumnType::date ? csv::date_text(key_integer(key)) : csv::float_text(key_float(key)));
+      spellings_.push_back(type_ == ColumnType::date ? csv::date_text(key_integer(key))
+                                                     : csv::float_text(key_float(key)));
     }
   }
 
@@ -102,7 +103,8 @@ class CellSource {
 void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOptions& options, const ByteSink& sink) {
   const int threads = available_cpus();
   std::vector<std::unique_ptr<CellSource>> columns(file.columns().size());
-  parallel_for(std::ssize(columns), threads, [&](std::int64_t c) { columns[c] = std::make_unique<CellSource>(file, block, c); });
+  parallel_for(std::ssize(columns), threads,
+               [&](std::int64_t c) { columns[c] = std::make_unique<CellSource>(file, block, c); });
   std::size_t longest_row = 0;
   for (const auto& column : columns) longest_row += column->longest();
 

@@ -101,13 +101,15 @@ void FileWriter::append(std::span<const csv::ColumnBatch> batches) {
   for (std::size_t first = 0; first < batches[0].nulls.size();) {
     if (last_is_full_) {
       Block& block = waiting_.emplace_back();
-      for (const ColumnHead& column : columns_) block.push_back(with_room(column.type, std::min(rows_to_come_, block_rows_)));
+      for (const ColumnHead& column : columns_)
+        block.push_back(with_room(column.type, std::min(rows_to_come_, block_rows_)));
       block_text_bytes_ = 0;
     }
     const std::size_t count = rows_that_fit(batches, first);
-    parallel_ranges(std::ssize(columns_), ceil_div(1 << 13, static_cast<std::int64_t>(count)), available_cpus(), [&](std::int64_t c, std::int64_t end) {
-      for (; c < end; ++c) append_rows(waiting_.back()[c], batches[c], first, count);
-    });
+    parallel_ranges(std::ssize(columns_), ceil_div(1 << 13, static_cast<std::int64_t>(count)), available_cpus(),
+                    [&](std::int64_t c, std::int64_t end) {
+                      for (; c < end; ++c) append_rows(waiting_.back()[c], batches[c], first, count);
+                    });
     rows_to_come_ -= std::min(rows_to_come_, count);
     first += count;
     if (!last_is_full_) continue;

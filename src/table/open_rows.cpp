@@ -63,7 +63,8 @@ class PackedRows final : public csv::Rows {
     for (std::size_t block = 0; block < file_->blocks().size(); ++block) {
       const BlockEntry& entry = file_->blocks()[block];
       std::vector<std::unique_ptr<ChunkDecoder>> decoders(width);
-      parallel_for(std::ssize(decoders), threads_, [&](std::int64_t i) { decoders[i] = std::make_unique<ChunkDecoder>(*file_, block, column_at(i)); });
+      parallel_for(std::ssize(decoders), threads_,
+                   [&](std::int64_t i) { decoders[i] = std::make_unique<ChunkDecoder>(*file_, block, column_at(i)); });
       std::atomic<std::size_t> workers = 0;
       run_tasks(entry.chunks[0].head.tiles(), threads_, [&](TaskQueue& queue) {
         const std::size_t slot = workers++;
@@ -85,7 +86,8 @@ class PackedRows final : public csv::Rows {
   }
 
  private:
-  void look_up(const Chunk& chunk, std::span<const std::uint64_t> symbols, std::size_t column, const csv::ReadRequest& request, csv::ColumnBatch& values) const {
+  void look_up(const Chunk& chunk, std::span<const std::uint64_t> symbols, std::size_t column,
+               const csv::ReadRequest& request, csv::ColumnBatch& values) const {
     const bool stores_floats = file_->columns()[column].type == ColumnType::floating;
     values.type = schema_.columns[column].type;
     const bool gives_floats = values.type == ColumnType::floating;

@@ -94,7 +94,9 @@ def test_png_keeps_every_bit(pillow, tmp_path, channels):
 def tall_picture(channels):
     """A ramp with noise, a flat stretch, a repeated pattern, and a few rows of pure noise."""
     rng = np.random.default_rng(channels)
-    picture = np.add.outer(np.arange(1203) // 9, np.arange(411) // 5)[..., None] + rng.integers(0, 9, (1203, 411, channels))
+    picture = np.add.outer(np.arange(1203) // 9, np.arange(411) // 5)[..., None] + rng.integers(
+        0, 9, (1203, 411, channels)
+    )
     picture[300:600] = 77
     picture[600:900] = np.tile(rng.integers(0, 256, (5, 137, channels)), (60, 3, 1))
     picture[-9:] = rng.integers(0, 256, (9, 411, channels))

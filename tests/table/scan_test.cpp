@@ -100,7 +100,9 @@ int compare_rows(const Column& column, std::size_t a, std::size_t b) {
   if (column.missing[a] != 0 || column.missing[b] != 0) return compare(column.missing[b], column.missing[a]);
   if (column.type == ColumnType::text) return compare(column.texts[a], column.texts[b]);
   if (column.type != ColumnType::floating) return compare(column.integers[a], column.integers[b]);
-  const auto place = [&](std::size_t row) { return std::pair(std::isnan(column.floats[row]), std::isnan(column.floats[row]) ? 0 : column.floats[row]); };
+  const auto place = [&](std::size_t row) {
+    return std::pair(std::isnan(column.floats[row]), std::isnan(column.floats[row]) ? 0 : column.floats[row]);
+  };
   return compare(place(a), place(b));
 }
 
@@ -122,8 +124,9 @@ TEST(TableQueries, ALimitKeepsTheFirstRowsOfAStableSort) {
       for (const std::size_t limit : {1, 7, 900}) {
         std::vector<std::string> expected(limit);
         for (std::size_t k = 0; k < limit; ++k) expected[k] = texts[order[k]];
-        const std::string sql = fmt::format("SELECT * FROM t ORDER BY {} COLLATE BINARY {}, {} COLLATE BINARY {} LIMIT {}", first.name,
-                                            sign > 0 ? "ASC" : "DESC", second.name, sign > 0 ? "DESC" : "ASC", limit);
+        const std::string sql =
+            fmt::format("SELECT * FROM t ORDER BY {} COLLATE BINARY {}, {} COLLATE BINARY {} LIMIT {}", first.name,
+                        sign > 0 ? "ASC" : "DESC", second.name, sign > 0 ? "DESC" : "ASC", limit);
         EXPECT_TRUE(same_rows(table.query(sql), expected)) << sql;
       }
     }

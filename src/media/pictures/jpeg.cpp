@@ -368,7 +368,8 @@ std::vector<std::byte> encode_jpeg(const Raster& raster, int quality) {
   parallel_for(std::ssize(bands), available_cpus(), [&](std::int64_t band) {
     JpegWriter writer(raster, quality);
     writer.set_band(tables, rows);
-    bands[band] = writer.write(std::min(rows, raster.height - band * rows), [&](std::int64_t y) { return band * rows + y; });
+    bands[band] =
+        writer.write(std::min(rows, raster.height - band * rows), [&](std::int64_t y) { return band * rows + y; });
   });
   return join_bands(std::move(bands), raster.height);
 }

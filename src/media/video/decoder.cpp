@@ -101,14 +101,19 @@ Description likely_frames(const Delivery& delivery, const Facts& video) {
 Arguments every_frame(const Delivery& delivery, const Description& first) {
   // The frames are numbered anew, since ffmpeg complains of two that fall on one tick of its clock.
   return {"-vf",
-          fmt::format("{0}{1}format={2},{3},format={2}", timekeeping(), delivery.conversion, delivery.format, fitting(first)),
-          "-bsf:v", "setts=ts=N", "-f", "rawvideo"};
+          fmt::format("{0}{1}format={2},{3},format={2}", timekeeping(), delivery.conversion, delivery.format,
+                      fitting(first)),
+          "-bsf:v",
+          "setts=ts=N",
+          "-f",
+          "rawvideo"};
 }
 
 Arguments first_frame(const Delivery& delivery) {
   std::string without_alpha = delivery.format;
   if (delivery.frames.has_alpha) without_alpha.erase(3, 1);
-  return {"-vf", delivery.conversion + "format=" + without_alpha, "-frames:v", "1", "-strict", "-1", "-f", "yuv4mpegpipe"};
+  return {"-vf",         delivery.conversion + "format=" + without_alpha, "-frames:v", "1", "-strict", "-1", "-f",
+          "yuv4mpegpipe"};
 }
 
 }  // namespace
@@ -124,10 +129,11 @@ Decoder::Run::Run(const Probe& probe, const Arguments& output, const Waiting& wa
   arguments.emplace_back("pipe:1");
   Channel for_frames;
   Channel for_times;
-  ffmpeg.emplace("ffmpeg", arguments,
-                 std::map<int, const Descriptor*>{
-                     {STDOUT_FILENO, &for_frames.theirs}, {file_number, &probe.file}, {times_number, &for_times.theirs}},
-                 waiting);
+  ffmpeg.emplace(
+      "ffmpeg", arguments,
+      std::map<int, const Descriptor*>{
+          {STDOUT_FILENO, &for_frames.theirs}, {file_number, &probe.file}, {times_number, &for_times.theirs}},
+      waiting);
   const auto explain_end = [this] {
     ffmpeg->wait();
     ffmpeg->check_log();
@@ -156,7 +162,8 @@ Decoder::Decoder(Descriptor file, const Waiting& waiting) {
   run_ = std::make_unique<Run>(*probe, guess, waiting);
   if (trial.frames->is_at_end()) throw IoError("ffmpeg gave no frames");
   description_ = read_y4m_header(*trial.frames);
-  if (const Arguments right = every_frame(delivery, description_); right != guess) run_ = std::make_unique<Run>(*probe, right, waiting);
+  if (const Arguments right = every_frame(delivery, description_); right != guess)
+    run_ = std::make_unique<Run>(*probe, right, waiting);
 
   const Timing timing = packets.timing(video, description_.frame_rate, description_.is_interlaced());
   description_.frame_rate = timing.rate;

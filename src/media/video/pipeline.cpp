@@ -55,8 +55,9 @@ void Pipeline::run_lane(const Job& job, int lane) {
     if (job.transform) {
       const Shape shape{static_cast<std::int64_t>(input_bytes)};
       // A CPU is done with the frame before the next is read, so it needs no copy.
-      const Array arriving = device.kind() == DeviceKind::cpu ? borrow({input.bytes().data(), DType::u8, shape, {1}, device})
-                                                              : upload(input, shape, DType::u8, queue);
+      const Array arriving = device.kind() == DeviceKind::cpu
+                                 ? borrow({input.bytes().data(), DType::u8, shape, {1}, device})
+                                 : upload(input, shape, DType::u8, queue);
       // All on the caller's queue, so that each kernel is loaded once, and a CPU gives every core to one frame.
       in_turn(computing, frame, [&] { download(eval(job.transform(arriving.to(device))).to(queue), output); });
     }
