@@ -44,14 +44,14 @@ def close_arrays(ours: Path, theirs: Path) -> bool:
     return close(np.load(ours), np.load(theirs))
 
 
-def close_cells(ours: object, theirs: str) -> bool:
+def close_cells(ours: str, theirs: str) -> bool:
     try:
-        return str(ours) == theirs or bool(np.isclose(float(str(ours)), float(theirs), 1e-9, 0))
+        return ours == theirs or bool(np.isclose(float(ours), float(theirs), 1e-9, 0))
     except ValueError:
         return False
 
 
-def close_tables(ours: list[list[object]], theirs: Path) -> bool:
+def close_tables(ours: list[list[str]], theirs: Path) -> bool:
     """The peer's has a header."""
     rows = list(csv.reader(io.StringIO(theirs.read_text())))[1:]
     return len(ours) == len(rows) and all(
@@ -60,13 +60,13 @@ def close_tables(ours: list[list[object]], theirs: Path) -> bool:
 
 
 def close_csv(ours: Path, theirs: Path) -> bool:
-    return close_tables([list(row) for row in csv.reader(io.StringIO(ours.read_text()))][1:], theirs)
+    return close_tables(list(csv.reader(io.StringIO(ours.read_text())))[1:], theirs)
 
 
 def close_fields(*fields: str) -> Check:
     """Ours has JSON for each column, and the peer's one row of them all."""
     return lambda ours, theirs: close_tables(
-        [[column[field] for column in json.loads(ours.read_text())["columns"] for field in fields]], theirs
+        [[str(column[field]) for column in json.loads(ours.read_text())["columns"] for field in fields]], theirs
     )
 
 

@@ -95,12 +95,13 @@ def colour() -> Iterator[Call]:
     height = "len(yuv_frame) * 2 // 3"
     chroma = f"yuv_frame[{height}:].reshape(1, 2, {height} // 2, -1).to(dtype) - 128"
     red, green, blue = "[0, 1.5748]", "[-0.0722 * 1.8556 / 0.7152, -0.2126 * 1.5748 / 0.7152]", "[1.8556, 0]"
+    shares = f"xp.tensor([{red}, {green}, {blue}], dtype=dtype, **place)"
     tint = pixels(f"F.interpolate({chroma}, scale_factor=2, mode='bilinear')")
     yield Call(
         "yuv_to_rgb",
         f"xp.video.yuv_to_rgb(yuv_frame.reshape(-1), yuv_frame.shape[1], {height}, {settings})",
         "",
-        f"({tint} @ xp.tensor([{red}, {green}, {blue}], dtype=dtype, **place).T + yuv_frame[:{height}, :, None]){rounded}",
+        f"({tint} @ {shares}.T + yuv_frame[:{height}, :, None]){rounded}",
         SINGLE,
     )
     luma = "(lambda p: p[0] * 0.2126 + p[1] * 0.7152 + p[2] * 0.0722)"

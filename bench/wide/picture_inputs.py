@@ -99,17 +99,31 @@ def yuv_frame(case: Inputs) -> ib.Array:
     return case.random("integers", (3 * height // 2, width), 0, 256).astype("uint8")
 
 
+def one_of(case: Inputs, *choices: int) -> int:
+    return case.draw.choice(choices)
+
+
+def bell(case: Inputs) -> ib.Array:
+    """The weights of a blur with a sigma of 2."""
+    curve = np.exp(-(np.arange(-8, 9) ** 2) / 8)
+    return on_device(case, curve / curve.sum())
+
+
+def streak(case: Inputs) -> ib.Array:
+    return ib.image.motion_kernel(9, 30, device=case.device).astype("float64")
+
+
 PICTURE_MAKERS: dict[str, Callable[[Inputs], Any]] = {
-    "photo": lambda case: photo(case, case.draw.choice([1, 3, 3, 4])),
+    "photo": lambda case: photo(case, one_of(case, 1, 3, 3, 4)),
     "rgb": lambda case: photo(case, 3),
     "other_rgb": lambda case: photo(case, 3),
     "rgba": lambda case: (photo(case, 4) + 0.1) / 1.1,
     "rgb_bytes": lambda case: ib.image.convert(photo(case, 3), "uint8"),
     "yuv_frame": yuv_frame,
     "tiles": lambda case: ib.image.to_blocks(case.get("photo"), 8),
-    "stencil": lambda case: case.random("uniform", (case.draw.choice([3, 5, 9]),) * 2, -0.2, 0.2),
-    "bell": lambda case: ib.softmax(-(ib.arange(-8.0, 9.0, device=case.device) ** 2) / 8, 0),
-    "streak": lambda case: ib.image.motion_kernel(9, 30, device=case.device).astype("float64"),
+    "stencil": lambda case: case.random("uniform", (one_of(case, 3, 5, 9),) * 2, -0.2, 0.2),
+    "bell": bell,
+    "streak": streak,
     "faces": lambda case: dim(
         case, (6, face_side(case), face_side(case), 3), framed(*[face_side(case)] * 2)[..., None]
     ),
