@@ -12,8 +12,6 @@ import isobit as ib
 import numpy as np
 from picture_inputs import PICTURE_MAKERS
 
-Values = np.ndarray[Any, Any]
-
 
 def random_shape(draw: random.Random, size: float, rank: int) -> tuple[int, ...]:
     cuts = [0, *sorted(draw.random() for _ in range(rank - 1)), 1]

@@ -14,7 +14,9 @@ import isobit as ib
 import numpy as np
 
 if TYPE_CHECKING:
-    from inputs import Inputs, Values
+    from inputs import Inputs
+
+Values = np.ndarray[Any, Any]
 
 
 def photo(case: Inputs, channels: int) -> ib.Array:

@@ -105,6 +105,7 @@ typedef float f32;
 IB_FN u32 ib_bits_f32(f32 x) { return as_uint(x); }
 IB_FN f32 ib_from_bits_f32(u32 x) { return as_float(x); }
 IB_FN i32 ib_leading_zeros(u64 nonzero) { return (i32)clz(nonzero); }
+IB_FN u32 ib_count_ones(u32 x) { return popcount(x); }
 IB_FN u64 ib_multiply_high(u64 a, u64 b) { return mul_hi(a, b); }
 
 IB_FN f32 ib_fma_f32(f32 a, f32 b, f32 c) { return fma(a, b, c); }
@@ -121,6 +122,18 @@ typedef double f64;
 
 IB_FN u64 ib_bits_f64(f64 x) { return as_ulong(x); }
 IB_FN f64 ib_from_bits_f64(u64 x) { return as_double(x); }
+
+// Very slow where many threads meet at one address.
+#define IB_FETCH_ADD_F64(at, x) ib_fetch_add_f64((__global u64*)(at), x)
+#ifdef cl_khr_int64_base_atomics
+IB_FN f64 ib_fetch_add_f64(__global u64* at, f64 x) {
+  for (u64 expected = 0;;) {
+    const u64 found = atom_cmpxchg(at, expected, as_ulong(as_double(expected) + x));
+    if (found == expected) return as_double(found);
+    expected = found;
+  }
+}
+#endif
 
 IB_FN f64 ib_fma_f64(f64 a, f64 b, f64 c) { return fma(a, b, c); }
 IB_FN f64 ib_sqrt_f64(f64 x) { return sqrt(x); }

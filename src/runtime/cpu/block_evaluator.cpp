@@ -3,19 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/cpu/item_types.hpp"
+#include "runtime/cpu/steps.hpp"
 
 namespace isobit::cpu {
-namespace {
-
-static_assert(elements_are_words, "blocks, `fill` and the readers of streams know four sizes");
-
-void fill(void* block, DType dtype, std::uint64_t bits, std::int64_t count) {
-  with_item_type(static_cast<std::int64_t>(item_size(dtype)),
-                 [&]<class T>(T /*zero*/) { std::fill_n(static_cast<T*>(block), count, static_cast<T>(bits)); });
-}
-
-}  // namespace
 
 int BlockEvaluator::capacity(const Program& program) {
   std::size_t widest = 1;
@@ -45,16 +35,28 @@ BlockEvaluator::BlockEvaluator(const Pass& pass, const Layout& layout, const Map
     const Instruction& instruction = program_.instructions[i];
     if (instruction.op == Op::scalar) {
       values_[i] = &blocks_[steps_[i].block];
-      fill(&blocks_[steps_[i].block], instruction.dtype, pass.scalars[instruction.operands[0]],
-           std::min<std::int64_t>(longest_run, layout.count(0, layout.rank)));
+      fill_block(&blocks_[steps_[i].block], instruction.dtype, pass.scalars[instruction.operands[0]],
+                 std::min<std::int64_t>(longest_run, layout.count(0, layout.rank)));
     } else if (instruction.op == Op::progression) {
       values_[i] = &pass.scalars[instruction.operands[0]];
     } else if (!is_leaf(instruction.op)) {
-      const auto operand = static_cast<std::size_t>(program_.operand_type(instruction));
-      steps_[i].loop = instruction.op == Op::cast ? loops.cast[operand][static_cast<std::size_t>(instruction.dtype)]
-                                                  : loops.op[static_cast<std::size_t>(instruction.op)][operand];
+      steps_[i].loop = loop_of(loops, program_, instruction);
+      if (instruction.op == Op::where) fuse_nan_test(i, loops);
     }
   }
+}
+
+void BlockEvaluator::fuse_nan_test(std::size_t instruction, const MapLoops& loops) {
+  const Instruction& choice = program_.instructions[instruction];
+  const std::uint16_t test = choice.operands[0];
+  if (program_.instructions[test].op != Op::isnan || program_.instructions[test].operands[0] != choice.operands[2])
+    return;
+  steps_[instruction].loop = loops.replace_nan[int{choice.dtype == DType::f64}];
+  const auto reads_test = [&](const Instruction& other) {
+    return std::count(other.operands.begin(), other.operands.begin() + op_info(other.op).arity, test) > 0;
+  };
+  if (steps_[test].output < 0 && std::ranges::count_if(program_.instructions, reads_test) == 1)
+    steps_[test].loop = nullptr;
 }
 
 int BlockEvaluator::assign_blocks() {
@@ -97,13 +99,16 @@ const void* BlockEvaluator::compute(int instruction, std::int64_t first, int cou
   return values_[instruction];
 }
 
-void BlockEvaluator::run(std::int64_t first, int count, std::span<void* const> destinations) {
+void BlockEvaluator::compute_outputs(std::int64_t first, int count, std::span<void* const> spares) {
   count_elements(count);
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
-    run_step(i, first, count,
-             step.output >= 0 && !destinations.empty() ? destinations[step.output] : &blocks_[step.block]);
+    run_step(i, first, count, step.output >= 0 && !spares.empty() ? spares[step.output] : &blocks_[step.block]);
   }
+}
+
+void BlockEvaluator::run(std::int64_t first, int count, std::span<void* const> destinations) {
+  compute_outputs(first, count, destinations);
   for (std::size_t output = 0; output < destinations.size(); ++output) {
     const void* values = values_[program_.outputs[output]];
     if (values != destinations[output]) {

@@ -10,6 +10,9 @@ namespace {
 
 using std::int64_t;
 
+/// Smaller maps are not worth more kinds of kernel.
+constexpr int64_t least_with_tail = 1 << 18;
+
 int bytes_per_element(const Layout& layout) {
   int bytes = 0;
   for (const Stream& stream : layout.streams) bytes += stream.item_bytes;
@@ -36,7 +39,6 @@ void LaunchPlan::emit(SourceBuilder& source) const {
   source.define("IB_JOINS", joins);
   source.define("IB_LIMB_SETS", columns);
   source.define("IB_ITEM_OUTPUTS", across ? access.vector : 1);
-  if (drops_nan_bits) source.define("IB_DROPS_NAN_BITS", true);
   if (spares_arithmetic) source.define("IB_SPARES_ARITHMETIC", true);
 }
 
@@ -76,12 +78,23 @@ LaunchPlan Planner::map(const Pass& pass) const {
   }
   const int max_vector = static_cast<int>(chosen_or(tuning_.vector, pass.program.cost() > 400 ? 1 : 16));
   LaunchPlan plan;
-  plan.access = choose_access(pass.layout, pass.layout.rank - 1, max_vector, static_cast<int>(widest));
+  Layout whole = pass.layout;
+  const int axis = whole.rank - 1;
+  // A single run leaves its last few elements to single loads, and rows take the widest vectors that divide them.
+  if (axis == 0 && whole.extents[0] >= (tuning_.vector > 0 ? 16 : least_with_tail)) whole.extents[0] &= -16;
+  const auto dividing = static_cast<int>(std::min<int64_t>(max_vector, whole.extents[axis] & -whole.extents[axis]));
+  const bool is_large = pass.layout.output_count() >= least_with_tail;
+  plan.access = choose_access(whole, axis, is_large ? dividing : max_vector, static_cast<int>(widest));
+  plan.args.count = pass.layout.output_count() % plan.access.vector;
   plan.depth = depth_for(pass, plan.access, 16);
+  // What a thread spends on its start and on constants shows where there is no memory to wait for.
+  const bool is_generated = bytes_per_element(pass.layout) == 0 && pass.program.cost() <= 64 && traits_.info.is_gpu &&
+                            pass.layout.output_count() >= 1 << 24;
+  if (is_generated) plan.depth = static_cast<int>(chosen_or(tuning_.unroll, 4));
   plan.grid.group = group_size();
   plan.args.items = pass.layout.output_count() / plan.access.vector;
   plan.args.tiles = ceil_div(plan.args.items, int64_t{plan.grid.group} * plan.depth);
-  plan.grid.x = looping_groups(plan.args.tiles);
+  plan.grid.x = is_generated ? std::min(plan.args.tiles, resident_groups(64)) : looping_groups(plan.args.tiles);
   if (budget_.is_set()) {
     const auto stored = static_cast<double>(widest * pass.program.outputs.size());
     plan.effort =

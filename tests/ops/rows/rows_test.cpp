@@ -23,7 +23,8 @@ Array hard_rows(const Shape& shape) {
 void check_softmax(const Variant& variant, const Array& scores) {
   const Array x = astype(scores, scores.dtype() == DType::f64 ? DType::f64 : DType::f32);
   const Array weights = exp(where(x == std::numeric_limits<double>::infinity(), 0, x - max(x, -1, true)));
-  EXPECT_EQ(digest(softmax(scores.to(variant.device), -1)), digest(astype(weights / sum(weights, -1, true), scores.dtype())))
+  EXPECT_EQ(digest(softmax(scores.to(variant.device), -1)),
+            digest(astype(weights / sum(weights, -1, true), scores.dtype())))
       << variant.label << ' ' << shape_text(x.shape());
 }
 
@@ -48,11 +49,24 @@ TEST(Rows, OfAnyLength) {
   }
 }
 
+/// Few bits make ties and exact zeros common, and a lost bit of any term then shows.
+TEST(Rows, OfValuesWithFewBits) {
+  for (const Variant& variant : variants(DType::f64, {"f32_sums=2"})) {
+    for (const std::int64_t length : {4, 64, 1024}) {
+      const Array bits = random_bits(Key(length), {600, length}, DType::u32, Device::cpu());
+      const Array spread = reshape(arange(600, DType::u32, Device::cpu()) % 60 + 1, {-1, 1});
+      const Array x = (astype(bits % 5, DType::f32) - 2) * exp2(-astype((bits >> 8) % spread, DType::f32));
+      check_norm(variant, eval(x), ones({length}, DType::f32, Device::cpu()), -1);
+    }
+  }
+}
+
 TEST(Rows, InRegistersAndInOtherTypes) {
   for (const Variant& variant : variants(DType::f64, {"unroll=3,vector=2,threads=3"})) {
     check_softmax(variant, astype(hard_rows<float>({21, 22}), DType::bf16));
     check_softmax(variant, hard_rows<double>({21, 22}));
-    if (!compiles_slowly(variant.device)) check_norm(variant, hard_rows<double>({70, 600}), hard_rows<double>({600}), 1);
+    if (!compiles_slowly(variant.device))
+      check_norm(variant, hard_rows<double>({70, 600}), hard_rows<double>({600}), 1);
   }
 }
 

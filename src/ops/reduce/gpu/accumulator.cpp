@@ -49,6 +49,7 @@ void Accumulator::emit(SourceBuilder& source) const {
   source.define("IB_TO_ODD", reducer_.to_odd);
   source.define("IB_DISTRUST", distrust_);
   source.define("IB_COUNTED", counted_);
+  source.define("IB_PIVOTS", takes_pivots());
   if (narrowed_) {
     source.include_type(*narrowed_);
     source.define("IB_NARROW", fmt::format("ib_from_f32_{}", dialect_name(*narrowed_)));

@@ -9,17 +9,18 @@ typedef struct {
   IbLoaded kept[IB_DEPTH];
 } IbRow;
 
-// Past the end it loads the last step, so that no branch stands between equal work in two stages.
-IB_FN IbLoaded ib_load_in_row(IB_INPUTS IbArgs args, IbCursor origin, i32 step) {
-  const i32 last = (i32)args.steps - 1;
-  return ib_load(IB_PASS_INPUTS args, ib_locate_step(args, origin, step < last ? step : last));
+// Of the steps of a turn, the first IB_SURE_DEPTH are known to be.
+#define IB_IS_IN_ROW(first, k) ((k) < IB_SURE_DEPTH || (first) + (k) * IB_LANES < (i32)args.steps)
+
+// Past the end it loads the first step, so that no branch stands between equal work in two stages.
+IB_FN IbLoaded ib_load_in_row(IB_INPUTS IbArgs args, IbCursor origin, i32 first, i32 k) {
+  const i64 step = IB_IS_IN_ROW(first, k) ? (i64)first + k * IB_LANES : 0;
+  return ib_load(IB_PASS_INPUTS args, ib_locate_step(args, origin, step));
 }
 
 IB_FN void ib_keep_steps(IB_INPUTS IbArgs args, IbRow* row, i32 first) {
   IB_UNROLL
-  for (i32 k = 0; k < IB_DEPTH; ++k) {
-    row->kept[k] = ib_load_in_row(IB_PASS_INPUTS args, row->origin, first + k * IB_LANES);
-  }
+  for (i32 k = 0; k < IB_DEPTH; ++k) row->kept[k] = ib_load_in_row(IB_PASS_INPUTS args, row->origin, first, k);
 }
 
 IB_FN IbValues ib_compute_in_row(IbArgs args, IbLoaded loaded, IbLoaded known, i32 element) {

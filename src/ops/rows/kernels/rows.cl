@@ -25,16 +25,15 @@ IB_KERNEL ib_main(IB_INPUTS IB_STAGE_OUTPUTS IB_RESULT_OUTPUT const IbArgs args)
       if (IB_LONG) ib_keep_steps(IB_PASS_INPUTS args, &row, first);
       IB_UNROLL
       for (i32 k = 0; k < IB_DEPTH; ++k) {
-        const i32 step = first + k * IB_LANES;
         // What no stage reads, such as a norm's weights, takes registers only now.
-        IbLoaded loaded = ib_load_in_row(IB_PASS_INPUTS args, row.origin, step);
+        IbLoaded loaded = ib_load_in_row(IB_PASS_INPUTS args, row.origin, first, k);
         IbResults found;
         IB_UNROLL
         for (i32 e = 0; e < IB_VECTOR; ++e) {
           IB_KEEP(loaded, row.kept[k], e)
           found.value[e] = ib_compute_in_row(args, loaded, row.known, e).IB_LAST;
         }
-        if (is_real && step < (i32)args.steps) results[number * args.steps + step] = found;
+        if (is_real && IB_IS_IN_ROW(first, k)) (results + number * args.steps + first)[k * IB_LANES] = found;
       }
     }
 #endif
