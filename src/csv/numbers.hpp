@@ -60,7 +60,7 @@ struct SimpleNumber {
 
 /// Appends the digits at `at` to `value`, and returns where they end. It reads eight bytes at a time, since a loop over
 /// single digits ends at a branch that cannot be predicted.
-inline const char* scan_digits(const char* at, std::uint64_t& value) {
+[[gnu::always_inline]] inline const char* scan_digits(const char* at, std::uint64_t& value) {
   static_assert(std::endian::native == std::endian::little);
   static constexpr std::array<std::uint64_t, 9> scales{1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
   constexpr std::uint64_t each_byte = 0x0101010101010101;
@@ -80,7 +80,8 @@ inline const char* scan_digits(const char* at, std::uint64_t& value) {
 }
 
 /// For a field from a `RowScanner` that is not empty. Eight bytes after it can be read, and the first is no digit.
-inline bool scan_simple_number(std::string_view field, SimpleNumber& number) {
+/// Once it is inlined, a caller that ignores the value of the digits does not pay for it.
+[[gnu::always_inline]] inline bool scan_simple_number(std::string_view field, SimpleNumber& number) {
   const char* end = field.data() + field.size();
   number.negative = field.front() == '-';
   const char* begin = field.data() + (number.negative ? 1 : 0);

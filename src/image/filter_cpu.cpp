@@ -12,7 +12,6 @@
 namespace isobit::cpu {
 namespace {
 
-using image_words::IB_LINES;
 using std::int64_t;
 
 /// One thread's means of making rows of the output. Rows are counted through all the frames.
@@ -25,26 +24,33 @@ class RowMaker {
         pitch_(image_.width * image_.channels),
         fill_(std::bit_cast<float>(static_cast<std::uint32_t>(image_.fill))) {}
 
-  void make(const SymmetricFilter& filter, int64_t row) {
+  /// Here `band` counts the bands of each frame in turn.
+  void make(const SymmetricFilter& filter, int64_t band) {
+    const int64_t bands = ceil_div(image_.height, band_rows);
+    const int64_t frame = band / bands;
+    const int64_t top = band % bands * band_rows;
     const int64_t radius_y = std::ssize(filter.vertical) - 1;
     terms_.clear();
-    for (int64_t down = -radius_y; down <= radius_y; ++down) {
-      terms_.push_back({source_row(row / image_.height, row % image_.height + down), filter.vertical[std::abs(down)]});
+    for (int64_t down = -radius_y; down < radius_y + band_rows; ++down) {
+      terms_.push_back({source_row(frame, top + down), down <= radius_y ? filter.vertical[std::abs(down)] : 0});
     }
     const int64_t radius_x = std::ssize(filter.horizontal) - 1;
-    line_.resize(pitch_ + 2 * radius_x * image_.channels);
-    float* middle = &line_[radius_x * image_.channels];
-    add_terms(middle, false, job_.input_type);
-    extend(line_.data(), -radius_x, 0, DType::f32, middle);
-    extend(middle + pitch_, image_.width, image_.width + radius_x, DType::f32, middle);
+    const int64_t margin = radius_x * image_.channels;
+    const int64_t apart = pitch_ + 2 * margin;
+    line_.resize(band_rows * apart);
+    loops_.add_band(&line_[margin], apart, pitch_, job_.input_type, terms_.data(), 2 * radius_y + 1, fill_);
 
-    terms_.clear();
-    for (int64_t right = -radius_x; right <= radius_x; ++right) {
-      terms_.push_back({middle + right * image_.channels, filter.horizontal[std::abs(right)]});
-    }
     totals_.resize(pitch_);
-    add_terms(totals_.data(), false, DType::f32);
-    store(row * pitch_);
+    for (int64_t y = top; y < std::min(top + band_rows, image_.height); ++y) {
+      float* middle = &line_[(y - top) * apart + margin];
+      add_borders(middle, -radius_x, image_.width + radius_x);
+      terms_.clear();
+      for (int64_t right = -radius_x; right <= radius_x; ++right) {
+        terms_.push_back({middle + right * image_.channels, filter.horizontal[std::abs(right)]});
+      }
+      add_terms(totals_.data(), false, DType::f32);
+      store(frame * image_.height + y, totals_);
+    }
   }
 
   void make(const TapFilter& filter, int64_t row) {
@@ -75,35 +81,73 @@ class RowMaker {
       }
       add_terms(totals_.data(), resume, DType::f32);
     }
-    store(row * pitch_);
+    store(row, totals_);
   }
 
-  /// Along the rows, `row` counts bands of IB_LINES.
-  void make(const Resampling& filter, int64_t row) {
-    const auto* firsts = static_cast<const int64_t*>(filter.firsts->handle);
-    const auto* weights = static_cast<const float*>(filter.weights->handle);
-    if (filter.is_vertical) {
-      const int64_t y = row % filter.length;
-      terms_.clear();
-      for (int64_t k = 0; k < filter.taps; ++k) {
-        const float weight = weights[k * filter.length + y];
-        if (weight != 0) terms_.push_back({source_row(row / filter.length, firsts[y] + k), weight});
-      }
+  /// Here `band` counts bands of the output's rows.
+  void make(const Resampling& filter, int64_t band) {
+    const int64_t top = band * band_rows;
+    const int64_t count =
+        std::min<int64_t>(band_rows, image_.frames * (filter.is_vertical ? filter.length : image_.height) - top);
+    const Resampling* across = filter.is_vertical ? filter.then_rows.get() : &filter;
+    if (across == nullptr) {
       totals_.resize(pitch_);
-      add_terms(totals_.data(), false, job_.input_type);
-      store(row * pitch_);
+      for (int64_t row = top; row < top + count; ++row) {
+        resample_columns(totals_.data(), filter, row);
+        store(row, totals_);
+      }
       return;
     }
-    const int64_t top = row * IB_LINES;
-    const int64_t count = std::min<int64_t>(IB_LINES, image_.frames * image_.height - top);
-    totals_.resize(count * filter.length * image_.channels);
-    loops_.resample_rows(
-        totals_.data(), job_.input_type, input_row(top), static_cast<int>(count),
-        {image_.width, image_.channels, filter.length, filter.taps, firsts, weights, image_.border, fill_});
-    store(top * filter.length * image_.channels);
+    const auto* firsts = static_cast<const int64_t*>(across->firsts->handle);
+    const int64_t first = std::min<int64_t>(firsts[0], 0);
+    const int64_t end = std::max(firsts[across->length - 1] + across->taps, image_.width);
+    const int64_t apart = (end - first) * image_.channels + 3;
+    const int64_t new_pitch = across->length * image_.channels;
+    line_.resize(count * apart);
+    totals_.resize(count * (new_pitch + 3));
+    RowResampling rows{{},
+                       {},
+                       image_.channels,
+                       across->length,
+                       across->taps,
+                       firsts,
+                       static_cast<const float*>(across->weights->handle)};
+    for (int64_t k = 0; k < band_rows; ++k) {
+      // A short band repeats its rows.
+      float* middle = &line_[k % count * apart - first * image_.channels];
+      rows.lines[k] = middle;
+      rows.totals[k] = &totals_[k % count * (new_pitch + 3)];
+      if (k >= count) continue;
+      if (filter.is_vertical) {
+        resample_columns(middle, filter, top + k);
+      } else {
+        extend(middle, 0, image_.width, job_.input_type, input_row(top + k));
+      }
+      add_borders(middle, first, end);
+    }
+    loops_.resample_rows(rows);
+    for (int64_t k = 0; k < count; ++k) store(top + k, {rows.totals[k], rows.totals[k] + new_pitch});
   }
 
  private:
+  void resample_columns(float* totals, const Resampling& filter, int64_t row) {
+    const auto* firsts = static_cast<const int64_t*>(filter.firsts->handle);
+    const auto* weights = static_cast<const float*>(filter.weights->handle);
+    const int64_t y = row % filter.length;
+    terms_.clear();
+    for (int64_t k = 0; k < filter.taps; ++k) {
+      const float weight = weights[k * filter.length + y];
+      if (weight != 0) terms_.push_back({source_row(row / filter.length, firsts[y] + k), weight});
+    }
+    add_terms(totals, false, job_.input_type);
+  }
+
+  /// Widens a row of f32 in place, so that it runs from the position `first` to before `end`.
+  void add_borders(float* row, int64_t first, int64_t end) const {
+    extend(row + first * image_.channels, first, 0, DType::f32, row);
+    extend(row + pitch_, image_.width, end, DType::f32, row);
+  }
+
   [[nodiscard]] const void* input_row(int64_t row) const {
     return static_cast<const std::byte*>(job_.input->handle) + (image_.offset + row * pitch_) * input_size_;
   }
@@ -122,9 +166,9 @@ class RowMaker {
     loops_.extend_row(line, first, end, type, row, image_.width, image_.channels, image_.border, fill_);
   }
 
-  void store(int64_t position) const {
-    loops_.store(job_.output_type, static_cast<std::byte*>(job_.output->handle) + position * output_size_,
-                 totals_.data(), std::ssize(totals_));
+  void store(int64_t row, std::span<const float> totals) const {
+    loops_.store(job_.output_type, static_cast<std::byte*>(job_.output->handle) + row * totals.size() * output_size_,
+                 totals.data(), std::ssize(totals));
   }
 
   const FilterJob& job_;
@@ -140,10 +184,11 @@ class RowMaker {
 };
 
 int64_t rows_to_make(const FilterJob& job) {
+  if (std::holds_alternative<SymmetricFilter>(job.filter))
+    return job.image.frames * ceil_div(job.image.height, band_rows);
   const auto* resampling = std::get_if<Resampling>(&job.filter);
   if (resampling == nullptr) return job.image.frames * job.image.height;
-  return resampling->is_vertical ? job.image.frames * resampling->length
-                                 : ceil_div(job.image.frames * job.image.height, IB_LINES);
+  return ceil_div(job.image.frames * (resampling->is_vertical ? resampling->length : job.image.height), band_rows);
 }
 
 }  // namespace

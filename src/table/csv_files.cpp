@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/thread_pool.hpp"
 #include "csv/passes_progress.hpp"
@@ -13,9 +14,11 @@
 #include "io/printable.hpp"
 #include "isobit/detail/text.hpp"
 #include "isobit/error.hpp"
+#include "table/chunk_decoder.hpp"
 #include "table/file_writer.hpp"
 #include "table/open_rows.hpp"
 #include "table/store.hpp"
+#include "table/used_columns.hpp"
 
 namespace isobit {
 namespace {
@@ -25,37 +28,85 @@ using namespace table;
 /// A thread formats about this much text at a time.
 constexpr std::size_t piece_bytes = 1 << 20;
 
-void pack_csv(csv::Input input, const CsvOptions& options, const Progress& progress, const ByteSink& sink) {
+/// For one statement alone, only the columns that it uses are packed.
+void pack_csv(csv::Input input, const CsvOptions& options, const Progress& progress, const ByteSink& sink,
+              const Statement* only_use = nullptr) {
   csv::Reader reader(std::move(input), options, csv::progress_of_pass(progress, 0, 2));
+  const std::vector<CsvColumn>& columns = reader.schema().columns;
+  std::vector<std::size_t> used(columns.size());
+  std::iota(used.begin(), used.end(), 0);
+  if (only_use != nullptr) used = used_columns(*only_use, columns);
   std::vector<ColumnHead> heads;
-  for (const CsvColumn& column : reader.schema().columns) heads.push_back({column.name, column.type});
+  heads.reserve(used.size());
+  for (const std::size_t c : used) heads.push_back({columns[c].name, columns[c].type});
   FileWriter writer(std::move(heads), sink);
+  writer.expect_rows(reader.schema().rows);
   reader.read([&](const csv::Batch& batch) { writer.append(batch.columns); },
-              {.progress = csv::progress_of_pass(progress, 1, 2)});
+              {.columns = used, .progress = csv::progress_of_pass(progress, 1, 2)});
   writer.finish();
 }
 
-void write_cell(csv::Writer& writer, const Chunk& chunk, ColumnType type, std::uint64_t symbol) {
-  if (chunk.is_null(symbol)) return writer.null();
-  switch (type) {
-    case ColumnType::integer: return writer.integer(key_integer(chunk.key(symbol)));
-    case ColumnType::floating: return writer.floating(key_float(chunk.key(symbol)));
-    case ColumnType::date: return writer.date(key_integer(chunk.key(symbol)));
-    case ColumnType::text: return writer.text(chunk.texts()[symbol]);
+Table table_of(const std::filesystem::path& path, const CsvOptions& csv_options, const Device& device,
+               const TableOptions& options, const Statement* only_use) {
+  csv::Input input(path);
+  const std::filesystem::path source = input.path;
+  std::unique_ptr<TableFile> file;
+  if (is_table(input)) {
+    file = open_table_file(std::move(input), csv_options, options.progress);
+  } else {
+    std::string bytes;
+    pack_csv(std::move(input), csv_options, options.progress, [&](std::string_view more) { bytes += more; }, only_use);
+    file = std::make_unique<TableFile>(std::move(bytes));
   }
+  return Table(std::make_shared<Store>(std::move(file), device, options.memory_bytes, source));
 }
 
-void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOptions& options, const ByteSink& sink) {
-  const std::vector<ColumnHead>& columns = file.columns();
-  const int threads = available_cpus();
-  std::vector<DecodedChunk> decoded(columns.size());
-  parallel_for(std::ssize(columns), threads, [&](std::int64_t c) { decoded[c] = file.decode_chunk(block, c); });
-  std::size_t longest_row = 0;
-  for (const DecodedChunk& column : decoded) {
-    std::size_t longest = 24;
-    for (const std::string_view text : column.chunk->texts()) longest = std::max(longest, text.size());
-    longest_row += longest;
+/// One column of a block, ready to be written.
+class CellSource {
+ public:
+  CellSource(const TableFile& file, std::size_t block, std::size_t column)
+      : type_(file.columns()[column].type), decoder_(file, block, column), symbols_(decoder_.all_symbols()) {
+    if (type_ == ColumnType::integer) return;
+    for (const std::uint64_t key : decoder_.chunk().keys()) {
+      spellings_.push_back(type_ == ColumnType::date ? csv::date_text(key_integer(key))
+                                                     : csv::float_text(key_float(key)));
+    }
   }
+
+  [[nodiscard]] std::size_t longest() const {
+    std::size_t longest = 24;
+    for (const std::string_view text : decoder_.chunk().texts()) longest = std::max(longest, text.size());
+    return longest;
+  }
+
+  void write(csv::Writer& writer, std::size_t row) const {
+    const Chunk& chunk = decoder_.chunk();
+    const std::uint64_t symbol = symbols_[row];
+    if (chunk.is_null(symbol)) return writer.null();
+    if (!spellings_.empty()) return writer.spelled(spellings_[symbol]);
+    switch (type_) {
+      case ColumnType::integer: return writer.integer(key_integer(chunk.key(symbol)));
+      case ColumnType::floating: return writer.floating(key_float(chunk.key(symbol)));
+      case ColumnType::date: return writer.date(key_integer(chunk.key(symbol)));
+      case ColumnType::text: return writer.text(chunk.texts()[symbol]);
+    }
+  }
+
+ private:
+  ColumnType type_;
+  ChunkDecoder decoder_;
+  std::vector<std::uint64_t> symbols_;
+  /// Of a dictionary's floats or dates.
+  std::vector<std::string> spellings_;
+};
+
+void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOptions& options, const ByteSink& sink) {
+  const int threads = available_cpus();
+  std::vector<std::unique_ptr<CellSource>> columns(file.columns().size());
+  parallel_for(std::ssize(columns), threads,
+               [&](std::int64_t c) { columns[c] = std::make_unique<CellSource>(file, block, c); });
+  std::size_t longest_row = 0;
+  for (const auto& column : columns) longest_row += column->longest();
 
   const std::size_t rows = file.blocks()[block].rows;
   const std::size_t step = std::max<std::size_t>(piece_bytes / longest_row, 1);
@@ -66,9 +117,7 @@ void unpack_block(const TableFile& file, std::size_t block, const csv::WriterOpt
       csv::Writer writer = std::move(writers[k]);
       writer.buffer().clear();
       for (std::size_t row = start + k * step; row < std::min(rows, start + (k + 1) * step); ++row) {
-        for (std::size_t c = 0; c < columns.size(); ++c) {
-          write_cell(writer, *decoded[c].chunk, columns[c].type, decoded[c].symbols[row]);
-        }
+        for (const auto& column : columns) column->write(writer, row);
         writer.end_row();
       }
       writers[k] = std::move(writer);
@@ -92,17 +141,13 @@ void pack(const std::filesystem::path& csv, const std::filesystem::path& output,
 
 Table Table::from_csv(const std::filesystem::path& path, const CsvOptions& csv_options, const Device& device,
                       const TableOptions& options) {
-  csv::Input input(path);
-  const std::filesystem::path source = input.path;
-  std::unique_ptr<TableFile> file;
-  if (is_table(input)) {
-    file = open_table_file(std::move(input), csv_options, options.progress);
-  } else {
-    std::string bytes;
-    pack_csv(std::move(input), csv_options, options.progress, [&](std::string_view more) { bytes += more; });
-    file = std::make_unique<TableFile>(std::move(bytes));
-  }
-  return Table(std::make_shared<Store>(std::move(file), device, options.memory_bytes, source));
+  return table_of(path, csv_options, device, options, nullptr);
+}
+
+QueryResult query_file(const std::filesystem::path& path, std::string_view sql, const CsvOptions& csv_options,
+                       const Device& device, const TableOptions& options) {
+  const Statement statement = parse_sql(sql);
+  return table_of(path, csv_options, device, options, &statement).query(sql);
 }
 
 void Table::save_csv(const std::filesystem::path& path, const Progress& progress) const {
