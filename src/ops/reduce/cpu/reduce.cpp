@@ -19,27 +19,30 @@ int choose_threads(const Arrangement& plan, const Tuning& tuning) {
   return static_cast<int>(std::clamp<double>(worthwhile, 1, tuning.threads));
 }
 
-bool reduce_whole_units(const ReduceCall& job, const Shortcuts& shortcuts, const Arrangement& plan, int threads) {
+Verdict reduce_whole_units(const ReduceCall& job, const Shortcuts& shortcuts, const Arrangement& plan, int threads) {
   // Longer tasks, as far as they keep the load balanced, give each thread longer stretches of memory.
   const auto fewest = static_cast<std::int64_t>(task_time / unit_time(plan)) + 1;
   const std::int64_t units_per_task = std::clamp(plan.units() / threads / 16, fewest, 16 * fewest);
   std::atomic<bool> unsure = false;
+  std::atomic<bool> given_up = false;
   const auto work = [&](TaskQueue& queue) {
     UnitReducer reducer(job, shortcuts, plan);
     for (std::int64_t task = 0; next_task(queue, task);) {
       const std::int64_t end = std::min(plan.units(), (task + 1) * units_per_task);
-      for (std::int64_t number = task * units_per_task; number < end; ++number) {
+      for (std::int64_t number = task * units_per_task; number < end && !given_up; ++number) {
         const Arrangement::Unit unit = plan.unit(number);
-        if (reducer.finish(unit, reducer.reduce(unit, 0, plan.length))) unsure = true;
+        const bool is_unsure = reducer.finish(unit, reducer.reduce(unit, 0, plan.length));
+        if (is_unsure) unsure = true;
+        if (reducer.gives_up(unit, is_unsure)) given_up = true;
       }
     }
   };
   run_tasks(ceil_div(plan.units(), units_per_task), threads, std::cref(work), Dealing::in_shares);
-  return unsure;
+  return given_up ? Verdict::given_up : unsure ? Verdict::unsure : Verdict::sure;
 }
 
-bool reduce_split_units(const ReduceCall& job, const Shortcuts& shortcuts, const Arrangement& plan, int threads,
-                        std::int64_t splits) {
+Verdict reduce_split_units(const ReduceCall& job, const Shortcuts& shortcuts, const Arrangement& plan, int threads,
+                           std::int64_t splits) {
   struct Total {
     Lanes state;
     std::mutex mutex;
@@ -63,7 +66,7 @@ bool reduce_split_units(const ReduceCall& job, const Shortcuts& shortcuts, const
     }
   };
   run_tasks(units * splits, threads, std::cref(work), Dealing::in_shares);
-  return unsure;
+  return unsure ? Verdict::unsure : Verdict::sure;
 }
 
 std::int64_t choose_splits(const Arrangement& plan, const Tuning& tuning, int threads) {
@@ -90,7 +93,7 @@ Goal ReduceCall::goal(std::int64_t first_output) const {
 
 std::byte* ReduceCall::result(std::int64_t output) const { return results + output * result_bytes; }
 
-bool reduce_in_lanes(const ReduceCall& job, const Shortcuts& shortcuts) {
+Verdict reduce_in_lanes(const ReduceCall& job, const Shortcuts& shortcuts) {
   const Arrangement plan(job, shortcuts);
   const int threads = choose_threads(plan, job.tuning);
   const std::int64_t splits = choose_splits(plan, job.tuning, threads);

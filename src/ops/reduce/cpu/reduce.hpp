@@ -23,8 +23,10 @@ struct ReduceCall {
 
 struct Shortcuts;
 
-/// Writes every result, or its unsure mark. Returns whether there is any such mark.
-bool reduce_in_lanes(const ReduceCall& job, const Shortcuts& shortcuts);
+enum class Verdict : std::uint8_t { sure, unsure, given_up };
+
+/// Writes every result, or its unsure mark. Only `BoundedLoops` are ever given up, which leaves some unwritten.
+Verdict reduce_in_lanes(const ReduceCall& job, const Shortcuts& shortcuts);
 
 /// Replaces the unsure marks.
 void reduce_in_fixed_point(const ReduceCall& job);

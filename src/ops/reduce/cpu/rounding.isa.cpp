@@ -165,19 +165,23 @@ bool round_moments(const Lanes& state, int lanes, const Goal& goal, void* result
 }
 
 template <class Sum, class Dot, class Moments, bool ToOdd>
-consteval void enter(RoundingLoops::Loop* by_statistic) {
-  by_statistic[IB_STATISTIC_SUM] = round_lanes<Sum, round_sum<false, ToOdd>>;
-  by_statistic[IB_STATISTIC_MEAN] = round_lanes<Sum, round_sum<true, ToOdd>>;
-  by_statistic[IB_STATISTIC_NORM] = round_lanes<Dot, estimate<Dot, IB_STATISTIC_NORM, ToOdd>>;
-  by_statistic[IB_STATISTIC_VARIANCE] = round_moments<Moments, IB_STATISTIC_VARIANCE, ToOdd>;
-  by_statistic[IB_STATISTIC_DEVIATION] = round_moments<Moments, IB_STATISTIC_DEVIATION, ToOdd>;
+consteval void enter(RoundingLoops& loops, int result) {
+  RoundingLoops::Loop* plain = loops.of[result];
+  plain[IB_STATISTIC_SUM] = round_lanes<Sum, round_sum<false, ToOdd>>;
+  plain[IB_STATISTIC_MEAN] = round_lanes<Sum, round_sum<true, ToOdd>>;
+  plain[IB_STATISTIC_VARIANCE] = round_lanes<Moments, round_variance<Moments, false, ToOdd>>;
+  plain[IB_STATISTIC_DEVIATION] = round_lanes<Moments, round_variance<Moments, true, ToOdd>>;
+  RoundingLoops::Loop* bounded = loops.of_bounded[result];
+  bounded[IB_STATISTIC_NORM] = round_lanes<Dot, estimate<Dot, IB_STATISTIC_NORM, ToOdd>>;
+  bounded[IB_STATISTIC_VARIANCE] = round_moments<Moments, IB_STATISTIC_VARIANCE, ToOdd>;
+  bounded[IB_STATISTIC_DEVIATION] = round_moments<Moments, IB_STATISTIC_DEVIATION, ToOdd>;
 }
 
 consteval RoundingLoops make_loops() {
   RoundingLoops loops{};
-  enter<SumF32, DotF32, MomentsF32, false>(loops.of[0]);
-  enter<SumF32, DotF32, MomentsF32, true>(loops.of[1]);
-  enter<SumF64, DotF64, MomentsF64, false>(loops.of[2]);
+  enter<SumF32, DotF32, MomentsF32, false>(loops, 0);
+  enter<SumF32, DotF32, MomentsF32, true>(loops, 1);
+  enter<SumF64, DotF64, MomentsF64, false>(loops, 2);
   return loops;
 }
 

@@ -44,9 +44,11 @@ void isobit::ReduceJob::run(const cpu::Context& context) const {
                         context.tuning,
                         static_cast<std::byte*>(output.handle)};
   const Shortcuts shortcuts = find_shortcuts(context, call, context.tuning.integer_path == 0);
-  if (!reduce_in_lanes(call, shortcuts)) return;
-  const bool tries_again = shortcuts.are_bounded && are_many_unsure(call);
-  if (!tries_again || reduce_in_lanes(call, find_shortcuts(context, call, false))) reduce_in_fixed_point(call);
+  Verdict verdict = reduce_in_lanes(call, shortcuts);
+  if (verdict == Verdict::given_up || (verdict == Verdict::unsure && shortcuts.are_bounded && are_many_unsure(call))) {
+    verdict = reduce_in_lanes(call, find_shortcuts(context, call, false));
+  }
+  if (verdict == Verdict::unsure) reduce_in_fixed_point(call);
 }
 
 void isobit::AccumulateJob::run(const cpu::Context& context) const {

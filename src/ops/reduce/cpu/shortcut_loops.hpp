@@ -83,6 +83,8 @@ struct RoundingLoops {
   /// By the result (f32, f32 rounded to odd, f64), and by `Statistic`. A norm is of products, and the rest of single
   /// terms.
   Loop of[3][5];
+  /// The same for the states of `BoundedLoops`, where ties are rare or else given up.
+  Loop of_bounded[3][5];
 };
 
 IB_PER_ISA(SumLoops, sum_loops);

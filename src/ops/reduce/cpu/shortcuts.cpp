@@ -13,22 +13,24 @@ bool counts_reduced_elements(const Layout& layout, const Stream& stream) {
   return stream.offset == 0;
 }
 
-RoundingLoops::Loop find_rounding(const RoundingLoops& loops, const ReduceCall& job) {
+RoundingLoops::Loop find_rounding(const RoundingLoops& loops, const ReduceCall& job, bool is_bounded) {
   const Goal goal = job.goal(0);
   if (goal.counts != nullptr || goal.distrust || goal.count <= goal.ddof || goal.count > RoundingLoops::largest_count) {
     return nullptr;
   }
   const bool is_f64 = job.reduction.reducer.dtype == DType::f64;
   if (is_f64 && goal.to_odd) return nullptr;
-  return loops.of[is_f64 ? 2 : int{goal.to_odd}][static_cast<int>(goal.statistic)];
+  return (is_bounded ? loops.of_bounded : loops.of)[is_f64 ? 2 : int{goal.to_odd}][static_cast<int>(goal.statistic)];
 }
 
-Shortcuts with_bounded_loops(Shortcuts found, const BoundedLoops& loops, const ReduceCall& job) {
+Shortcuts with_bounded_loops(Shortcuts found, const Context& context, const ReduceCall& job) {
+  const BoundedLoops& loops = context.loops(bounded_loops);
   const Reducer& reducer = job.reduction.reducer;
   // A result that is rounded to odd is unsure wherever it is exact, as those of a few narrow terms mostly are.
   if (reducer.to_odd && reducer.statistic != Statistic::norm && job.pass.layout.reduced_count() < 64) return found;
   const int wide = int{reducer.dtype == DType::f64};
   found.are_bounded = true;
+  found.round = find_rounding(context.loops(rounding_loops), job, true);
   found.take_factors = job.pass.program.outputs.back() != found.value;
   found.tiles = &(reducer.has_moments() ? loops.moments : found.take_factors ? loops.products : loops.squares)[wide];
   found.value_bytes = static_cast<int>(item_size(reducer.dtype));
@@ -48,10 +50,9 @@ Shortcuts find_shortcuts(const Context& context, const ReduceCall& job, bool may
   switch (reducer.kind) {
     case ReducerKind::exact:
       if (reducer.terms == Terms::pair) return found;
-      if (reducer.terms == Terms::single || reducer.statistic == Statistic::norm)
-        found.round = find_rounding(context.loops(rounding_loops), job);
+      if (reducer.terms == Terms::single) found.round = find_rounding(context.loops(rounding_loops), job, false);
       if (reducer.terms == Terms::product || reducer.has_moments()) {
-        return may_bound ? with_bounded_loops(found, context.loops(bounded_loops), job) : found;
+        return may_bound ? with_bounded_loops(found, context, job) : found;
       }
       break;
     case ReducerKind::wrapping_sum:

@@ -246,6 +246,14 @@ void UnitReducer::add_rows_plainly(const Arrangement::Unit& unit, int64_t first_
   }
 }
 
+bool UnitReducer::gives_up(const Arrangement::Unit& unit, bool any_unsure) {
+  finished_ += unit.columns;
+  if (!any_unsure || !shortcuts_.are_bounded) return false;
+  for (int k = 0; k < unit.columns; ++k) unsure_ += int{loops_.is_unsure(job_.result(unit.first_output + k))};
+  // The integer path takes as long for one short output as bounds save on hundreds.
+  return unsure_ > 4 && 256 * unsure_ > finished_;
+}
+
 bool UnitReducer::finish(const Arrangement::Unit& unit, const Lanes& state) {
   const Goal goal = job_.goal(unit.first_output);
   std::byte* const results = job_.result(unit.first_output);

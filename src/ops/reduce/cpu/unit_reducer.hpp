@@ -36,6 +36,9 @@ class UnitReducer {
   /// Writes a unit's results. Returns whether any is marked unsure.
   bool finish(const Arrangement::Unit& unit, const Lanes& state);
 
+  /// After a whole unit is finished: whether bounds leave so many results unsure that the plain loops are faster.
+  bool gives_up(const Arrangement::Unit& unit, bool any_unsure);
+
  private:
   struct Scratch {
     Lanes state;
@@ -65,6 +68,8 @@ class UnitReducer {
   const Arrangement& plan_;
   /// Whether the input is large enough to be worth prefetching.
   bool is_large_;
+  std::int64_t finished_ = 0;
+  std::int64_t unsure_ = 0;
   Patience patience_;
   BlockEvaluator evaluator_;
   Recycled<Scratch> scratch_;
