@@ -7,7 +7,6 @@ import argparse
 import contextlib
 import functools
 import importlib.util
-import itertools
 import json
 import math
 import multiprocessing
@@ -203,7 +202,9 @@ def main() -> None:
     parser.add_argument("--json", type=Path, help="a file for the timings")
     options = parser.parse_args()
     calls = [call for call in CALLS if re.fullmatch(options.only, call.function)]
-    cases = [Case(*case, options.device) for case in itertools.product(calls, options.seeds, options.sizes)]
+    cases = [
+        Case(call, seed, size, options.device) for call in calls for seed in options.seeds for size in options.sizes
+    ]
     failed = rehearse_all(cases, options.jobs) if options.jobs > 0 else []
     timings = [timing for case in cases if case not in failed and (timing := case.measure())]
     if not timings:

@@ -63,7 +63,9 @@ def main() -> None:
         for size in (*sorted({timing["size"] for timing in timings}), "all"):
             ratios = [ratio_of(timing) for timing in timings if size in (timing["size"], "all")]
             mean, under = statistics.geometric_mean(ratios), sum(ratio < 0.5 for ratio in ratios)
-            print(f"{name}, {size}: geometric mean {mean:.2f}, worst {ratios[0]:.2f}, {under} of {len(ratios)} under 0.5")
+            print(
+                f"{name}, {size}: geometric mean {mean:.2f}, worst {ratios[0]:.2f}, {under} of {len(ratios)} under 0.5"
+            )
         for timing in timings[:10]:
             print(f"  {ratio_of(timing):.2f} {timing['case']}")
 
