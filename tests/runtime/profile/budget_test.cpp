@@ -74,10 +74,10 @@ TEST(CutLaunches, Scans) {
 TEST(CutLaunches, Scatters) {
   expect_cut(
       [](const Device& device) {
-        const Array index = eval(arange(40'000, DType::i64, device) * 7 % 20'011);
+        const Array index = eval(arange(40'000, DType::u64, device) * 7 % 20'011);
         return Results{scatter_add(values({40'000}, device), index, 20'011)};
       },
-      {"scatter_add(less, add, where) float32", "scatter_add(less, add, where) float32: round"});
+      {"scatter_add(astype) float32", "scatter_add(astype) float32: round"});
 }
 
 TEST(CutLaunches, TableScans) {
