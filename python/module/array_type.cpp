@@ -1,5 +1,6 @@
 // Python's array type. What small calls use most is here, and isobit/_array.py adds the other methods.
 
+#include <Python.h>
 #include <structmember.h>
 
 #include <algorithm>
