@@ -13,6 +13,7 @@ from ._recipes import composite, recipe
 from ._scatter import positions
 
 _stable_order = row_function("stable_order")
+_top_positions = row_function("top_positions")
 
 
 def _length(self: Tensor, dim: int) -> int:
@@ -41,8 +42,7 @@ def topk(self: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> tuple[T
         raise RuntimeError("selected index k out of range")
     if k == 1 and largest:
         return tuple(self.max(dim, keepdim=True))
-    indices = _stable_order(self, dim, largest)
-    indices = indices.narrow(dim, 0, k).contiguous() if self.ndim else indices
+    indices = _top_positions(self, k, dim, largest).contiguous() if self.ndim else _stable_order(self, dim, largest)
     return self.gather(dim, indices), indices
 
 

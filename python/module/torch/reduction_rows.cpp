@@ -140,6 +140,9 @@ void add_extremes(Rows& rows) {
     return along(without_negative_zero(x), dim,
                  [&](const Array& keys, int axis) { return argsort(keys, axis, descending.flag()); });
   });
+  rows.add("top_positions", "self k dim largest", [](In x, In k, In dim, In largest) {
+    return topk(without_negative_zero(x), k.integer(), static_cast<int>(dim.integer()), largest.flag()).indices;
+  });
 }
 
 void add_scans(Rows& rows) {
