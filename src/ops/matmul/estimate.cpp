@@ -12,7 +12,6 @@ namespace {
 
 // Cycles of an H100, fitted together with those of the tilings. Bytes are those of one multiprocessor.
 constexpr double cycles_per_launch = 3900;
-constexpr double cycles_to_add_in_cluster = 1500;
 constexpr double cycles_per_stored_byte = 0.0875;
 constexpr double cycles_per_fetched_byte = 0.0145;
 constexpr double cycles_per_rewritten_byte = 0.23;
@@ -50,7 +49,6 @@ Estimate Estimator::operator()(const Tiling& tiling) const {
   const Cycles& cycles = tiling.cycles;
   const bool by_warpgroups = tiling.multiplier == Multiplier::warpgroups;
   const std::int64_t pieces = tiling.adds_pieces ? 1 : product_.pieces();
-  const bool stores_pieces = pieces > 1 && tiling.leaves_pieces();
   const std::int64_t unwanted =
       product_.given.triangular_rows / m * (product_.given.triangular_rows / n) / 2 * args.items;
   const std::int64_t each =
@@ -63,7 +61,7 @@ Estimate Estimator::operator()(const Tiling& tiling) const {
 
   const double rows = as_double(std::min<std::int64_t>(args.rows, m));
   const double columns = as_double(std::min<std::int64_t>(args.columns, n));
-  const auto result_bytes = static_cast<int>(item_size(stores_pieces ? product_.job.dtype : product_.job.result_type));
+  const auto result_bytes = static_cast<int>(item_size(pieces > 1 ? product_.job.dtype : product_.job.result_type));
   const bool delivers_singly = (args.columns | n) % (16 / result_bytes) != 0;
   const double delivery = delivers_singly ? rows * n * cycles_per_unaligned_result : 0;
   const double reading = by_warpgroups ? 0 : cycles.unaligned * ((a_is_unaligned_ ? m : 0) + (b_is_unaligned_ ? n : 0));
@@ -74,12 +72,12 @@ Estimate Estimator::operator()(const Tiling& tiling) const {
       .latency =
           (most_steps + (turns - 1) * steps) * (cycles.step_alone + reading) + turns * (cycles.ends_alone + delivery),
       .throughput = units * (steps * (cycles.step_shared + reading) + cycles.ends_shared + delivery),
-      .traffic = overlapped(
-          stored_ * cycles_per_stored_byte, fetched * cycles_per_fetched_byte,
-          stores_pieces ? 0 : units * rows * n * epilogue_cost_ * cycles_per_fused_result / delivering_warps),
-      .passes = cycles_per_launch + (tiling.cluster > 1 ? cycles_to_add_in_cluster : 0)};
+      .traffic =
+          overlapped(stored_ * cycles_per_stored_byte, fetched * cycles_per_fetched_byte,
+                     pieces > 1 ? 0 : units * rows * n * epilogue_cost_ * cycles_per_fused_result / delivering_warps),
+      .passes = cycles_per_launch};
   const auto rewrite = [&](double bytes) { estimate.passes += cycles_per_launch + bytes * cycles_per_rewritten_byte; };
-  if (stores_pieces) {
+  if (pieces > 1) {
     rewrite(as_double(pieces * args.items) * as_double(args.rows * args.columns) * result_bytes /
             as_double(processors_));
   }

@@ -158,7 +158,7 @@ void add_tiled_product(Pipeline& pipeline, Product product, const Tiling& tiling
   given.across = ceil_div(given.args.columns, tiling.block.n);
   given.tiles = product.tiles(tiling);
   given.pieces = product.pieces();
-  if (given.pieces == 1 || !tiling.leaves_pieces()) return add_portion(pipeline, product, tiling, {given});
+  if (given.pieces == 1 || tiling.adds_pieces) return add_portion(pipeline, product, tiling, {given});
   PiecewiseProduct(pipeline, product, tiling).add();
 }
 

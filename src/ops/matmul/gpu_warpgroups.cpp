@@ -174,7 +174,7 @@ void add_warpgroups(Pipeline& pipeline, const Product& product, const Tiling& ti
     maps.insert(maps.end(), map.begin(), map.end());
   }
   const KernelCost cost = portion_cost(pipeline, product, portion, tiling.block.m * tiling.block.n / 16.0);
-  const int64_t groups = std::min<int64_t>(cost.tiles * tiling.cluster, pipeline.traits().info.compute_units);
+  const int64_t groups = std::min<int64_t>(cost.tiles, pipeline.traits().info.compute_units);
   const int64_t local_bytes = tiling.stages * stage_bytes(product.job, tiling) + bytes_beside_stages(product, tiling);
   kernel.launch({.x = groups, .local_bytes = static_cast<int>(local_bytes)}, {}, cost, std::move(maps));
 }

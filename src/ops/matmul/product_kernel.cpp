@@ -51,7 +51,6 @@ ProductKernel::ProductKernel(Pipeline& pipeline, const Product& product, const P
   define("IB_TILE_M", tiling->block.m);
   define("IB_TILE_N", tiling->block.n);
   define("IB_STORES_PIECES", int{portion.pieces != nullptr});
-  define("IB_CLUSTER", tiling->cluster);
   include("ops/matmul/kernels/tiles.h");
 }
 

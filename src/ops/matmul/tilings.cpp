@@ -81,25 +81,16 @@ class Chooser {
     return true;
   }
 
-  /// All at once. A cluster must lie in one part of the card, and those have 16 to 18 multiprocessors.
-  [[nodiscard]] bool fits_in_clusters(const Tiling& tiling) const {
-    // Three stages must hold the totals, and a launch budget would cut clusters apart.
-    return product_.pieces() <= 8 && !pipeline_.budget().is_set() &&
-           3 * stage_bytes(job_, tiling) >= int64_t{4} * tiling.block.m * tiling.block.n &&
-           product_.tiles(tiling) <= pipeline_.traits().info.compute_units / 18 * (16 / product_.pieces());
-  }
-
   void consider_warpgroups(Tiling tiling) {
     const auto room = static_cast<int64_t>(pipeline_.traits().large_local_bytes);
     for (const bool adds_pieces : {false, true}) {
       if (adds_pieces && (product_.pieces() == 1 || product_.pieces() > IB_PIECES_IN_SUM)) continue;
       tiling.adds_pieces = adds_pieces;
       Tiling fitted = tiling;
-      if (!adds_pieces && fits_in_clusters(tiling)) fitted.cluster = static_cast<int>(product_.pieces());
       // The sums take the registers of a second warpgroup that delivers.
       if (adds_pieces) fitted.threads = 2 * tiling.block.m + 128;
       fitted.stages = static_cast<int>(
-          std::min<int64_t>(tiling.stages, (room - bytes_beside_stages(product_, fitted)) / stage_bytes(job_, tiling)));
+          std::min<int64_t>(tiling.stages, (room - bytes_beside_stages(product_, tiling)) / stage_bytes(job_, tiling)));
       if (fitted.stages >= 3) found_.push_back(fitted);
     }
   }
@@ -137,7 +128,7 @@ int64_t stage_bytes(const ProductJob& job, const Tiling& tiling) {
 
 int64_t bytes_beside_stages(const Product& product, const Tiling& tiling) {
   constexpr int64_t barriers = 256;
-  const bool stores_pieces = product.pieces() > 1 && tiling.leaves_pieces();
+  const bool stores_pieces = product.pieces() > 1 && !tiling.adds_pieces;
   const auto result_bytes = static_cast<int64_t>(item_size(stores_pieces ? DType::f32 : product.job.result_type));
   return result_bytes * tiling.block.m * (tiling.block.n + 8) + barriers;
 }

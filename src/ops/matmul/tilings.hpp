@@ -45,11 +45,6 @@ struct Tiling {
   Cycles cycles = {};
   /// Whether a group adds the pieces of a long k itself.
   bool adds_pieces = false;
-  /// If over 1, so many groups take a piece each, and add them in each other's local memory.
-  int cluster = 1;
-
-  /// Whether pieces, if there are several, go through the device's memory to another launch.
-  [[nodiscard]] bool leaves_pieces() const { return !adds_pieces && cluster == 1; }
 };
 
 /// One product, or one update of a factorisation, in a GPU's terms.

@@ -33,16 +33,6 @@ IB_FN void ib_copy_box(u32 to, const IbTensorMap* map, const i32* at, u32 barrie
   IB_PTX("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], [%6];"
          ::"r"(to), "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(barrier) : "memory");
 }
-
-// Among the threads of a cluster that have not ended.
-IB_FN void ib_arrive_in_cluster() { IB_PTX("barrier.cluster.arrive;" ::: "memory"); }
-IB_FN void ib_await_cluster() { IB_PTX("barrier.cluster.wait;" ::: "memory"); }
-
-// Reads four values from the shared memory of one of the cluster's groups.
-IB_FN void ib_read_in_cluster(f32* to, u32 address, i32 group) {
-  IB_PTX("{ .reg .u32 a; mapa.shared::cluster.u32 a, %4, %5; ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [a]; }"
-         : "=f"(to[0]), "=f"(to[1]), "=f"(to[2]), "=f"(to[3]) : "r"(address), "r"(group) : "memory");
-}
 // clang-format on
 
 // Operands lie in squares of 64 by 64 halves, whose lines of 128 bytes are swizzled in eights.

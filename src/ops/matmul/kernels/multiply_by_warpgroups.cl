@@ -167,33 +167,7 @@ IB_FN void ib_add_kept_sum(f32* totals, const f32* kept, const IB_PACK(f32, 4) *
   }
 }
 
-#if IB_CLUSTER > 1
-// Each group has one unit, so its stages are free for the totals. The warps that `add` sum their rows of every piece.
-IB_FN void ib_add_in_cluster(IbShared* shared, i32 top, bool adds, f32* totals) {
-  IB_PTX("bar.sync 1, %0;" ::"n"(128 * IB_WARPGROUPS) : "memory");
-  IB_PACK(f32, 4)* parked = (IB_PACK(f32, 4)*)shared->stages + top * (IB_TILE_N / 4) + IB_THREAD % 32;
-  IB_FOR(v, IB_TOTALS / 4) parked[32 * v] = {totals[4 * v], totals[4 * v + 1], totals[4 * v + 2], totals[4 * v + 3]};
-  ib_arrive_in_cluster();
-  ib_await_cluster();
-  if (adds) {
-    IB_FOR(v, IB_TOTALS / 4) ib_read_in_cluster(totals + 4 * v, IB_LOCAL_ADDRESS(parked + 32 * v), 0);
-    IB_NO_UNROLL
-    for (i32 piece = 1; piece < IB_CLUSTER; ++piece) {
-      IB_FOR(v, IB_TOTALS / 4) {
-        f32 terms[4];
-        ib_read_in_cluster(terms, IB_LOCAL_ADDRESS(parked + 32 * v), piece);
-        IB_FOR(e, 4) totals[4 * v + e] += terms[e];
-      }
-    }
-  }
-  ib_arrive_in_cluster();
-}
-#define IB_IN_CLUSTERS __cluster_dims__(IB_CLUSTER, 1, 1)
-#else
-#define IB_IN_CLUSTERS
-#endif
-
-IB_KERNEL IB_IN_CLUSTERS ib_main(IB_DESTINATIONS const __grid_constant__ IbWarpgroupArgs all) {
+IB_KERNEL ib_main(IB_DESTINATIONS const __grid_constant__ IbWarpgroupArgs all) {
   IB_LARGE_SHARED(memory, 0);
   IbShared* shared = (IbShared*)memory;
   const IbGiven& given = all.given;
@@ -260,11 +234,6 @@ IB_KERNEL IB_IN_CLUSTERS ib_main(IB_DESTINATIONS const __grid_constant__ IbWarpg
       ib_multiply_piece(shared, top / 64, steps, turn, totals);
       ib_await(IB_SHARED_AT(results_taken), results_parity);
 #endif
-#if IB_CLUSTER > 1
-      const bool adds = top / 16 % IB_CLUSTER == unit % IB_CLUSTER;
-      ib_add_in_cluster(shared, top, adds, totals);
-      if (!adds) break;
-#endif
       ib_stage_results(shared->results[top], totals);
       if (!IB_IS_LAST(unit)) {
         ib_arrive(IB_SHARED_AT(results_ready));
@@ -275,9 +244,5 @@ IB_KERNEL IB_IN_CLUSTERS ib_main(IB_DESTINATIONS const __grid_constant__ IbWarpg
       ib_deliver_rows(IB_PASS_DESTINATIONS given, shared, ib_tile_of(given.product, unit), top, top + 16,
                       IB_THREAD % 32, 32);
     }
-#if IB_CLUSTER > 1
-    // A group must not end while another reads its memory.
-    ib_await_cluster();
-#endif
   }
 }

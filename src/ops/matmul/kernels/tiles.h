@@ -37,25 +37,23 @@ IB_FN IbTile ib_locate_tile(IbProductArgs product, i64 number) {
   return tile;
 }
 
-// A unit of work is a tile, or with IB_STORES_PIECES or an IB_CLUSTER one piece of a tile.
-#define IB_TAKES_PIECES (IB_STORES_PIECES || IB_CLUSTER > 1)
-#define IB_UNITS(product) ((product).tiles * (IB_TAKES_PIECES ? (product).pieces : 1))
+// A unit of work is a tile, or with IB_STORES_PIECES one piece of a tile.
+#define IB_UNITS(product) ((product).tiles * (IB_STORES_PIECES ? (product).pieces : 1))
 
 IB_FN i64 ib_piece_of(IbProductArgs product, i64 unit) {
-  return IB_STORES_PIECES ? ib_quotient(unit, product.tiles) : unit % IB_CLUSTER;
+  return IB_STORES_PIECES ? ib_quotient(unit, product.tiles) : 0;
 }
 
 IB_FN i64 ib_first_step(IbProductArgs product, i64 unit) {
-  return IB_TAKES_PIECES ? (product.first_piece + ib_piece_of(product, unit)) * IB_PIECE_STEPS : 0;
+  return IB_STORES_PIECES ? (product.first_piece + ib_piece_of(product, unit)) * IB_PIECE_STEPS : 0;
 }
 
 IB_FN i32 ib_steps_from(IbProductArgs product, i64 first_step) {
-  return IB_TAKES_PIECES ? ib_at_most(product.args.inner - first_step, IB_PIECE_STEPS) : (i32)product.args.inner;
+  return IB_STORES_PIECES ? ib_at_most(product.args.inner - first_step, IB_PIECE_STEPS) : (i32)product.args.inner;
 }
 
 IB_FN IbTile ib_tile_of(IbProductArgs product, i64 unit) {
-  IbTile tile =
-      ib_locate_tile(product, IB_CLUSTER > 1 ? unit / IB_CLUSTER : unit - ib_piece_of(product, unit) * product.tiles);
+  IbTile tile = ib_locate_tile(product, unit - ib_piece_of(product, unit) * product.tiles);
   if (IB_STORES_PIECES) {
     tile.at = unit * (IB_TILE_M * IB_TILE_N);
     tile.pitch = IB_TILE_N;
