@@ -1,6 +1,6 @@
 // out[sample, plane, place, inner] is a chain of fma over the taps: in[sample, plane, index, inner] times a weight.
-// Both tables are (taps, samples, places). An item takes one place in IB_PLANES planes, which share its taps. Needs:
-// dialect/elements.h
+// Both tables are (taps, samples, places). An item takes one place in IB_PLANES planes, which share its taps.
+// Needs: dialect/elements.h
 
 #ifndef IB_T
 #define IB_PLANES 4
