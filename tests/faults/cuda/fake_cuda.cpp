@@ -5,6 +5,7 @@
 #include <cstring>
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 
@@ -64,8 +65,8 @@ struct Blocks : std::map<const char*, std::size_t, std::greater<>> {
 
 struct Gpu {
   /// How many times the context is current.
-  int depth = 0;
-  int capture_mode = 0;
+  static inline thread_local int depth = 0;
+  static inline thread_local int capture_mode = 0;
   std::map<void*, std::shared_ptr<Stream>> streams;
   Blocks memory;
   Blocks pinned;
@@ -84,7 +85,7 @@ bool ruins_capture(std::string_view call) {
   const bool is_unsafe = call.starts_with("cuMemAlloc") || call.starts_with("cuMemFree") ||
                          call.ends_with("Synchronize") || call == "cuEventQuery";
   const bool ruins = state().captured != nullptr &&
-                     (call.starts_with("cuCtx") || (is_unsafe && gpu.capture_mode != cu_capture_relaxed));
+                     (call.starts_with("cuCtx") || (is_unsafe && Gpu::capture_mode != cu_capture_relaxed));
   if (ruins) misuse(call, "it ruins the capture");
   return ruins;
 }
@@ -109,7 +110,7 @@ void abandon_work() {
 /// Does the work of a call that needs the context and can be refused.
 template <class Work>
 CuResult attempt(std::string_view call, const Work& work) {
-  if (gpu.depth == 0) return misuse(call, "no context is current", invalid_context);
+  if (Gpu::depth == 0) return misuse(call, "no context is current", invalid_context);
   if (ruins_capture(call)) return cu_capture_unsupported;
   const bool is_wait = call.ends_with("Synchronize") || call == "cuEventQuery";
   const bool is_fault = state().refusal != cu_out_of_memory;
@@ -136,7 +137,7 @@ CuResult create(std::string_view call, Handle* handle, const Make& make) {
 
 template <class Destroy>
 CuResult release(std::string_view call, const void* object, const Destroy& destroy) {
-  if (gpu.depth == 0) return misuse(call, "no context is current", invalid_context);
+  if (Gpu::depth == 0) return misuse(call, "no context is current", invalid_context);
   if (ruins_capture(call)) return cu_capture_unsupported;
   if (!ledger().released(object)) return misuse(call, "the object is not live");
   destroy();
@@ -165,6 +166,9 @@ CuResult enqueue(std::string_view call, void* stream, std::initializer_list<CuPo
 }
 
 CuResult load_module(std::string_view call, void** module, const void* image) {
+  // An operation builds its kernels side by side.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
   return create(call, module, [&] {
     const std::string text = static_cast<const char*>(image);
     auto* loaded = new Module{text.substr(text.rfind(' ') + 1)};
@@ -226,11 +230,11 @@ CuResult cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
   return answer(context, &gpu);
 }
 CuResult cuDevicePrimaryCtxRelease_v2(int /*device*/) {
-  if (gpu.depth != 0) misuse(__func__, "the context is still current");
+  if (Gpu::depth != 0) misuse(__func__, "the context is still current");
   return ledger().released(&gpu) ? 0 : misuse(__func__, "it was not retained");
 }
-CuResult cuCtxPushCurrent_v2(void* /*context*/) { return answer(&gpu.depth, gpu.depth + 1); }
-CuResult cuCtxPopCurrent_v2(void** /*context*/) { return answer(&gpu.depth, gpu.depth - 1); }
+CuResult cuCtxPushCurrent_v2(void* /*context*/) { return answer(&Gpu::depth, Gpu::depth + 1); }
+CuResult cuCtxPopCurrent_v2(void** /*context*/) { return answer(&Gpu::depth, Gpu::depth - 1); }
 CuResult cuCtxSynchronize() {
   return attempt(__func__, [] { all_work().wait(); });
 }
@@ -259,7 +263,7 @@ CuResult cuStreamWaitEvent(void* stream, void* event, unsigned /*flags*/) {
 }
 
 CuResult cuStreamIsCapturing(void* stream, int* status) { return answer(status, stream == state().captured ? 1 : 0); }
-CuResult cuThreadExchangeStreamCaptureMode(int* mode) { return answer(mode, std::exchange(gpu.capture_mode, *mode)); }
+CuResult cuThreadExchangeStreamCaptureMode(int* mode) { return answer(mode, std::exchange(Gpu::capture_mode, *mode)); }
 
 CuResult cuEventCreate(void** event, unsigned /*flags*/) {
   return create(__func__, event, [] { return new Event; });
