@@ -248,3 +248,12 @@ def test_every_elementwise_function_is_bound_to_its_own_name():
         if name.startswith("bitwise") or name in ("invert", "left_shift", "right_shift"):
             operands = [(8 * operand).astype(int) for operand in operands]
         np.testing.assert_allclose(np.asarray(getattr(ib, name)(*operands)), theirs(*operands), 1e-15, strict=True)
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "symmetric", "wrap"])
+def test_margins_of_every_width(mode):
+    draw = np.random.default_rng(3)
+    for _ in range(60):
+        a = numbered(tuple(draw.integers(1, 6, draw.integers(1, 4)))).T
+        widths = draw.integers(0, 2 ** draw.integers(1, 6), (a.ndim, 2))
+        assert np.array_equal(ib.pad(a, widths, mode), np.pad(a, widths, mode)), (a.shape, widths)

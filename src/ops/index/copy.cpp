@@ -122,26 +122,23 @@ void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& stri
   source.device().backend().submit(JobOf(MoveJob{{&move, 1}}));
 }
 
-void copy_one_after_another(const Recipe& place, DType dtype, std::span<const Array> sources,
-                            const std::function<std::int64_t(const Array&)>& advance) {
-  Stream to = stream_of(place.offset, place.strides);
+void copy_each(const BufferPtr& buffer, const Strides& strides, DType dtype, std::span<const Placed> parts) {
   std::vector<Move> moves;
   std::vector<BufferPtr> inputs;
-  moves.reserve(sources.size());
-  inputs.reserve(sources.size());
-  for (const Array& source : sources) {
+  moves.reserve(parts.size());
+  inputs.reserve(parts.size());
+  for (const auto& [source, offset] : parts) {
     if (source.size() == 0) continue;
     Recipe from = recipe_of(*source.node());
     if (from.op == Op::load && source.dtype() == dtype) {
-      moves.push_back(move_of(source.shape(), dtype, *place.buffer, to, from));
+      moves.push_back(move_of(source.shape(), dtype, *buffer, stream_of(offset, strides), from));
       inputs.push_back(std::move(from.buffer));
     } else {
       // At once, so that its values need not be kept beside the others'.
-      copy_into(place.buffer, to.offset, place.strides, astype(source, dtype));
+      copy_into(buffer, offset, strides, astype(source, dtype));
     }
-    to.offset += advance(source);
   }
-  if (!moves.empty()) sources[0].device().backend().submit(JobOf(MoveJob{moves}));
+  if (!moves.empty()) parts[0].source.device().backend().submit(JobOf(MoveJob{moves}));
 }
 
 void store_into(const Recipe& place, const Array& source) {

@@ -35,9 +35,13 @@ void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& stri
 /// The same, but a lazy array goes straight to a place that suits.
 void store_into(const Recipe& place, const Array& source);
 
-/// Writes arrays, in `dtype`, to the region that a load describes. After each, the region moves on by its `advance`.
-void copy_one_after_another(const Recipe& place, DType dtype, std::span<const Array> sources,
-                            const std::function<std::int64_t(const Array&)>& advance);
+struct Placed {
+  Array source;
+  std::int64_t offset;
+};
+
+/// `copy_into` for several arrays, in `dtype`, to regions that overlap neither each other nor any of the arrays.
+void copy_each(const BufferPtr& buffer, const Strides& strides, DType dtype, std::span<const Placed> parts);
 
 /// NumPy's `take_along_axis`. The i64 indices have the array's axes, broadcast along the others, and are in range.
 Array gather_along(const Array& array, std::size_t axis, const Array& indices);

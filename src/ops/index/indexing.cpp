@@ -65,7 +65,10 @@ Array put(const Array& array, const Array& indices, const Operand& values, std::
   const BufferPtr result = writable_copy(input.array);
   const DenseData data = dense_data(source);
   const BufferPtr places = dense_buffer(resolved);
-  const BufferPtr order = array.device().kind() == DeviceKind::cpu ? nullptr : dense_buffer(argsort(resolved));
+  // A sort takes a pass for each byte.
+  const DType key = lines.length <= 1 << 16 ? DType::u16 : lines.length >> 32 == 0 ? DType::u32 : DType::i64;
+  const BufferPtr order =
+      array.device().kind() == DeviceKind::cpu ? nullptr : dense_buffer(argsort(astype(resolved, key)));
   const PutJob job{.out = *result,
                    .in = *data.buffer,
                    .index = *places,

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/evaluate.hpp"
 #include "core/rows.hpp"
 #include "core/scalar_cast.hpp"
@@ -30,10 +33,16 @@ Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_
     // Each time, so that the total cannot overflow.
     check_shape(caller, shape);
   }
-  Recipe place{.op = Op::load, .buffer = allocate_for(device, shape, dtype), .strides = row_major_strides(shape)};
-  copy_one_after_another(place, dtype, arrays,
-                         [&](const Array& array) { return array.shape()[axis] * place.strides[axis]; });
-  return with_labels_of(arrays[0], make_array(device, dtype, std::move(shape), std::move(place)));
+  const BufferPtr result = allocate_for(device, shape, dtype);
+  const Strides strides = row_major_strides(shape);
+  std::vector<Placed> parts;
+  parts.reserve(arrays.size());
+  for (std::int64_t start = 0; const Array& array : arrays) {
+    parts.push_back({array, start * strides[axis]});
+    start += array.shape()[axis];
+  }
+  copy_each(result, strides, dtype, parts);
+  return with_labels_of(arrays[0], make_dense(device, dtype, shape, result));
 }
 
 Array slice_along(const Array& array, std::size_t axis, const Slice& range) {
@@ -42,35 +51,64 @@ Array slice_along(const Array& array, std::size_t axis, const Slice& range) {
   return slice(array, indices);
 }
 
-/// Where the values at `positions` beyond the ends of an axis come from.
-Array source_positions(const Array& positions, std::int64_t length, PadMode mode) {
-  if (mode == PadMode::edge || length == 1) return clip(positions, 0, length - 1);
-  // Each mode is periodic, and runs backward once past the middle of `mirror`.
-  const std::int64_t period = mode == PadMode::wrap ? length : mode == PadMode::reflect ? 2 * length - 2 : 2 * length;
-  const std::int64_t mirror = mode == PadMode::reflect ? period : 2 * length - 1;
-  const Array phase = positions % period;
-  return minimum(phase, mirror - phase);
-}
+/// One margin of an axis, which grows outward from what is written. Places count from the far end of the inside.
+struct Margin {
+  /// So many elements from `to` on repeat those from `from` on, which are a `step` apart.
+  struct Run {
+    std::int64_t to;
+    std::int64_t count;
+    std::int64_t from;
+    std::int64_t step;
+  };
+
+  Run next_run(std::int64_t length, PadMode mode) {
+    const std::int64_t to = written;
+    const auto run = [&](std::int64_t most, std::int64_t from, std::int64_t step) {
+      written += std::min(most, end - to);
+      return Run{to, written - to, from, step};
+    };
+    if (mode == PadMode::constant || mode == PadMode::edge || length == 1) return run(end, length - 1, 0);
+    const std::int64_t period = mode == PadMode::wrap ? length : mode == PadMode::reflect ? 2 * length - 2 : 2 * length;
+    if (to < period) return run(period - to, period - to - int{mode == PadMode::symmetric}, -1);
+    return run(to / period * period, to % period, 1);
+  }
+
+  /// 1 for the margin after the inside, and -1 for that before it.
+  std::int64_t direction;
+  std::int64_t written;
+  std::int64_t end;
+};
 
 /// Fills the two margins along `axis` of `inside`, a view of the result that is already written. Returns the view
-/// that has them too.
-Array add_margins(const Array& inside, std::size_t axis, PadWidth width, PadMode mode, Scalar value) {
-  const Device& device = inside.device();
+/// that has them too. `constant` is stored, if that is the mode.
+Array add_margins(const Array& inside, std::size_t axis, PadWidth width, PadMode mode, const BufferPtr& constant) {
   const std::int64_t length = inside.shape()[axis];
   Recipe place = recipe_of(*inside.node());
+  const std::int64_t stride = place.strides[axis];
   Shape shape = inside.shape();
-  for (const auto& [start, count] : {std::pair(-width.before, width.before), std::pair(length, width.after)}) {
-    if (count == 0) continue;
-    shape[axis] = count;
-    const Array margin =
-        mode == PadMode::constant
-            ? make_constant(device, inside.dtype(), shape, checked_cast_bits("pad", value, inside.dtype()))
-            : gather(inside, axis, source_positions(make_positions(device, {count}) + start, length, mode));
-    copy_into(place.buffer, place.offset + start * place.strides[axis], place.strides, margin);
+  std::array margins{Margin{-1, length, length + width.before}, Margin{1, length, length + width.after}};
+  while (std::ranges::any_of(margins, [](const Margin& margin) { return margin.written < margin.end; })) {
+    std::vector<Placed> runs;
+    for (Margin& margin : margins) {
+      if (margin.written == margin.end) continue;
+      const Margin::Run run = margin.next_run(length, mode);
+      // Both margins are written upward, so that they can share a launch.
+      const std::int64_t first = margin.direction > 0 ? 0 : run.count - 1;
+      const auto offset_of = [&](std::int64_t at) {
+        return place.offset + (margin.direction > 0 ? at : length - 1 - at) * stride;
+      };
+      Recipe from = place;
+      from.offset = offset_of(run.from + first * run.step);
+      from.strides[axis] = run.step * stride;
+      if (constant) from = {.op = Op::load, .buffer = constant, .strides = Strides(shape.size(), 0)};
+      shape[axis] = run.count;
+      runs.push_back({make_array(inside.device(), inside.dtype(), shape, from), offset_of(run.to + first)});
+    }
+    copy_each(place.buffer, place.strides, inside.dtype(), runs);
   }
   shape[axis] = width.before + length + width.after;
-  place.offset -= width.before * place.strides[axis];
-  return make_array(device, inside.dtype(), shape, place);
+  place.offset -= width.before * stride;
+  return make_array(inside.device(), inside.dtype(), shape, place);
 }
 
 /// Returns the padded shape.
@@ -147,11 +185,12 @@ Array stack(const std::vector<Array>& arrays, int axis) {
   }
   const BufferPtr result = allocate_for(arrays[0].device(), shape, dtype);
   const Strides strides = row_major_strides(shape);
-  const std::int64_t apart = strides[place];
+  std::vector<Placed> parts;
+  parts.reserve(arrays.size());
+  for (const Array& array : arrays) parts.push_back({array, std::ssize(parts) * strides[place]});
   std::vector<std::int64_t> others(strides.begin(), strides.end());
   others.erase(others.begin() + place);
-  copy_one_after_another({.op = Op::load, .buffer = result, .strides = Strides(others)}, dtype, arrays,
-                         [&](const Array& /*array*/) { return apart; });
+  copy_each(result, Strides(others), dtype, parts);
   return make_dense(arrays[0].device(), dtype, shape, result);
 }
 
@@ -193,7 +232,11 @@ Array pad(const Array& array, const std::vector<PadWidth>& widths, PadMode mode,
   for (std::size_t axis = 0; axis < rank; ++axis) place.offset += per_axis[axis].before * place.strides[axis];
   copy_into(place.buffer, place.offset, place.strides, array);
   Array result = make_array(array.device(), array.dtype(), array.shape(), place);
-  for (std::size_t axis = 0; axis < rank; ++axis) result = add_margins(result, axis, per_axis[axis], mode, value);
+  const BufferPtr constant = mode == PadMode::constant
+                                 ? dense_buffer(make_constant(array.device(), array.dtype(), {},
+                                                              checked_cast_bits("pad", value, array.dtype())))
+                                 : nullptr;
+  for (std::size_t axis = 0; axis < rank; ++axis) result = add_margins(result, axis, per_axis[axis], mode, constant);
   return with_labels_of(array, result);
 }
 
