@@ -109,23 +109,27 @@ Array searchsorted(const Array& sorted, const Array& values, Side side) {
     return where(astype(values, DType::i64) < 0, is_signed ? length : 0, within);
   }
 
-  const DenseData vector = dense_data(astype(sorted, dtype));
-  const DenseData sought = dense_data(astype(values, dtype));
+  // Any type that holds the promoted values keeps their order.
+  const DType wide = is_float(dtype)       ? working_float_type(dtype)
+                     : dtype == DType::u64 ? dtype
+                                           : promote_types(dtype, DType::i32);
+  const DenseData vector = dense_data(astype(astype(sorted, dtype), wide));
+  const DenseData sought = dense_data(astype(astype(values, dtype), wide));
   const BufferPtr places = allocate_for(device, values.shape(), DType::i64);
-  const auto bytes = static_cast<std::int64_t>(item_size(dtype));
-  const KeyBits key = key_bits(dtype);
-  items::search_sorted(device,
-                       {.count = values.size(),
-                        .cost = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(length))),
-                        .buffers = {places, vector.buffer, sought.buffer},
-                        .bytes = static_cast<double>(values.size() * (bytes + 8))},
-                       {.element_bytes = bytes,
-                        .sorted_offset = vector.offset,
-                        .length = length,
-                        .values_offset = sought.offset,
-                        .after_equals = side == Side::right ? 1 : 0,
-                        .sign = key.sign,
-                        .infinity = key.infinity});
+  const std::int64_t count = ceil_div(values.size(), IB_SOUGHT);
+  items::search_sorted(
+      device,
+      {.dtype = wide,
+       .count = count,
+       .cost = IB_SOUGHT * static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(length))),
+       .buffers = {places, vector.buffer, sought.buffer},
+       .bytes = static_cast<double>(values.size() * (item_size(wide) + 8))},
+      {.sorted_offset = vector.offset,
+       .length = length,
+       .values_offset = sought.offset,
+       .count = values.size(),
+       .items = count,
+       .after_equals = side == Side::right ? 1 : 0});
   return make_array(device, DType::i64, values.shape(),
                     {.op = Op::load, .buffer = places, .strides = row_major_strides(values.shape())});
 }
