@@ -100,7 +100,8 @@ MAKERS: dict[str, Callable[[Inputs], Any]] = {
     "tints": lambda case: case.numbers((case.channels,)),
     "taps": lambda case: case.numbers((case.channels, case.channels, 3, 3)) / math.sqrt(9 * case.channels),
     "peaks": lambda case: ib.nn.max_pool(case.get("batch"), 2).indices,
-    "grid": lambda case: case.random("uniform", (case.batch_shape[0], *case.batch_shape[2:], 2), -1, 1),
+    # The gradient jumps at each pixel, so every type must find the same one.
+    "grid": lambda case: case.random("integers", (case.batch_shape[0], *case.batch_shape[2:], 2), -1024, 1024) / 1024,
     "query": lambda case: case.numbers(case.heads_shape),
     "keys": lambda case: case.numbers(case.heads_shape),
     "definite": Inputs.definite,
