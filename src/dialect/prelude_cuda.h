@@ -59,7 +59,7 @@ struct IbAnyPointer {
 
 // The threads that can swap values without local memory. All of them must call a shuffle.
 #define IB_SHUFFLE_WIDTH 32
-#define IB_WHOLE_WARP (0xffffffffU >> (IB_GROUP < 32 ? 32 - IB_GROUP : 0))
+#define IB_WHOLE_WARP (0xffffffffU >> (IB_GROUP > 0 && IB_GROUP < 32 ? 32 - IB_GROUP : 0))
 enum class IbPartner { above, below, across };
 template <IbPartner Partner, class T>
 IB_FN T ib_shuffle(T value, i32 distance) {
