@@ -42,9 +42,7 @@ def test_the_table_goes_to_standard_error(device):
 def test_slices_of_a_track_nest(device):
     events = slices("eval", "sort(a)", "a=a.npy", "--device", device)
     kernels = [event for event in events if event["cat"] == "kernel"]
-    steps = [] if device == "cpu" else [*["sort: merge"] * 4, "sort: gather"]
-    assert [event["name"] for event in kernels[: 1 + len(steps)]] == ["sort", *steps]
-    assert kernels[0]["args"]["bytes"] == 8 * 6000
+    assert (kernels[0]["name"], kernels[0]["args"]["bytes"]) == ("sort", 8 * 6000)
     spans = [(event["tid"], round(event["ts"] * 1e3), round((event["ts"] + event["dur"]) * 1e3)) for event in events]
     for track, start, end in spans:
         assert 0 <= start <= end

@@ -191,7 +191,7 @@ Array stack(const std::vector<Array>& arrays, int axis) {
   std::vector<std::int64_t> others(strides.begin(), strides.end());
   others.erase(others.begin() + place);
   copy_each(result, Strides(others), dtype, parts);
-  return make_dense(arrays[0].device(), dtype, shape, result);
+  return with_labels_of(arrays[0], make_dense(arrays[0].device(), dtype, shape, result));
 }
 
 Array roll(const Array& array, std::int64_t shift, std::optional<int> axis) {

@@ -88,7 +88,8 @@ struct MoveKernel {
 
 std::size_t sources_for(const Move& move) { return move.axes.size() <= 2 ? most_sources : most_sources / 2; }
 
-void add_moves(Pipeline& pipeline, std::span<const Move> moves) {
+/// `work` counts elements, where `moves` count wider units.
+void add_moves(Pipeline& pipeline, std::span<const Move> moves, const Work& work) {
   const Move& first = moves[0];
   const int64_t most = std::ranges::max_element(moves, {}, &Move::count)->count();
   const int group = pipeline.group_size(256);
@@ -119,27 +120,27 @@ void add_moves(Pipeline& pipeline, std::span<const Move> moves) {
     words.insert(words.end(), {move.count(), move.out_offset, move.in_offset});
     buffers.push_back(move.in);
   }
-  const Work work = MoveJob{moves}.work();
   const int64_t groups = tiles * std::ssize(moves);
-  pipeline.add_kernel(fmt::format("move {} {} {} {} {} {:d}{:d}", group, kernel.unit_bytes, kernel.rank, kernel.sources,
-                                  kernel.depth, kernel.chooses, kernel.is_narrow),
-                      [&](SourceBuilder& source) { kernel.emit(source); },
-                      {.x = pipeline.looping_groups(groups), .group = group}, std::move(buffers), std::move(words),
-                      {{}, work.bytes, work.operations, 3 * work.operations * LaunchBudget::stray_access, groups});
+  pipeline.add_kernel(
+      fmt::format("move {} {} {} {} {} {:d}{:d}", group, kernel.unit_bytes, kernel.rank, kernel.sources, kernel.depth,
+                  kernel.chooses, kernel.is_narrow),
+      [&](SourceBuilder& source) { kernel.emit(source); }, {.x = pipeline.looping_groups(groups), .group = group},
+      std::move(buffers), std::move(words),
+      {{}, work.bytes, work.operations, 3 * as_double(most * std::ssize(moves)) * LaunchBudget::stray_access, groups});
 }
 
 }  // namespace
 }  // namespace isobit::gpu
 
 void isobit::MoveJob::add(gpu::Pipeline& pipeline) const {
-  std::vector<Move> together;
-  for (const Move& given : moves) {
-    const Move move = gpu::widened(given);
-    if (!together.empty() && (together.size() == gpu::sources_for(move) || !gpu::can_share_launch(together[0], move))) {
-      gpu::add_moves(pipeline, together);
-      together.clear();
+  for (std::span<const Move> rest = moves; !rest.empty();) {
+    std::vector together{gpu::widened(rest[0])};
+    while (together.size() < std::min(rest.size(), gpu::sources_for(together[0]))) {
+      const Move next = gpu::widened(rest[together.size()]);
+      if (!gpu::can_share_launch(together[0], next)) break;
+      together.push_back(next);
     }
-    together.push_back(move);
+    gpu::add_moves(pipeline, together, MoveJob{rest.first(together.size())}.work());
+    rest = rest.subspan(together.size());
   }
-  gpu::add_moves(pipeline, together);
 }

@@ -90,10 +90,11 @@ class GpuSorter {
       source.include(fmt::format("ops/sort/kernels/{}.cl", name));
     };
     const double elements = bytes > 0 ? as_double(size_) * passes : 256 * as_double(units);
+    const double operations = step.empty() ? job_.work().operations / as_double(passes_) : elements;
     pipeline_.add_kernel(fmt::format("{} {} {} {} {} {:d}{:d}{:d}{:d}", name, dtype_name(job_.dtype), group_, depth_,
                                      splits, job_.gives_positions, selects_, compares_, args_.width > 1),
                          std::cref(emit), {.x = pipeline_.looping_groups(units), .group = group_}, std::move(buffers),
-                         gpu::words_of(args_), {step, bytes, elements, elements * digit_effort, units});
+                         gpu::words_of(args_), {step, bytes, operations, elements * digit_effort, units});
   }
 
   void add_short_lines(int most_depth) {
@@ -141,7 +142,7 @@ class GpuSorter {
   }
 
   void add_radix_sort() {
-    const int64_t passes = job_.pivots != nullptr ? 1 : bytes_ - job_.ordered_bytes;
+    const int64_t passes = passes_ = job_.pivots != nullptr ? 1 : bytes_ - job_.ordered_bytes;
     // Such elements and their positions together would take over twice the input.
     gathers_ = job_.gives_positions && passes == 2;
     const std::array<Place, 2> places = places_between_passes(passes);
@@ -190,6 +191,7 @@ class GpuSorter {
                           .read_positions = -1,
                           .written_positions = -1};
   int depth_ = 1;
+  int64_t passes_ = 1;
   bool gathers_ = false;
   bool selects_ = false;
   bool compares_ = false;

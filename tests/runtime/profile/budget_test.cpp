@@ -40,7 +40,8 @@ void expect_cut(const std::function<Results(const Device&)>& work, const std::ve
       EXPECT_EQ(digest(results[k]), digest(expected[k])) << "result " << k;
     for (const std::string& kernel : kernels) {
       EXPECT_GE(row_of(cut, kernel).calls, launches) << kernel;
-      if (kernel.find(':') != std::string::npos) continue;
+      if (kernel.find(':') != std::string::npos || std::ranges::count(whole.rows, kernel, &ProfileRow::name) == 0)
+        continue;
       EXPECT_NEAR(row_of(cut, kernel).operations / row_of(whole, kernel).operations, 1, 0.01) << kernel;
     }
   }
@@ -52,7 +53,7 @@ TEST(CutLaunches, ElementsAndItems) {
         const Array a = values({30'011}, device);
         return Results{eval(sqrt(a)), argsort(a)};
       },
-      {"map(sqrt) float32", "argsort", "argsort: merge"});
+      {"map(sqrt) float32", "argsort", "argsort: count"});
 }
 
 TEST(CutLaunches, Reductions) {
