@@ -130,6 +130,18 @@ BufferPtr allocate_for(const Device& device, const Shape& shape, DType dtype) {
   return device.backend().pool().allocate(bytes);
 }
 
+AxisOrder stored_order(const Array& array) {
+  const Recipe recipe = recipe_of(*array.node());
+  const Shape& shape = array.shape();
+  if (recipe.op != Op::load || is_row_major(shape, recipe.strides)) return given_order(array.ndim());
+  Layout layout{.rank = array.ndim(), .kept_rank = array.ndim(), .streams = {Stream{.item_bytes = 1}}};
+  for (int axis = 0; axis < layout.rank; ++axis) {
+    layout.extents[axis] = shape[axis];
+    layout.streams[0].strides[axis] = shape[axis] == 1 ? 0 : recipe.strides[axis];
+  }
+  return memory_order(layout);
+}
+
 Strides strides_in_order(const Shape& shape, std::span<const int> order) {
   Strides strides(shape.size());
   std::int64_t stride = 1;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/node.hpp"
+#include "ir/layout.hpp"
 
 namespace isobit {
 
@@ -32,6 +33,9 @@ BufferPtr allocate_for(const Device& device, const Shape& shape, DType dtype);
 
 /// The strides of a dense array whose axes lie in `order`, from the slowest to the fastest.
 Strides strides_in_order(const Shape& shape, std::span<const int> order);
+
+/// The axes of a stored array from the slowest to the fastest. As they are given for any other.
+AxisOrder stored_order(const Array& array);
 
 /// For checks of input that the device makes: waits for one integer or boolean, and says whether it is not 0. An
 /// estimate has no values, and takes its input to be valid.

@@ -257,3 +257,24 @@ def test_margins_of_every_width(mode):
         a = numbered(tuple(draw.integers(1, 6, draw.integers(1, 4)))).T
         widths = draw.integers(0, 2 ** draw.integers(1, 6), (a.ndim, 2))
         assert np.array_equal(ib.pad(a, widths, mode), np.pad(a, widths, mode)), (a.shape, widths)
+
+
+@pytest.mark.parametrize("order", [(2, 1, 0), (1, 0, 2), (0, 2, 1), (1, 2, 0)])
+def test_transposed_arrays_are_joined_and_reduced_where_they_lie(order):
+    a = (numbered((3, 4, 5)) % 7 + 1).astype(np.float64).transpose(order)
+    for axis in range(3):
+        for call in (
+            lambda xp, x, axis: xp.concatenate([x, x], axis),
+            lambda xp, x, axis: xp.roll(x, 2, axis),
+            lambda xp, x, axis: xp.pad(x, axis + 1, "reflect"),
+        ):
+            found, expected = np.from_dlpack(call(ib, a, axis)), call(np, a, axis)
+            assert np.array_equal(found, expected)
+            assert np.array_equal(np.argsort(found.strides), np.argsort(a.strides))
+    for axes, keepdims in itertools.product([0, 1, 2, (0, 1), (2, 0), (1, 2)], [False, True]):
+        assert np.array_equal(ib.prod(a, axes, keepdims=keepdims), np.prod(a, axes, keepdims=keepdims))
+        assert np.array_equal(ib.median(a, axes, keepdims=keepdims), np.median(a, axes, keepdims=keepdims))
+        shares = [0.25, 1]
+        assert np.array_equal(
+            ib.quantile(a, shares, axes, keepdims=keepdims), np.quantile(a, shares, axes, keepdims=keepdims)
+        )

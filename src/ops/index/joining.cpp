@@ -20,8 +20,8 @@ void check_not_empty(std::string_view caller, const std::vector<Array>& arrays) 
   if (arrays.empty()) throw ValueError(fmt::format("{}: needs at least one array", caller));
 }
 
-/// For arrays whose shapes agree but for `axis`.
-Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_t axis) {
+/// For arrays whose shapes agree but for `axis`. The result's axes lie in memory in that `order`.
+Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_t axis, const AxisOrder& order) {
   const Device& device = arrays[0].device();
   DType dtype = arrays[0].dtype();
   Shape shape = arrays[0].shape();
@@ -34,7 +34,7 @@ Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_
     check_shape(caller, shape);
   }
   const BufferPtr result = allocate_for(device, shape, dtype);
-  const Strides strides = row_major_strides(shape);
+  const Strides strides = strides_in_order(shape, order);
   std::vector<Placed> parts;
   parts.reserve(arrays.size());
   for (std::int64_t start = 0; const Array& array : arrays) {
@@ -42,7 +42,8 @@ Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_
     start += array.shape()[axis];
   }
   copy_each(result, strides, dtype, parts);
-  return with_labels_of(arrays[0], make_dense(device, dtype, shape, result));
+  return with_labels_of(arrays[0],
+                        make_array(device, dtype, shape, {.op = Op::load, .buffer = result, .strides = strides}));
 }
 
 Array slice_along(const Array& array, std::size_t axis, const Slice& range) {
@@ -161,7 +162,10 @@ Array concatenate(const std::vector<Array>& arrays, std::optional<int> axis) {
                                    k, shape_text(arrays[k].shape()), shape_text(arrays[0].shape()), first.axis));
     }
   }
-  return join("concatenate", parts, first.axis);
+  // Arrays that lie alike need no transposing.
+  const AxisOrder order = stored_order(parts[0]);
+  const bool lie_alike = parts.size() > 1 && std::ranges::equal(order, stored_order(parts.back()));
+  return join("concatenate", parts, first.axis, lie_alike ? order : given_order(parts[0].ndim()));
 }
 
 Array stack(const std::vector<Array>& arrays, int axis) {
@@ -201,7 +205,7 @@ Array roll(const Array& array, std::int64_t shift, std::optional<int> axis) {
   const std::int64_t cut = -(shift % length);
   const std::vector parts{slice_along(input.array, input.axis, {.start = cut}),
                           slice_along(input.array, input.axis, {.stop = cut})};
-  return reshape(join("roll", parts, input.axis), array.shape());
+  return reshape(join("roll", parts, input.axis, stored_order(input.array)), array.shape());
 }
 
 Array roll(const Array& array, const Shape& shifts, const Axes& axes) {
@@ -228,7 +232,7 @@ Array pad(const Array& array, const std::vector<PadWidth>& widths, PadMode mode,
   if (shape == array.shape()) return array;
   Recipe place{.op = Op::load,
                .buffer = allocate_for(array.device(), shape, array.dtype()),
-               .strides = row_major_strides(shape)};
+               .strides = strides_in_order(shape, stored_order(array))};
   for (std::size_t axis = 0; axis < rank; ++axis) place.offset += per_axis[axis].before * place.strides[axis];
   copy_into(place.buffer, place.offset, place.strides, array);
   Array result = make_array(array.device(), array.dtype(), array.shape(), place);

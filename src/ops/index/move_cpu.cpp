@@ -34,7 +34,7 @@ class Mover {
     // An element that comes from anywhere costs as much as many that lie side by side.
     const bool is_copy = along_.in_stride == 1 && along_.out_stride == 1 && along_.index_stride == 0;
     const int64_t elements = is_copy ? 8 * task_elements / int64_t{sizeof(T)} : task_elements / 2;
-    const int64_t per_task = ceil_div(tiles_, ceil_div(move_.count(), elements));
+    const int64_t per_task = even_task(tiles_, ceil_div(tiles_, ceil_div(move_.count(), elements)), threads);
     const auto move_tiles = [this](int64_t first, int64_t end) {
       for (int64_t tile = first; tile < end; ++tile) move_tile(tile);
     };

@@ -3,7 +3,9 @@
 namespace isobit {
 
 void Move::place(Layout layout) {
-  rearrange(layout, given_order(layout.rank), layout.rank, false);
+  // The output decides the order of the axes.
+  layout.streams[0].item_bytes = 1;
+  rearrange(layout, memory_order(layout), layout.rank, false);
   const auto& streams = layout.streams;
   out_offset = streams[0].offset;
   in_offset = streams[1].offset;

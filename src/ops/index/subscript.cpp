@@ -142,8 +142,9 @@ Array take_merged(const Selection& selection, int place) {
     check_same_device("take", view, index);
     const std::int64_t lowest = std::min<std::int64_t>(stride, 0) * (length - 1);
     const Array wide = reshape(wide_indices("take", index), index.shape());
-    const Array distance = where(wide < 0, wide + length, wide) * stride - lowest;
-    const Array fits = (wide >= -length) & (wide < length);
+    const Array resolved = where(wide < 0, wide + length, wide);
+    const Array distance = stride == 1 ? resolved : lowest == 0 ? resolved * stride : resolved * stride - lowest;
+    const Array fits = astype(resolved, DType::u64) < length;
     try {
       distances = distances ? *distances + distance : distance;
       all_fit = all_fit ? *all_fit & fits : fits;

@@ -29,7 +29,8 @@ Array prod(const Array& array, const Axes& axes, bool keepdims) {
   const DType result_type = sum_type(array.dtype());
   if (array.size() == 0) return ones(reduced.result_shape(), result_type, device);
 
-  const Array lines = reduced_lines(astype(array, working), reduced);
+  const ReducedLines arranged(array, reduced);
+  const Array lines = arranged.of(astype(array, working));
   Shape shape = lines.shape();
   DenseData factors = dense_data(lines);
   std::int64_t errors = 0;
@@ -53,7 +54,7 @@ Array prod(const Array& array, const Axes& axes, bool keepdims) {
                           .out_errors = errors});
     factors = {products};
   } while (shape[1] > 1);
-  return astype(make_dense(device, working, reduced.result_shape(), factors.buffer), result_type);
+  return astype(arranged.as_result(make_dense(device, working, shape, factors.buffer)), result_type);
 }
 
 IB_FUNCTIONS(product, "reductions") {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -13,6 +15,7 @@
 #include "isobit/joining.hpp"
 #include "isobit/math.hpp"
 #include "isobit/sorting.hpp"
+#include "isobit/statistics.hpp"
 #include "ops/reduce/reduced_lines.hpp"
 #include "ops/sort/job.hpp"
 
@@ -37,10 +40,45 @@ Array split(const Array& array, std::size_t axis, std::int64_t pivot_rank, Ranks
   return ranked(array, axis, ranks);
 }
 
-/// `lines` are as from `reduced_lines`, and `values` have no such middle axis.
-Array unless_nan_in(const Array& lines, const Array& values) {
-  return is_float(lines.dtype()) ? where(isnan(max(lines, 1)), not_a_number, values) : values;
+Array top_positions(const Array& array, std::size_t axis, std::int64_t count, bool largest);
+
+/// Rising positions along the middle axis, among which are the top `count`. A chunk holds none of those if so many
+/// others have an element that comes before its own first.
+Array in_top_chunks(const Array& lines, std::int64_t chunk, std::int64_t count, bool largest) {
+  const Device& device = lines.device();
+  const auto [outer, length, inner] = std::array{lines.shape()[0], lines.shape()[1], lines.shape()[2]};
+  const std::int64_t whole = length / chunk * chunk;
+  const Array chunks = reshape(part_along(lines, 1, 0, whole), {outer, whole / chunk, chunk, inner});
+  const Array chosen = sort(top_positions(largest ? max(chunks, 2) : nanmin(chunks, 2), 1, count, largest), 1);
+  const Array positions =
+      reshape(expand_dims(chosen, {2}) * chunk + make_positions(device, {chunk, 1}), {outer, count * chunk, inner});
+  if (whole == length) return eval(positions);
+  const Array rest = make_positions(device, {length - whole, 1}) + whole;
+  return concatenate({positions, broadcast_to(rest, {outer, length - whole, inner})}, 1);
 }
+
+Array top_positions(const Array& array, std::size_t axis, std::int64_t count, bool largest) {
+  const Lines parts(array.shape(), axis);
+  const auto top_by_sorting = [&](const Array& values) {
+    return eval(part_along(argsort(values, static_cast<int>(axis), largest), axis, 0, count));
+  };
+  if (array.size() == 0 || count == 0 || parts.length <= 4 * count + 32) return top_by_sorting(array);
+  if (parts.length < 256 * count || array.size() < 1 << 14) {
+    const Array positions = split(array, axis, largest ? parts.length - count : count - 1,
+                                  {.first = 0, .count = count, .gives_positions = true, .greater_first = largest});
+    return eval(gather_along(positions, axis, top_by_sorting(gather_along(array, axis, positions))));
+  }
+  const Array lines = eval(reshape(array, {parts.outer, parts.length, parts.inner}));
+  // Near the root, where the chunks are as many as the elements of the top ones.
+  const std::int64_t chunk = std::int64_t{1} << std::bit_width(static_cast<std::uint64_t>(parts.length / count)) / 2;
+  const Array positions = in_top_chunks(lines, chunk, count, largest);
+  Shape shape = array.shape();
+  shape[axis] = count;
+  return reshape(gather_along(positions, 1, top_positions(gather_along(lines, 1, positions), 1, count, largest)),
+                 shape);
+}
+
+Array has_nan(const Array& lines) { return isnan(max(lines, 1)); }
 
 /// From the nearer end, so that each end is met exactly. Where the distance is not finite, their weights decide.
 Array between(const Array& low, const Array& high, double share) {
@@ -55,10 +93,11 @@ Array between(const Array& low, const Array& high, double share) {
 Array median(const Array& array, const Axes& axes, bool keepdims) {
   const ReducedAxes reduced("median", array.shape(), axes, keepdims);
   if (array.size() == 0) return full(reduced.result_shape(), not_a_number, float_type(array.dtype()), array.device());
-  const Array lines = eval(reduced_lines(array, reduced));
+  const ReducedLines arranged(array, reduced);
+  const Array lines = eval(arranged.of(array));
   const std::int64_t length = lines.shape()[1];
   const Array middle = mean(ranked(lines, 1, {(length - 1) / 2, 2 - length % 2}), 1);
-  return reshape(unless_nan_in(lines, middle), reduced.result_shape());
+  return arranged.as_result(is_float(array.dtype()) ? where(has_nan(lines), not_a_number, middle) : middle);
 }
 
 Array quantile(const Array& array, const std::vector<double>& shares, const Axes& axes, bool keepdims) {
@@ -71,7 +110,8 @@ Array quantile(const Array& array, const std::vector<double>& shares, const Axes
   shape.insert(shape.begin(), std::ssize(shares));
   if (array.size() == 0 || shares.empty()) return full(shape, not_a_number, dtype, array.device());
 
-  const Array lines = eval(reduced_lines(array, reduced));
+  const ReducedLines arranged(array, reduced);
+  const Array lines = eval(arranged.of(array));
   const std::int64_t length = lines.shape()[1];
   const bool sorts = std::ssize(shares) > most_selections;
   const Array source = sorts ? sort(lines, 1) : lines;
@@ -83,9 +123,10 @@ Array quantile(const Array& array, const std::vector<double>& shares, const Axes
     const std::int64_t count = rest > 0 ? 2 : 1;
     const Array ends = astype(sorts ? part_along(source, 1, rank, count) : ranked(source, 1, {rank, count}),
                               working_float_type(dtype));
-    results.push_back(between(slice(ends, {Slice{}, 0}), slice(ends, {Slice{}, -1}), rest));
+    results.push_back(arranged.as_result(between(slice(ends, {Slice{}, 0}), slice(ends, {Slice{}, -1}), rest)));
   }
-  return reshape(unless_nan_in(lines, astype(stack(results), dtype)), shape);
+  const Array all = astype(stack(results), dtype);
+  return is_float(array.dtype()) ? where(arranged.as_result(has_nan(lines)), not_a_number, all) : all;
 }
 
 Array quantile(const Array& array, double share, const Axes& axes, bool keepdims) {
@@ -111,18 +152,9 @@ Top topk(const Array& array, std::int64_t count, int axis, bool largest) {
   if (count < 0 || count > length) {
     throw ValueError(fmt::format("topk: k must be from 0 to the axis's {} elements, but is {}", length, count));
   }
-  const auto along = [&](const Array& values, const Array& positions) {
-    return gather_along(values, input.axis, positions);
-  };
-  if (array.size() == 0 || count == 0 || length <= 4 * count + 32) {
-    const Array positions = eval(part_along(argsort(array, axis, largest), input.axis, 0, count));
-    return {along(array, positions), positions};
-  }
-  const Array positions = split(eval(array), input.axis, largest ? length - count : count - 1,
-                                {.first = 0, .count = count, .gives_positions = true, .greater_first = largest});
-  const Array values = along(array, positions);
-  const Array order = eval(argsort(values, axis, largest));
-  return {along(values, order), along(positions, order)};
+  const Array stored = eval(array);
+  const Array positions = top_positions(stored, input.axis, count, largest);
+  return {gather_along(stored, input.axis, positions), positions};
 }
 
 IB_FUNCTIONS(selection, "sorting") {

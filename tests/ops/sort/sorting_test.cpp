@@ -123,6 +123,25 @@ TEST_P(Sorting, SelectionsOfShortAndLongLines) {
   EXPECT_ERROR(partition(a, {4}), IndexError, "kth is 4");
 }
 
+TEST_P(Sorting, TheTopFewOfLongLines) {
+  for (const DType dtype : {DType::f32, DType::bf16, DType::i64, DType::boolean}) {
+    if (compiles_slowly() && dtype != DType::f32) return;
+    // A few elements of any kind among many that tie. For floats those are zeros of either sign, or NaNs.
+    const std::uint64_t sign = is_float(dtype) ? std::uint64_t{1} << (8 * item_size(dtype) - 1) : 0;
+    for (const std::uint64_t usual : {std::uint64_t{0}, sign, sign - std::min<std::uint64_t>(sign, 1)}) {
+      Bits values = random_elements(dtype, 2 * 9001 * 2);
+      for (std::size_t k = 0; k < values.size(); ++k) values[k] = k % 1801 == 0 ? values[k] : k % 2999 == 0 ? 0 : usual;
+      const Array a = from_elements(values, {2, 9001, 2}, dtype, device());
+      for (const bool largest : {true, false}) {
+        const Array order = slice(argsort(a.to(Device::cpu()), 1, largest), {Slice{}, Slice{.stop = 9}});
+        EXPECT_EQ(elements_of(topk(a, 9, 1, largest).indices), elements_of(order)) << dtype_name(dtype);
+      }
+    }
+  }
+  const Array distinct = permutation(Key(2), 300'007, Device::cpu());
+  EXPECT_BITS(topk(distinct.to(device()), 3).values, std::int64_t, 300'006, 300'005, 300'004);
+}
+
 TEST_P(Sorting, TakesAtMostTwiceItsInputAndSomeCounts) {
   for (const DType dtype : {DType::u8, DType::f16, DType::f32, DType::f64}) {
     if (compiles_slowly()) return;
