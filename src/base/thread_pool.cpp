@@ -318,6 +318,12 @@ void parallel_for(std::int64_t tasks, int threads, const std::function<void(std:
   run_tasks(tasks, threads, worker, dealing);
 }
 
+std::int64_t even_task(std::int64_t count, std::int64_t most, int threads) {
+  if (count <= most) return most;
+  const std::int64_t tasks = ceil_div(count, most);
+  return ceil_div(count, tasks <= threads ? tasks : ceil_div(tasks, threads) * threads);
+}
+
 void parallel_ranges(std::int64_t count, std::int64_t per_task, int threads,
                      const std::function<void(std::int64_t first, std::int64_t end)>& body) {
   const auto run = [&](std::int64_t task) { body(task * per_task, std::min(count, (task + 1) * per_task)); };

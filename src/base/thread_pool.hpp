@@ -35,7 +35,12 @@ void run_tasks(std::int64_t tasks, int threads, const std::function<void(TaskQue
 void parallel_for(std::int64_t tasks, int threads, const std::function<void(std::int64_t)>& body,
                   Dealing dealing = Dealing::in_order);
 
-/// The same in shares for `count` items, of which each call takes the `per_task` or fewer from `first` to before `end`.
+/// How many of `count` items a task takes, at most `most`, so that each thread has as much work as the others. One that
+/// had less would go on to another's share, and draw that out of its cache.
+std::int64_t even_task(std::int64_t count, std::int64_t most, int threads);
+
+/// `parallel_for` in shares for `count` items, of which each call takes the `per_task` or fewer from `first` to before
+/// `end`.
 void parallel_ranges(std::int64_t count, std::int64_t per_task, int threads,
                      const std::function<void(std::int64_t first, std::int64_t end)>& body);
 

@@ -78,16 +78,14 @@ void check_exponent(Operands operands) {
                                static_cast<std::int64_t>(exponent->bits())));
 }
 
-/// For an exponent of 2, 3 or 4. The rounding error of the square is carried along, so that the result is nearer
-/// than the general `pow`'s. Where that error is not finite, neither is the result.
+/// For an exponent of 2, 3 or 4.
 Array small_power(const Array& x, int exponent) {
   if (is_half(x.dtype())) return astype(small_power(astype(x, DType::f32), exponent), x.dtype());
-  Array squared = x * x;
-  if (exponent == 2) return squared;
-  const Array& factor = exponent == 3 ? x : squared;
-  if (!is_float(x.dtype())) return squared * factor;
-  const Array correction = fma(x, x, -squared) * (exponent == 3 ? x : 2 * squared);
-  return where(isfinite(correction), fma(squared, factor, correction), squared * factor);
+  if (exponent > 2 && is_float(x.dtype())) {
+    return make_operation(exponent == 3 ? Op::cube : Op::fourth_power, x.dtype(), x.shape(), std::array{x});
+  }
+  const Array squared = x * x;
+  return exponent == 2 ? squared : squared * (exponent == 3 ? x : squared);
 }
 
 Array power(Operands operands) {

@@ -40,7 +40,8 @@ struct ItemJob {
     const auto run_items = [&](std::int64_t first, std::int64_t end) {
       loop(first, end, buffers.data(), arguments.data());
     };
-    parallel_ranges(items.count, ceil_div(cpu::task_elements, items.cost), context.tuning.threads,
+    const int threads = context.tuning.threads;
+    parallel_ranges(items.count, even_task(items.count, ceil_div(cpu::task_elements, items.cost), threads), threads,
                     std::cref(run_items));
   }
 

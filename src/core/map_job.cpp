@@ -73,8 +73,8 @@ void MapJob::run(const cpu::Context& context) const {
       runs_small(pass, context.loops(map_loops), static_cast<int>(count), outputs[0]->handle)) {
     return;
   }
-  const std::int64_t per_task =
-      std::max<std::int64_t>(task_elements / block_size / (1 + pass.program.cost() / 8), 1) * run;
+  const std::int64_t most_runs = std::max<std::int64_t>(task_elements / block_size / (1 + pass.program.cost() / 8), 1);
+  const std::int64_t per_task = even_task(ceil_div(count, run), most_runs, context.tuning.threads) * run;
   const auto worker = [&](TaskQueue& queue) {
     BlockEvaluator evaluator(pass, pass.layout, context.loops(map_loops), run);
     std::array<void*, max_program_outputs> destinations{};

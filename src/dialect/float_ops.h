@@ -133,4 +133,16 @@ IB_FN IB_T IB(ib_from_f32_)(f32 x) { return (IB_T)x; }
 IB_FN IB_T IB(ib_from_f64_)(f64 x) { return (IB_T)x; }
 #endif
 
+// The rounding error of the square is carried along, so that the result is nearer than the general `pow`'s. Where that
+// error is not finite, neither is the result.
+IB_FN IB_T IB(ib_times_square_)(IB_T x, IB_T factor, IB_T slope) {
+  const IB_T square = x * x;
+  const IB_T correction = IB(ib_fma_)(x, x, -square) * slope;
+  const IB_T corrected = IB(ib_fma_)(square, factor, correction);
+  const IB_T plain = square * factor;
+  return IB(ib_isfinite_)(correction) ? corrected : plain;
+}
+IB_FN IB_T IB(ib_cube_)(IB_T x) { return IB(ib_times_square_)(x, x, x); }
+IB_FN IB_T IB(ib_fourth_power_)(IB_T x) { return IB(ib_times_square_)(x, x * x, 2 * (x * x)); }
+
 #undef IB_U

@@ -72,6 +72,21 @@ IB_FN Vector_f64 running_sums(Vector_f64 x) {
   }
 }
 
+/// The running sums of each row, from `before` on, for values that add up exactly in any order.
+IB_FN void add_up_rows(Vector_f64* values, int count, int row, f64 before) {
+  Vector_f64 total = splat<Vector_f64>(before);
+  for (int v = 0; v * lanes < count; ++v) {
+    const Vector_f64 own = running_sums(values[v]);
+    values[v] = total + own;
+    total += splat<Vector_f64>(own[lanes - 1]);
+  }
+  auto* const sums = reinterpret_cast<f64*>(values);
+  for (int start = count - row; start > 0; start -= row) {
+    const f64 earlier = sums[start - 1] - before;
+    for (int k = start; k < start + row; ++k) sums[k] -= earlier;
+  }
+}
+
 /// `along` for f32 values that add up exactly in one f64, by the GPU's estimate. Others are left to the splitter.
 bool along_in_one(running::F32Sums::IbState& state, const f32* values, f32* __restrict results, int count, int row) {
   using Sums = running::F32Sums;
@@ -194,7 +209,13 @@ struct Scan {
     const f64 low_before = first.low + second.low;
     const f64 slack = state.field[2] + sum_across(totals.rest) + ib_abs_f64(first.rest) + ib_abs_f64(second.rest);
     if (results != nullptr) {
-      for (int start = 0; start < count; start += row) add_up(high + start, low + start, row, high_before, low_before);
+      if (lanes > 2 && row >= 4 * lanes) {
+        add_up_rows(highs, count, row, high_before);
+        add_up_rows(lows, count, row, low_before);
+      } else {
+        for (int start = 0; start < count; start += row)
+          add_up(high + start, low + start, row, high_before, low_before);
+      }
       if (!(to_odd ? round<true> : round<false>)(results, high, low, count, slack)) return false;
     }
     state.field[0] = high_before + sum_across(totals.high);

@@ -58,6 +58,12 @@ void widen_f16(void* out, const void* a, const void* /*b*/, const void* /*c*/, i
   auto* wide = static_cast<f32*>(out);
   const auto* narrow = static_cast<const f16*>(a);
   int i = 0;
+#if defined(__AVX512F__)
+  for (; i + 16 <= count; i += 16) {
+    _mm512_storeu_ps(wide + i,
+                     _mm512_maskz_cvtph_ps(0xffff, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(narrow + i))));
+  }
+#endif
   for (; i + 8 <= count; i += 8) {
     _mm256_storeu_ps(wide + i, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(narrow + i))));
   }
@@ -68,6 +74,15 @@ void narrow_to_f16(void* out, const void* a, const void* /*b*/, const void* /*c*
   auto* narrow = static_cast<f16*>(out);
   const auto* wide = static_cast<const f32*>(a);
   int i = 0;
+#if defined(__AVX512F__)
+  for (; i + 16 <= count; i += 16) {
+    const __m512 x = _mm512_loadu_ps(wide + i);
+    const __m512 canonical =
+        _mm512_mask_blend_ps(_mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), x, _mm512_set1_ps(ib_nan_f32()));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(narrow + i),
+                        _mm512_maskz_cvtps_ph(0xffff, canonical, _MM_FROUND_TO_NEAREST_INT));
+  }
+#endif
   for (; i + 8 <= count; i += 8) {
     const __m256 x = _mm256_loadu_ps(wide + i);
     const __m256 canonical = _mm256_blendv_ps(x, _mm256_set1_ps(ib_nan_f32()), _mm256_cmp_ps(x, x, _CMP_UNORD_Q));

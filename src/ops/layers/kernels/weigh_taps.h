@@ -3,7 +3,7 @@
 // Needs: dialect/elements.h
 
 #ifndef IB_T
-#define IB_PLANES 4
+#define IB_PLANES 8
 typedef struct {
   i64 offset;
   i64 samples;
@@ -27,16 +27,19 @@ IB_FN void IB(ib_weigh_taps_)(i64 item, IB_GLOBAL IB_T* out, IB_GLOBAL const IB_
   const i64 first = sample * args.planes + plane;
   in += args.offset + first * args.length * args.width + inner;
 
+  // Planes beyond the last repeat the first, so that the loop over taps need not ask.
+  IB_GLOBAL const IB_T* planes[IB_PLANES];
+  IB_UNROLL
+  for (i32 k = 0; k < IB_PLANES; ++k) planes[k] = in + (plane + k < args.planes ? k * args.length * args.width : 0);
+
   IB_T totals[IB_PLANES] = {0};
   for (i64 tap = 0; tap < args.taps; ++tap) {
     const i64 entry = (tap * args.samples + sample) * args.places + place;
-    const i64 index = indices[entry];
+    const i64 at = indices[entry] * args.width;
     const IB_T weight = weights[entry];
+    if (at < 0) continue;
     IB_UNROLL
-    for (i32 k = 0; k < IB_PLANES; ++k) {
-      if (index < 0 || plane + k >= args.planes) continue;
-      totals[k] = IB(ib_fma_)(in[(k * args.length + index) * args.width], weight, totals[k]);
-    }
+    for (i32 k = 0; k < IB_PLANES; ++k) totals[k] = IB(ib_fma_)(planes[k][at], weight, totals[k]);
   }
   IB_UNROLL
   for (i32 k = 0; k < IB_PLANES; ++k) {

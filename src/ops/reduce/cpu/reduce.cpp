@@ -22,7 +22,8 @@ int choose_threads(const Arrangement& plan, const Tuning& tuning) {
 Verdict reduce_whole_units(const ReduceCall& job, const Shortcuts& shortcuts, const Arrangement& plan, int threads) {
   // Longer tasks, as far as they keep the load balanced, give each thread longer stretches of memory.
   const auto fewest = static_cast<std::int64_t>(task_time / unit_time(plan)) + 1;
-  const std::int64_t units_per_task = std::clamp(plan.units() / threads / 16, fewest, 16 * fewest);
+  const std::int64_t units_per_task =
+      even_task(plan.units(), std::clamp(plan.units() / threads / 16, fewest, 16 * fewest), threads);
   std::atomic<bool> unsure = false;
   std::atomic<bool> given_up = false;
   const auto work = [&](TaskQueue& queue) {
