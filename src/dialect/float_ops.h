@@ -94,36 +94,48 @@ IB_COLD_FN IB_T IB(ib_long_modulo_)(IB_T a, IB_T b) {
   return (IB_T)rest * (b / (IB_T)divisor);
 }
 
-// C's fmod: has the sign of a. Exact.
-IB_FN IB_T IB(ib_fmod_)(IB_T a, IB_T b) {
+// As for sin, the common forms below have no branch, and are right where this holds.
+IB_FN b8 IB(ib_fmod_is_common_)(IB_T a, IB_T b) {
+  return (b8) !(IB(ib_abs_)(a / b) >= IB(ib_power_of_two_)(IB(IB_PRECISION_) - 1));
+}
+
+IB_FN IB_T IB(ib_fmod_common_)(IB_T a, IB_T b) {
   const IB_T x = IB(ib_abs_)(a);
   const IB_T y = IB(ib_abs_)(b);
-  if (!IB(ib_isfinite_)(x) || !(y > 0)) return IB(ib_nan_)();
-  if (x < y) return a;
-  const IB_T quotient = IB(ib_floor_)(x / y);
-  if (quotient >= IB(ib_power_of_two_)(IB(IB_PRECISION_) - 1)) return IB(ib_copysign_)(IB(ib_long_modulo_)(x, y), a);
   // The rounded quotient is the true one or one more, and either rest is representable.
-  const IB_T rest = IB(ib_fma_)(-quotient, y, x);
-  return IB(ib_copysign_)(rest < 0 ? rest + y : rest, a);
+  const IB_T rest = IB(ib_fma_)(-IB(ib_floor_)(IB(ib_abs_)(a / b)), y, x);
+  const IB_T with_sign = IB(ib_copysign_)(rest < 0 ? rest + y : rest, a);
+  return x < y ? a : with_sign;
 }
 
-// Python's %: has the sign of b.
-IB_FN IB_T IB(ib_remainder_)(IB_T a, IB_T b) {
-  const IB_T rest = IB(ib_fmod_)(a, b);
-  if (rest == 0) return IB(ib_copysign_)(0, b);
-  return (rest < 0) != (b < 0) ? rest + b : rest;
+// C's fmod: has the sign of a. Exact.
+IB_FN IB_T IB(ib_fmod_)(IB_T a, IB_T b) {
+  if (IB(ib_fmod_is_common_)(a, b)) return IB(ib_fmod_common_)(a, b);
+  if (!IB(ib_isfinite_)(a) || b == 0) return IB(ib_nan_)();
+  return IB(ib_copysign_)(IB(ib_long_modulo_)(IB(ib_abs_)(a), IB(ib_abs_)(b)), a);
 }
+
+// Python's %: has the sign of b. `rest` is fmod's.
+IB_FN IB_T IB(ib_remainder_given_)(IB_T b, IB_T rest) {
+  const IB_T turned = (rest < 0) != (b < 0) ? rest + b : rest;
+  return rest == 0 ? IB(ib_copysign_)(0, b) : turned;
+}
+IB_FN IB_T IB(ib_remainder_common_)(IB_T a, IB_T b) { return IB(ib_remainder_given_)(b, IB(ib_fmod_common_)(a, b)); }
+IB_FN IB_T IB(ib_remainder_)(IB_T a, IB_T b) { return IB(ib_remainder_given_)(b, IB(ib_fmod_)(a, b)); }
 
 // Python's //: the quotient that goes with ib_remainder, so 1 // 0.1 is 9.
-IB_FN IB_T IB(ib_floor_divide_)(IB_T a, IB_T b) {
-  if (b == 0) return a / b;
-  const IB_T rest = IB(ib_fmod_)(a, b);
-  const IB_T toward_zero = (a - rest) / b;
-  const IB_T nearly_whole = rest != 0 && (rest < 0) != (b < 0) ? toward_zero - 1 : toward_zero;
-  if (nearly_whole == 0) return IB(ib_copysign_)(0, a / b);
-  const IB_T whole = IB(ib_floor_)(nearly_whole);
-  return 2 * (nearly_whole - whole) > 1 ? whole + 1 : whole;
+IB_FN IB_T IB(ib_floor_divide_given_)(IB_T a, IB_T b, IB_T rest) {
+  const IB_T nearly_whole = (a - rest) / b - (((rest != 0) & ((rest < 0) != (b < 0))) ? 1 : 0);
+  const IB_T below = IB(ib_floor_)(nearly_whole);
+  const IB_T whole = below + (2 * (nearly_whole - below) > 1 ? 1 : 0);
+  const IB_T plain = a / b;
+  const IB_T quotient = nearly_whole == 0 ? IB(ib_copysign_)(0, plain) : whole;
+  return b == 0 ? plain : quotient;
 }
+IB_FN IB_T IB(ib_floor_divide_common_)(IB_T a, IB_T b) {
+  return IB(ib_floor_divide_given_)(a, b, IB(ib_fmod_common_)(a, b));
+}
+IB_FN IB_T IB(ib_floor_divide_)(IB_T a, IB_T b) { return IB(ib_floor_divide_given_)(a, b, IB(ib_fmod_)(a, b)); }
 
 IB_FN IB_T IB(ib_from_i32_)(i32 x) { return (IB_T)x; }
 IB_FN IB_T IB(ib_from_i64_)(i64 x) { return (IB_T)x; }

@@ -102,6 +102,11 @@ consteval MapLoops make_loops() {
 #define IB_MATH_OP(name, arity, domain, ...) IB_FOR_##domain(IB_REFER, name)
 #define IB_GENERATOR_OP IB_MATH_OP
 #include "ir/ops.def"
+#define IB_PATCH_DIVISION(name, type, dtype)                             \
+  loops.op[static_cast<int>(Op::name)][static_cast<int>(DType::dtype)] = \
+      PatchedLoop<ib_##name##_common_##type, ib_fmod_is_common_##type, ib_##name##_##type>::run;
+  IB_FOR_floats(IB_PATCH_DIVISION, remainder);
+  IB_FOR_floats(IB_PATCH_DIVISION, floor_divide);
 #define IB_CASTS(unused, type, dtype) add_casts_from<DType::dtype, type>(loops);
   IB_FOR_all(IB_CASTS, );
 #define IB_WIDEN(unused, type, dtype) \

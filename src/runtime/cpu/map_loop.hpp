@@ -36,6 +36,25 @@ struct Loop<Function> {
   }
 };
 
+/// A call to the rare path would keep the loop from vectorising, so the elements that need it are redone afterwards.
+template <auto Common, auto IsCommon, auto Rare>
+struct PatchedLoop;
+
+template <class T, class... Second, T (*Common)(T, Second...), auto IsCommon, auto Rare>
+struct PatchedLoop<Common, IsCommon, Rare> {
+  static void run(void* __restrict out, const void* a, const void* b, const void* c, int count) {
+    Loop<Common>::run(out, a, b, c, count);
+    const auto* x = static_cast<const T*>(a);
+    int common = 0;
+    for (int i = 0; i < count; ++i) common += IsCommon(x[i], static_cast<const Second*>(b)[i]...);
+    if (common == count) return;
+    for (int i = 0; i < count; ++i) {
+      if (IsCommon(x[i], static_cast<const Second*>(b)[i]...) != 0) continue;
+      static_cast<T*>(out)[i] = Rare(x[i], static_cast<const Second*>(b)[i]...);
+    }
+  }
+};
+
 /// The loops that have a source file of their own.
 template <Op Operation, class T>
 void separate_loop(void* out, const void* a, const void* b, const void* c, int count);

@@ -6,29 +6,13 @@ namespace isobit::cpu::IB_ISA {
 
 namespace {
 
-/// A call to the rare path would keep the loop from vectorising, so the elements that need it are redone afterwards.
-template <class T, T (*Common)(T), b8 (*IsCommon)(T), T (*Rare)(T)>
-struct PatchedLoop {
-  static void run(void* __restrict out, const void* a, const void* /*b*/, const void* /*c*/, int count) {
-    const auto* x = static_cast<const T*>(a);
-    auto* y = static_cast<T*>(out);
-    for (int i = 0; i < count; ++i) y[i] = Common(x[i]);
-    int common = 0;
-    for (int i = 0; i < count; ++i) common += IsCommon(x[i]);
-    if (common == count) return;
-    for (int i = 0; i < count; ++i) {
-      if (IsCommon(x[i]) == 0) y[i] = Rare(x[i]);
-    }
-  }
-};
-
 template <Op Operation, class T, auto Function>
 struct MathLoop : Loop<Function> {};
 
 #define IB_PATCH(name, type, dtype)                   \
   template <>                                         \
   struct MathLoop<Op::name, type, ib_##name##_##type> \
-      : PatchedLoop<type, ib_##name##_common_##type, ib_##name##_is_common_##type, ib_##name##_rare_##type> {};
+      : PatchedLoop<ib_##name##_common_##type, ib_##name##_is_common_##type, ib_##name##_rare_##type> {};
 // clang-format off
 IB_FOR_floats(IB_PATCH, sin)
 IB_FOR_floats(IB_PATCH, cos)
