@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "runtime/gpu/gpu_backend.hpp"
@@ -30,7 +31,7 @@ class AlteredDriver final : public gpu::Driver {
   gpu::CompiledKernel compile(const std::string& source) override {
     std::string altered = source;
     if (!replaced.empty()) altered.replace(altered.find(replaced), replaced.size(), replacement);
-    if (on_compile) on_compile(altered);
+    if (const std::lock_guard lock(mutex_); on_compile) on_compile(altered);
     return real_->compile(altered);
   }
   gpu::KernelHandle load(const std::string& binary) override { return real_->load(binary); }
@@ -50,6 +51,7 @@ class AlteredDriver final : public gpu::Driver {
   std::function<void(std::span<std::byte>)> on_download;
 
  private:
+  std::mutex mutex_;
   std::shared_ptr<gpu::Driver> real_;
   std::size_t staging_bytes_ = 0;
 };

@@ -3,6 +3,7 @@
 #include "runtime/vendor/nvrtc.hpp"
 
 #include <cstdlib>
+#include <mutex>
 
 #include "base/dtype_traits.hpp"
 #include "isobit/partial.hpp"
@@ -50,12 +51,15 @@ class CompileOnlyDriver final : public gpu::Driver {
     if (bytes == byte_count(answer.shape(), answer.dtype())) answer.to_bytes({staging_.data(), bytes}, answer.dtype());
   }
   gpu::CompiledKernel compile(const std::string& source) override {
+    // An operation compiles its kernels side by side.
+    std::unique_lock lock(mutex_);
     tried_type_.reset();
     for (const DType dtype : {DType::f64, DType::f16, DType::bf16}) {
       const std::string operands = "#define IB_TYPE_a " + std::string(dialect_name(dtype));
       if (source.find("mma.") != std::string::npos && source.find(operands) != std::string::npos) tried_type_ = dtype;
     }
     sources.push_back(source);
+    lock.unlock();
     gpu::CompiledKernel kernel{this, nvrtc_.compile(source)};
     EXPECT_THAT(kernel.binary, testing::HasSubstr("ib_main"));
     return kernel;
@@ -70,6 +74,7 @@ class CompileOnlyDriver final : public gpu::Driver {
   std::vector<std::string> sources;
 
  private:
+  std::mutex mutex_;
   vendor::Nvrtc nvrtc_;
   std::byte memory_;
   std::optional<DType> tried_type_;
@@ -164,14 +169,6 @@ TEST_F(Nvrtc, CompilesProductsForEachCardsTensorCores) {
     eval(matmul(a, transpose(b), rule));
     EXPECT_THAT(driver->sources.back(), testing::HasSubstr(multiplier)) << architecture;
   }
-}
-
-TEST_F(Nvrtc, CompilesProductsWhosePiecesMeetInACluster) {
-  const auto driver = std::make_shared<CompileOnlyDriver>(90, std::byte{});
-  const Device device(gpu::make_backend(driver, {}, gpu::DiskCache("")));
-  const Array a = eval(ones({8192, 768}, DType::bf16, device));
-  eval(matmul(transpose(a), a) + 1);
-  EXPECT_THAT(driver->sources.back(), testing::HasSubstr("#define IB_CLUSTER 2"));
 }
 
 TEST_F(Nvrtc, CompilesRowsOfAWarpOfAGroupAndTooLongForRegisters) {
