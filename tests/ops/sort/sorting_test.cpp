@@ -74,6 +74,7 @@ void check_sort_of(const Device& device, DType dtype, const Shape& shape, const 
   for (std::int64_t line = 0; line < shape[0] * shape[2]; ++line) {
     const auto at = [&](std::int64_t k) { return (line / shape[2] * shape[1] + k) * shape[2] + line % shape[2]; };
     std::vector<HostKey> keys;
+    keys.reserve(shape[1]);
     for (std::int64_t k = 0; k < shape[1]; ++k) keys.push_back(key_of(values[at(k)], dtype));
     Integers order(shape[1]);
     std::iota(order.begin(), order.end(), 0);
