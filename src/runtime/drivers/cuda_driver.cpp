@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <mutex>
 #include <unordered_set>
 
 #include "isobit/error.hpp"
@@ -253,7 +254,10 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
     const CudaContext::Current scope(*context_);
     void* module = nullptr;
     if (const CuResult result = api_.cuModuleLoadData(&module, binary.data()); result != 0) return result;
-    modules_.push_back(module);
+    {
+      const std::lock_guard lock(modules_mutex_);
+      modules_.push_back(module);
+    }
     return api_.cuModuleGetFunction(&kernel, module, "ib_main");
   }
 
@@ -267,6 +271,7 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
   CudaQueue queue_;
   CudaNativeQueue native_{context_, queue_, *this};
   std::array<Slot, gpu::staging_slots> slots_;
+  std::mutex modules_mutex_;
   std::vector<void*> modules_;
   /// The kernels that have been allowed more than the usual shared memory.
   std::unordered_set<gpu::KernelHandle> widened_;

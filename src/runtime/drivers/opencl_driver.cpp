@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <mutex>
 #include <utility>
 
 #include "base/host_memory.hpp"
@@ -134,6 +135,7 @@ class OpenClDriver final : public gpu::Driver, public KernelMaker {
 
   /// Null on failure.
   gpu::KernelHandle main_of(const Owned& program, ClStatus& status) {
+    const std::lock_guard lock(kernels_mutex_);
     return kernels_.emplace_back(api_.clCreateKernel(program.get(), "ib_main", &status), api_.clReleaseKernel).get();
   }
 
@@ -141,6 +143,7 @@ class OpenClDriver final : public gpu::Driver, public KernelMaker {
   std::shared_ptr<OpenClContext> context_;
   const OpenClDevice& device_ = context_->device;
   std::array<Slot, gpu::staging_slots> slots_;
+  std::mutex kernels_mutex_;
   std::vector<Owned> kernels_;
   /// Last, since it finishes its work when it goes.
   OpenClQueue queue_{context_, *this};
