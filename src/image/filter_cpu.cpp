@@ -85,11 +85,11 @@ class RowMaker {
   }
 
   /// Here `band` counts bands of the output's rows.
-  void make(const Resampling& filter, int64_t band) {
+  void make(const ResamplingFilter& filter, int64_t band) {
     const int64_t top = band * band_rows;
     const int64_t count =
         std::min<int64_t>(band_rows, image_.frames * (filter.is_vertical ? filter.length : image_.height) - top);
-    const Resampling* across = filter.is_vertical ? filter.then_rows.get() : &filter;
+    const ResamplingFilter* across = filter.is_vertical ? filter.then_rows.get() : &filter;
     if (across == nullptr) {
       totals_.resize(pitch_);
       for (int64_t row = top; row < top + count; ++row) {
@@ -130,7 +130,7 @@ class RowMaker {
   }
 
  private:
-  void resample_columns(float* totals, const Resampling& filter, int64_t row) {
+  void resample_columns(float* totals, const ResamplingFilter& filter, int64_t row) {
     const auto* firsts = static_cast<const int64_t*>(filter.firsts->handle);
     const auto* weights = static_cast<const float*>(filter.weights->handle);
     const int64_t y = row % filter.length;
@@ -186,7 +186,7 @@ class RowMaker {
 int64_t rows_to_make(const FilterJob& job) {
   if (std::holds_alternative<SymmetricFilter>(job.filter))
     return job.image.frames * ceil_div(job.image.height, band_rows);
-  const auto* resampling = std::get_if<Resampling>(&job.filter);
+  const auto* resampling = std::get_if<ResamplingFilter>(&job.filter);
   if (resampling == nullptr) return job.image.frames * job.image.height;
   return ceil_div(job.image.frames * (resampling->is_vertical ? resampling->length : job.image.height), band_rows);
 }

@@ -74,7 +74,7 @@ Launch plan(const Pipeline& pipeline, const FilterJob& job, const TapFilter& fil
   return launch_for_items(pipeline, "image/kernels/filter_taps.cl", items, {filter.taps->handle}, {filter.count});
 }
 
-Launch plan(const Pipeline& pipeline, const FilterJob& job, const Resampling& filter) {
+Launch plan(const Pipeline& pipeline, const FilterJob& job, const ResamplingFilter& filter) {
   const IbImage& image = job.image;
   const int64_t across =
       filter.is_vertical ? ceil_div(image.width * image.channels, IB_LINES) : filter.length * image.channels;

@@ -13,7 +13,7 @@ Work FilterJob::work() const {
   if (const auto* symmetric = std::get_if<SymmetricFilter>(&filter)) {
     name = "blur";
     taps = 2 * (std::ssize(symmetric->vertical) + std::ssize(symmetric->horizontal) - 1);
-  } else if (const auto* resampling = std::get_if<Resampling>(&filter)) {
+  } else if (const auto* resampling = std::get_if<ResamplingFilter>(&filter)) {
     name = resampling->is_vertical ? "resize columns" : "resize rows";
     taps = resampling->taps;
     outputs *= static_cast<double>(resampling->length) /

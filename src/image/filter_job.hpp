@@ -40,14 +40,14 @@ struct TapFilter {
 };
 
 /// Gives one axis a new length, with the tables of image/kernels/resize_weights.h.
-struct Resampling {
+struct ResamplingFilter {
   bool is_vertical;
   std::int64_t length;
   std::int64_t taps;
   BufferPtr firsts;
   BufferPtr weights;
   /// For the CPU alone: the rows' new length, which they get while they are in the cache.
-  std::shared_ptr<const Resampling> then_rows = nullptr;
+  std::shared_ptr<const ResamplingFilter> then_rows = nullptr;
 };
 
 /// Each output is a chain of f32 `fma` that starts from +0 and goes through its inputs in rising position. The image
@@ -58,7 +58,7 @@ struct FilterJob {
   DType output_type = DType::f32;
   BufferPtr input;
   BufferPtr output;
-  std::variant<SymmetricFilter, TapFilter, Resampling> filter;
+  std::variant<SymmetricFilter, TapFilter, ResamplingFilter> filter;
 
   [[nodiscard]] Work work() const;
   void run(const cpu::Context& context) const;

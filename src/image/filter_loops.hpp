@@ -18,7 +18,7 @@ struct WeightedRow {
 /// How many rows are made together, so that they share their loads.
 inline constexpr int band_rows = 4;
 
-/// A horizontal `Resampling` of a band of rows.
+/// A horizontal `ResamplingFilter` of a band of rows.
 struct RowResampling {
   /// Each points at position 0, and has its borders around it. Both kinds have 3 spare elements at the end.
   const float* lines[band_rows];

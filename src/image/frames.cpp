@@ -55,7 +55,7 @@ Array filtered(const Array& image, decltype(FilterJob::filter) filter, Border bo
   const StandardFloatMode mode;
   const Frames frames("filter", image.shape());
   Shape shape = image.shape();
-  if (const auto* resampling = std::get_if<Resampling>(&filter)) {
+  if (const auto* resampling = std::get_if<ResamplingFilter>(&filter)) {
     shape[frames.height_axis + int{!resampling->is_vertical}] = resampling->length;
     if (resampling->then_rows) shape[frames.height_axis + 1] = resampling->then_rows->length;
   }

@@ -35,8 +35,8 @@ Array nearest_along(const Array& image, int axis, int64_t length) {
 }
 
 /// The tables are made on the device, since an upload would stall a stream of frames.
-Resampling resampling(const Device& device, bool is_vertical, int64_t old_length, int64_t length,
-                      const ResizeOptions& options) {
+ResamplingFilter resampling(const Device& device, bool is_vertical, int64_t old_length, int64_t length,
+                            const ResizeOptions& options) {
   int64_t unit = 2 * (options.antialias ? std::max(old_length, length) : length);
   int64_t reach = unit * (options.method == ResizeMethod::lanczos ? 3 : options.method == ResizeMethod::cubic ? 2 : 1);
   if (options.method == ResizeMethod::area) {
@@ -44,8 +44,8 @@ Resampling resampling(const Device& device, bool is_vertical, int64_t old_length
     reach = old_length + length;
   }
   const int64_t taps = ceil_div(reach, length);
-  Resampling result{is_vertical, length, taps, allocate_for(device, {length}, DType::i64),
-                    allocate_for(device, {taps, length}, DType::f32)};
+  ResamplingFilter result{is_vertical, length, taps, allocate_for(device, {length}, DType::i64),
+                          allocate_for(device, {taps, length}, DType::f32)};
   items::resize_weights(device,
                         {.dtype = DType::f32,
                          .count = length,
@@ -83,8 +83,8 @@ Array resize(const Array& image, int64_t height, int64_t width, const ResizeOpti
   const auto resample = [&](const Array& samples, Border beyond) {
     const Device& device = image.device();
     if (device.kind() == DeviceKind::cpu && columns_first && !is_one_step && options.method != ResizeMethod::nearest) {
-      Resampling both = resampling(device, true, frames.height, height, options);
-      both.then_rows = std::make_shared<Resampling>(resampling(device, false, frames.width, width, options));
+      ResamplingFilter both = resampling(device, true, frames.height, height, options);
+      both.then_rows = std::make_shared<ResamplingFilter>(resampling(device, false, frames.width, width, options));
       return filtered(samples, both, beyond, samples.dtype());
     }
     Array result = samples;
