@@ -115,6 +115,12 @@ AlongAxis::AlongAxis(std::string_view caller, const Array& input, std::optional<
     : array(given ? input : reshape(input, {input.size()})),
       axis(resolve_axis(caller, given.value_or(0), array.shape())) {}
 
+Array slice_along(const Array& array, std::size_t axis, const Slice& range) {
+  std::vector<Index> indices(axis, Slice{});
+  indices.emplace_back(range);
+  return slice(array, indices);
+}
+
 void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& strides, const Array& source) {
   if (source.size() == 0) return;
   const Recipe from = stored_form(source);

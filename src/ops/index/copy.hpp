@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/node.hpp"
+#include "isobit/views.hpp"
 
 // Moves of elements, for operations that rearrange an array. They keep every bit.
 
@@ -28,6 +29,8 @@ struct AlongAxis {
   Array array;
   std::size_t axis;
 };
+
+Array slice_along(const Array& array, std::size_t axis, const Slice& range);
 
 /// Writes `source` into `buffer`, with these strides from `offset` on.
 void copy_into(const BufferPtr& buffer, std::int64_t offset, const Strides& strides, const Array& source);

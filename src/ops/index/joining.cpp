@@ -46,12 +46,6 @@ Array join(std::string_view caller, const std::vector<Array>& arrays, std::size_
                         make_array(device, dtype, shape, {.op = Op::load, .buffer = result, .strides = strides}));
 }
 
-Array slice_along(const Array& array, std::size_t axis, const Slice& range) {
-  std::vector<Index> indices(axis, Slice{});
-  indices.emplace_back(range);
-  return slice(array, indices);
-}
-
 /// One margin of an axis, which grows outward from what is written. Places count from the far end of the inside.
 struct Margin {
   /// So many elements from `to` on repeat those from `from` on, which are a `step` apart.

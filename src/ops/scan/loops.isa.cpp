@@ -106,16 +106,11 @@ bool along_in_one(running::F32Sums::IbState& state, const f32* values, f32* __re
     }
     return true;
   }
-  alignas(64) f64 sums[block_size];
-  const int padded = (count + lanes - 1) / lanes * lanes;
-  store_vector(sums + padded - lanes, Vector_f64{});
+  Vector_f64 vectors[block_size / lanes];
+  auto* const sums = reinterpret_cast<f64*>(vectors);
+  vectors[(count - 1) / lanes] = Vector_f64{};
   for (int k = 0; k < count; ++k) sums[k] = values[k];
-  Vector_f64 total{};
-  for (int k = 0; k < padded; k += lanes) {
-    const Vector_f64 own = running_sums(load_vector<Vector_f64>(sums + k));
-    store_vector(sums + k, total + own);
-    total += splat<Vector_f64>(own[lanes - 1]);
-  }
+  add_up_rows(vectors, count, count, 0);
   if (results != nullptr) {
     const Sums::IbEstimate start = Sums::ib_estimate_start(state, survey, 1);
     if (start.sure == 0) return false;
@@ -128,7 +123,7 @@ bool along_in_one(running::F32Sums::IbState& state, const f32* values, f32* __re
     }
     if (differing != 0) return false;
   }
-  state = Sums::ib_cascade(state, 0, 0, total[0]);
+  state = Sums::ib_cascade(state, 0, 0, sums[count - 1]);
   return true;
 }
 

@@ -27,12 +27,6 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 /// Beyond so many selections, one sort is sooner done.
 constexpr std::int64_t most_selections = 3;
 
-Array part_along(const Array& array, std::size_t axis, std::int64_t first, std::int64_t count) {
-  std::vector<Index> indices(axis, Slice{});
-  indices.emplace_back(Slice{.start = first, .stop = first + count});
-  return slice(array, indices);
-}
-
 /// The first ranks of the order that the element of `pivot_rank` gives.
 Array split(const Array& array, std::size_t axis, std::int64_t pivot_rank, Ranks ranks) {
   const BufferPtr pivots = dense_buffer(ranked(array, axis, {pivot_rank, 1}));
@@ -48,7 +42,7 @@ Array in_top_chunks(const Array& lines, std::int64_t chunk, std::int64_t count, 
   const Device& device = lines.device();
   const auto [outer, length, inner] = std::array{lines.shape()[0], lines.shape()[1], lines.shape()[2]};
   const std::int64_t whole = length / chunk * chunk;
-  const Array chunks = reshape(part_along(lines, 1, 0, whole), {outer, whole / chunk, chunk, inner});
+  const Array chunks = reshape(slice_along(lines, 1, {.stop = whole}), {outer, whole / chunk, chunk, inner});
   const Array chosen = sort(top_positions(largest ? max(chunks, 2) : nanmin(chunks, 2), 1, count, largest), 1);
   const Array positions =
       reshape(expand_dims(chosen, {2}) * chunk + make_positions(device, {chunk, 1}), {outer, count * chunk, inner});
@@ -60,7 +54,7 @@ Array in_top_chunks(const Array& lines, std::int64_t chunk, std::int64_t count, 
 Array top_positions(const Array& array, std::size_t axis, std::int64_t count, bool largest) {
   const Lines parts(array.shape(), axis);
   const auto top_by_sorting = [&](const Array& values) {
-    return eval(part_along(argsort(values, static_cast<int>(axis), largest), axis, 0, count));
+    return eval(slice_along(argsort(values, static_cast<int>(axis), largest), axis, {.stop = count}));
   };
   if (array.size() == 0 || count == 0 || parts.length <= 4 * count + 32) return top_by_sorting(array);
   if (parts.length < 256 * count || array.size() < 1 << 14) {
@@ -121,8 +115,9 @@ Array quantile(const Array& array, const std::vector<double>& shares, const Axes
     const auto rank = static_cast<std::int64_t>(place);
     const double rest = place - static_cast<double>(rank);
     const std::int64_t count = rest > 0 ? 2 : 1;
-    const Array ends = astype(sorts ? part_along(source, 1, rank, count) : ranked(source, 1, {rank, count}),
-                              working_float_type(dtype));
+    const Array ends =
+        astype(sorts ? slice_along(source, 1, {.start = rank, .stop = rank + count}) : ranked(source, 1, {rank, count}),
+               working_float_type(dtype));
     results.push_back(arranged.as_result(between(slice(ends, {Slice{}, 0}), slice(ends, {Slice{}, -1}), rest)));
   }
   const Array all = astype(stack(results), dtype);

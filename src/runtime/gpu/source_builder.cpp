@@ -1,12 +1,12 @@
 #include "runtime/gpu/source_builder.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
 
 #include "base/dtype_traits.hpp"
+#include "isobit/detail/text.hpp"
 #include "isobit/error.hpp"
 
 namespace isobit::gpu {
@@ -14,7 +14,7 @@ namespace {
 
 /// Gives each name, each comment, and each other character.
 void for_each_word(std::string_view text, const std::function<void(std::string_view)>& take) {
-  const auto is_in_name = [](char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; };
+  const auto is_in_name = [](char c) { return c == '_' || is_letter(c) || is_digit(c); };
   while (!text.empty()) {
     const auto name = static_cast<std::size_t>(std::ranges::find_if_not(text, is_in_name) - text.begin());
     const std::string_view word =
@@ -83,7 +83,7 @@ void SourceBuilder::instantiate(std::string_view suffix, const std::function<voi
   for_each_word(text_, [&](std::string_view word) {
     const bool is_ours = word.starts_with("ib_") || word.starts_with("Ib") || word.starts_with("IB_");
     // Such as ib_add_ and ib_add_f32, which generic files define by joining.
-    const bool is_typed = word.ends_with('_') || std::isdigit(static_cast<unsigned char>(word.back())) != 0;
+    const bool is_typed = word.ends_with('_') || is_digit(word.back());
     instance.append(word).append(is_ours && !is_typed && !known.contains(word) ? suffix : "");
   });
   text_ = outer + instance;
