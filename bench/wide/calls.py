@@ -161,7 +161,7 @@ def matrices() -> Iterator[Call]:
     yield Call("matmul", "tall @ tall.mT", types=WIDE)
     yield Call("matmul", "matrix @ matrix[0]", types=WIDE)
     for name in ("det", "slogdet", "inv", "cholesky", "solve"):
-        arguments = "definite, definite[..., :1]" if name == "solve" else "definite"
+        arguments = "definite, right_sides" if name == "solve" else "definite"
         plain = f"xp.linalg.{name}({arguments})"
         yield Call(name, plain, types=WIDE)
         part = "[:2]" if name == "slogdet" else "[0]"

@@ -67,9 +67,9 @@ def agrees(call: Call, dtype: str, ours: Any, expected: Any) -> bool:
     if call.is_random:
         bound = 8 * max(expected.std(), ours.std()) / math.sqrt(ours.size)
         return bool(abs(ours.mean() - expected.mean()) <= bound and abs(ours.std() - expected.std()) <= 2 * bound)
-    # Whole numbers that a float type's function returns, such as positions, get no room for its rounding.
+    # Whole numbers that a float type's function returns, such as positions, must be equal.
     is_whole = bool(np.all(expected == np.rint(expected))) and bool(np.all(np.abs(expected) < 256))
-    tolerance = min(TOLERANCES.get(dtype, 1e-12), 1e-6 if is_whole else 1)
+    tolerance = 0.0 if is_whole else TOLERANCES.get(dtype, 1e-12)
     # A layer's sums are of rounded terms, whose errors grow with the sums' usual size.
     scale = max(1, float(np.abs(expected).mean())) if call.numpy == "" else 1
     return bool(np.allclose(ours, expected, tolerance, tolerance * scale, equal_nan=True))

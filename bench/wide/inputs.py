@@ -105,6 +105,7 @@ MAKERS: dict[str, Callable[[Inputs], Any]] = {
     "query": lambda case: case.numbers(case.heads_shape),
     "keys": lambda case: case.numbers(case.heads_shape),
     "definite": Inputs.definite,
+    "right_sides": lambda case: case.numbers((*case.get("definite").shape[:-1], 1)),
     "limits": lambda case: case.random("uniform", case.size // 64 + 1, 1, 3),
     "nodes": lambda case: ib.asarray((np.polynomial.legendre.leggauss(64)[0] + 1) / 2, device=case.device),
     "weights": lambda case: ib.asarray(np.polynomial.legendre.leggauss(64)[1] / 2, device=case.device),
