@@ -80,6 +80,8 @@ IB_FN T ib_shuffle(T value, i32 distance) {
 #define ib_shuffle_down ib_shuffle<IbPartner::above>
 #define ib_shuffle_xor ib_shuffle<IbPartner::across>
 IB_FN bool ib_any_in_warp(bool holds) { return __any_sync(IB_WHOLE_WARP, holds) != 0; }
+// It is a barrier too.
+IB_FN bool ib_any_in_group(bool holds) { return __syncthreads_or(holds) != 0; }
 
 // Atomic updates of an i32, an i64 or an f64. Each gives the old value.
 #define IB_FETCH_OR_32(at, x) atomicOr(at, x)

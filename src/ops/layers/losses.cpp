@@ -88,7 +88,7 @@ Array cross_entropy(const Array& logits, const Array& targets) {
   constexpr std::string_view caller = "cross_entropy";
   return loss_at(caller, logits, targets, [&](const Array& chosen) {
     const Array x = layers::working(caller, logits);
-    RowStages rows(caller, x, Targets(caller, targets, x.shape()).axis, RowStages::Signs::alike);
+    RowStages rows(caller, x, Targets(caller, targets, x.shape()).axis);
     const LogSoftmax logarithm(rows, x);
     rows.store({&logarithm.peak, &logarithm.log_total});
     return astype(logarithm(astype(chosen, x.dtype())), logits.dtype());
@@ -103,7 +103,7 @@ Array cross_entropy_gradient(const Array& gradient, const Array& logits, const A
   const Array chosen = negative_log_likelihood_gradient(g, targets, logits.shape());
   if (logits.size() == 0) return logits;
   const Array x = astype(logits, g.dtype());
-  RowStages rows(caller, x, checked.axis, RowStages::Signs::alike);
+  RowStages rows(caller, x, checked.axis);
   return rows.finish(astype(log_softmax_slopes(rows, chosen, LogSoftmax(rows, x)(x)), logits.dtype()));
 }
 

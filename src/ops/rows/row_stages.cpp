@@ -38,7 +38,7 @@ class StageAlone final : public Deferred {
   std::optional<Reducer> reducer_;
 };
 
-std::optional<int> first_axis_of_rows(const Array& input, const ReducedAxes& axes, RowStages::Signs signs) {
+std::optional<int> first_axis_of_rows(const Array& input, const ReducedAxes& axes) {
   const Shape& shape = input.shape();
   int first = input.ndim();
   std::int64_t length = 1;
@@ -52,9 +52,6 @@ std::optional<int> first_axis_of_rows(const Array& input, const ReducedAxes& axe
   if (length > (is_opencl ? 1 << 14 : std::clamp<std::int64_t>(input.size() / length << 12, 1 << 15, 1 << 18))) {
     return std::nullopt;
   }
-  // Among long sums that cancel, one often needs the integer path, in which each of a row's warps reads all of it.
-  const bool is_gpu = input.device().kind() != DeviceKind::cpu;
-  if (is_gpu && signs == RowStages::Signs::mixed && length > 1 << 13) return std::nullopt;
   Pass pass = fuse({&input, 1}, shape, Outputs::reduced);
   rearrange(pass.layout, given_order(input.ndim()), first, true);
   return pass.layout.runs_across_outputs() ? std::nullopt : std::optional(first);
@@ -62,8 +59,8 @@ std::optional<int> first_axis_of_rows(const Array& input, const ReducedAxes& axe
 
 }  // namespace
 
-RowStages::RowStages(std::string_view caller, const Array& input, const Axes& axes, Signs signs)
-    : axes_(caller, input.shape(), axes, true), first_reduced_(first_axis_of_rows(input, axes_, signs)) {}
+RowStages::RowStages(std::string_view caller, const Array& input, const Axes& axes)
+    : axes_(caller, input.shape(), axes, true), first_reduced_(first_axis_of_rows(input, axes_)) {}
 
 Array RowStages::count(const Array& marks) {
   return reduce(astype(marks, DType::i64), {.kind = ReducerKind::wrapping_sum, .dtype = DType::i64});

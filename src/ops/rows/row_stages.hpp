@@ -13,11 +13,8 @@ namespace isobit {
 /// is named. The bits are the same.
 class RowStages {
  public:
-  /// Of the terms of its sums.
-  enum class Signs : std::uint8_t { mixed, alike };
-
   /// Throws, naming `caller`, for a bad axis.
-  RowStages(std::string_view caller, const Array& input, const Axes& axes, Signs signs = Signs::mixed);
+  RowStages(std::string_view caller, const Array& input, const Axes& axes);
 
   // Each takes f32 or f64 values of the input's shape, and keeps the reduced axes.
   Array max(const Array& values) { return reduce(values, {.kind = ReducerKind::maximum, .dtype = values.dtype()}); }

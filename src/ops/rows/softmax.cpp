@@ -37,7 +37,7 @@ Array LogSoftmax::operator()(const Array& scores) const { return below_peak(scor
 
 Array softmax(const Array& array, const Axes& axes) {
   const Array x = in_working_type(array);
-  RowStages rows("softmax", x, axes, RowStages::Signs::alike);
+  RowStages rows("softmax", x, axes);
   if (array.size() == 0) return astype(array, float_type(array.dtype()));
   const Array weights = exp(below_peak(x, rows.max(x)));
   return rows.finish(astype(weights / rows.sum(weights), float_type(array.dtype())));
@@ -45,7 +45,7 @@ Array softmax(const Array& array, const Axes& axes) {
 
 Array log_softmax(const Array& array, const Axes& axes) {
   const Array x = in_working_type(array);
-  RowStages rows("log_softmax", x, axes, RowStages::Signs::alike);
+  RowStages rows("log_softmax", x, axes);
   if (array.size() == 0) return astype(array, float_type(array.dtype()));
   return rows.finish(astype(LogSoftmax(rows, x)(x), float_type(array.dtype())));
 }
@@ -54,7 +54,7 @@ Array logsumexp(const Array& array, const Axes& axes, bool keepdims) {
   const ReducedAxes reduced("logsumexp", array.shape(), axes, keepdims);
   if (array.size() == 0) return full(reduced.result_shape(), -infinity, float_type(array.dtype()), array.device());
   const Array x = in_working_type(array);
-  RowStages rows("logsumexp", x, axes, RowStages::Signs::alike);
+  RowStages rows("logsumexp", x, axes);
   const Array peak = rows.max(x);
   const Array result = rows.per_row(astype(peak + log_of_total(rows, x == peak, x - peak), float_type(array.dtype())));
   rows.store({&result});

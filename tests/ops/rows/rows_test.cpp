@@ -88,16 +88,6 @@ TEST(Rows, AreReadOnce) {
   }
 }
 
-TEST(Rows, ThatAreLongAndCancelAreSummedByTheWholeOfAGpu) {
-  for (const Variant& variant : variants(DType::f32)) {
-    const Array x = hard_rows<float>({3, 9000}).to(variant.device);
-    const std::uint64_t before = variant.device.counters().passes;
-    eval(softmax_gradient(x, x, 1));
-    EXPECT_EQ(variant.device.counters().passes - before, variant.device.kind() == DeviceKind::cpu ? 1U : 2U)
-        << variant.label;
-  }
-}
-
 TEST(Rows, AStageMayBeReadEarlyOrLate) {
   for (const Variant& variant : variants(DType::f32)) {
     const Array x = hard_rows<float>({5, 9}).to(variant.device);
