@@ -8,6 +8,7 @@
 #include "base/shape.hpp"
 #include "base/thread_pool.hpp"
 #include "core/tabulated_map.hpp"
+#include "core/turned_map.hpp"
 #include "runtime/cpu/block_evaluator.hpp"
 #include "runtime/cpu/steps.hpp"
 #include "runtime/gpu/pipeline.hpp"
@@ -94,7 +95,7 @@ void MapJob::run(const cpu::Context& context) const {
 
 void MapJob::add(gpu::Pipeline& pipeline) const {
   using namespace gpu;
-  if (add_by_table(*this, pipeline)) return;
+  if (add_turned(*this, pipeline) || add_by_table(*this, pipeline)) return;
   const LaunchPlan plan = pipeline.planner().map(pass);
   std::array<MemoryHandle, max_program_outputs> handles{};
   std::ranges::transform(outputs, handles.begin(), &Buffer::handle);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace isobit::gpu {
 namespace {
@@ -15,10 +16,25 @@ Load classify(const Layout& layout, const Stream& stream, int axis, int vector) 
   return stream.strides[axis] == 1 && misalignment % vector == 0 ? Load::packed : Load::strided;
 }
 
+/// Without divisions there is nothing to gain from another kind of kernel.
+bool can_narrow(const Layout& layout) {
+  if (layout.kept_rank < 2 && layout.rank - layout.kept_rank < 2) return false;
+  double most = as_double(layout.output_count()) * as_double(layout.reduced_count());
+  for (const Stream& stream : layout.streams) {
+    double reach = 0;
+    for (int axis = 0; axis < layout.rank; ++axis) {
+      reach += as_double(layout.extents[axis]) * std::abs(as_double(stream.strides[axis]));
+    }
+    most = std::max(most, reach);
+  }
+  return most < 0x1p30;
+}
+
 }  // namespace
 
 void Access::append_key(std::string& key) const {
-  for (const int number : {rank, kept_rank, vector_axis, vector, peeled}) key.push_back(static_cast<char>(number));
+  for (const int number : {rank, kept_rank, vector_axis, vector, peeled, int{is_narrow}})
+    key.push_back(static_cast<char>(number));
   key.push_back(static_cast<char>(loads.size()));
   for (std::size_t s = 0; s < loads.size(); ++s) {
     key.push_back(static_cast<char>(2 * static_cast<unsigned>(loads[s]) + (still >> s & 1)));
@@ -31,6 +47,7 @@ Access choose_access(const Layout& layout, int axis, int max_vector, int widest_
   }
   Access access{
       layout.rank, layout.kept_rank, axis, std::min(max_vector, 16 / (widest_item > 0 ? widest_item : 4)), {}};
+  access.is_narrow = can_narrow(layout);
   bool any_packed = false;
   bool any_strided = false;
   access.loads.reserve(layout.streams.size());
@@ -54,6 +71,7 @@ std::optional<Access> peeled_access(const Layout& layout, int max_vector, std::i
   const auto lead = std::ranges::max_element(layout.streams, {}, dense_bytes);
   if (lead == layout.streams.end() || dense_bytes(*lead) == 0) return std::nullopt;
   Access access{layout.rank, layout.kept_rank, axis, std::min(max_vector, 16 / lead->item_bytes), {}};
+  access.is_narrow = can_narrow(layout);
   // Long rows can afford the longer ends that whole cache lines leave.
   access.peeled = access.vector * (layout.extents[axis] >= 64 * least_steps * access.vector ? 8 : 1);
   if (access.vector == 1 || access.row_steps(layout) < least_steps) return std::nullopt;
@@ -98,12 +116,13 @@ std::vector<std::int64_t> pack_arguments(const LaunchArgs& launch, const Pass& p
   for (int axis = 1; axis < layout.rank; ++axis) {
     if (axis == layout.kept_rank) continue;
     // A 64-bit division takes a GPU some 100 instructions. For n < 2^63, n / d is mulhi(2 n, ceil(2^(63 + s) / d)) >> s
-    // with s = ceil(log2 d).
+    // with s = ceil(log2 d). Likewise in 32 bits.
     const auto extent = static_cast<std::uint64_t>(
         std::max<std::int64_t>(axis == access.vector_axis ? access.row_steps(layout) : layout.extents[axis], 1));
     const auto shift = static_cast<int>(std::bit_width(extent - 1));
     words[map.divisor(axis)] = static_cast<std::int64_t>(extent);
-    words[map.divisor(axis) + 1] = static_cast<std::int64_t>(((Uint128{1} << (63 + shift)) + extent - 1) / extent);
+    words[map.divisor(axis) + 1] =
+        static_cast<std::int64_t>(((Uint128{1} << ((access.is_narrow ? 31 : 63) + shift)) + extent - 1) / extent);
     words[map.divisor(axis) + 2] = shift;
   }
   if (access.peeled > 0) {

@@ -26,6 +26,8 @@ struct Access {
   /// If not 0, the vectors of each row start at its first multiple of this many elements in memory. That leaves a few
   /// elements at both ends.
   int peeled = 0;
+  /// Whether coordinates and distances fit 32 bits, in which a GPU divides and multiplies several times faster.
+  bool is_narrow = false;
 
   /// The vectors in each row along `vector_axis`. Peeled rows all have as many as the worst aligned one would.
   [[nodiscard]] std::int64_t row_steps(const Layout& layout) const {

@@ -54,7 +54,7 @@ class ProgramEmitter {
     if (access_.vector_axis > access_.kept_rank) emit_division(access_.vector_axis);
     const auto lead = std::ranges::find(access_.loads, Load::packed) - access_.loads.begin();
     source_.append(format("  return ({} * IB_VECTOR - at.in{}) & (IB_PEELED - 1);\n}}\n",
-                          access_.vector_axis > access_.kept_rank ? format("c{}", access_.vector_axis) : "index",
+                          access_.vector_axis > access_.kept_rank ? format("(i64)c{}", access_.vector_axis) : "index",
                           lead));
     source_.define("IB_ROWS(args)", word(words_.peeled_rows()));
     source_.define("IB_ROW_STEPS(args)", word(words_.peeled_rows() + 1));
@@ -100,30 +100,33 @@ class ProgramEmitter {
   /// Takes the coordinate along an axis out of `index`.
   void emit_division(int axis) {
     const int divisor = words_.divisor(axis);
+    const std::string high = access_.is_narrow
+                                 ? format("(u32)((u64)((u32)index << 1) * (u32){} >> 32)", word(divisor + 1))
+                                 : format("ib_multiply_high((u64)index << 1, (u64){})", word(divisor + 1));
     source_.append(
-        format("  const i64 q{0} = (i64)(ib_multiply_high((u64)index << 1, (u64){1}) >> (i32){2});\n"
-               "  const i64 c{0} = index - q{0} * {3};\n  index = q{0};\n",
-               axis, word(divisor + 1), word(divisor + 2), word(divisor)));
+        format("  const {0} q{1} = {2} >> (i32){3};\n  const {0} c{1} = ({0})index - q{1} * ({0}){4};\n"
+               "  index = (i64)q{1};\n",
+               access_.is_narrow ? "u32" : "u64", axis, high, word(divisor + 2), word(divisor)));
   }
 
   /// The rest of a function that moves the cursor to the `index`th step over some axes.
   void emit_advance(int first_axis, int end_axis) {
-    for (int axis = end_axis - 1; axis >= first_axis; --axis) {
-      if (axis == first_axis) {
-        source_.append(format("  const i64 c{} = index;\n", axis));
-      } else {
-        emit_division(axis);
-      }
-      for (std::size_t s = 0; s < streams_.size(); ++s) {
+    const bool is_narrow = access_.is_narrow && end_axis - first_axis > 1;
+    const std::string_view type = is_narrow ? "u32" : end_axis - first_axis > 1 ? "u64" : "i64";
+    for (int axis = end_axis - 1; axis > first_axis; --axis) emit_division(axis);
+    source_.append(format("  const {0} c{1} = ({0})index;\n", type, first_axis));
+    for (std::size_t s = 0; s < streams_.size(); ++s) {
+      std::string distance = "0";
+      for (int axis = first_axis; axis < end_axis; ++axis) {
         if (axis >= access_.kept_rank && (access_.still >> s & 1) != 0) continue;
-        const std::string stride = word(words_.stride(s, axis));
+        const std::string stride = format("({}){}", type, word(words_.stride(s, axis)));
         if (axis != access_.vector_axis) {
-          source_.append(format("  at.in{} += c{} * {};\n", s, axis, stride));
+          distance += format(" + c{} * {}", axis, stride);
         } else if (access_.loads[s] != Load::repeated) {
-          source_.append(
-              format("  at.in{} += c{} * IB_VECTOR * {};\n", s, axis, access_.loads[s] == Load::packed ? "1" : stride));
+          distance += format(" + c{} * IB_VECTOR * {}", axis, access_.loads[s] == Load::packed ? "1" : stride);
         }
       }
+      source_.append(format("  at.in{} += ({})({});\n", s, is_narrow ? "i32" : "i64", distance));
     }
     source_.append("  return at;\n}\n");
   }
