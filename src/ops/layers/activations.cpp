@@ -97,7 +97,7 @@ Array dropout_mask(Key key, const Shape& shape, double probability, const Device
   }
   if (probability == 1) return zeros(shape, DType::boolean, device);
   // Half the words of `bernoulli`, and fine enough.
-  return random_bits(key, shape, DType::u32, device) >= static_cast<std::uint32_t>(probability * 0x1p32);
+  return random_bits(key, shape, DType::u32, device) >= layers::dropout_threshold(probability);
 }
 
 Array dropout(const Array& x, double probability, Key key) {

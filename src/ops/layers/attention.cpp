@@ -13,16 +13,14 @@
 #include "isobit/math.hpp"
 #include "ops/index/copy.hpp"
 #include "ops/layers/common.hpp"
+#include "ops/layers/fused_attention.hpp"
 #include "ops/layers/regrouping.hpp"
+#include "ops/matmul/job.hpp"
 #include "runtime/job.hpp"
 
 namespace isobit {
 namespace {
 
-/// The queries or keys of a causal block. It is fixed, since it decides which infinite values meet a weight of 0.
-constexpr std::int64_t causal_span = 256;
-/// The length of a product's pieces.
-constexpr std::int64_t piece_length = 4096;
 /// What models add to hide a key is this or less.
 constexpr double hiding_score = -9000;
 
@@ -36,6 +34,15 @@ struct Block {
   [[nodiscard]] std::vector<Index> of_keys() const { return {samples, heads, Slice{}, keys}; }
   [[nodiscard]] std::vector<Index> of_scores() const { return {samples, heads, Slice{}, queries, keys}; }
 };
+
+/// A view that has been broadcast, as it was before.
+Array without_repeats(const Array& array) {
+  const Recipe load = recipe_of(*array.node());
+  if (load.op != Op::load) return array;
+  std::vector<Index> firsts;
+  for (const std::int64_t stride : load.strides) firsts.emplace_back(stride == 0 ? Slice{.stop = 1} : Slice{});
+  return slice(array, firsts);
+}
 
 /// All arrays are (samples, heads of the keys, heads that share them or 1, rows, columns).
 class Attention {
@@ -57,8 +64,11 @@ class Attention {
     return reshape(eval(array), {shape_[0], shape_[1], shape_[2], shape_[3], array.shape().back()});
   }
 
-  /// The output, the highest scores and the sums of the weights.
-  [[nodiscard]] std::array<Array, 3> forward() const {
+  [[nodiscard]] Attended forward() const {
+    if (!own_origins_ && fused().suits_device()) {
+      const auto [output, statistics] = fused().forward();
+      return {output.is_product ? over_total(output.values, slice(statistics, {1})) : output.values, statistics};
+    }
     layers::Assembly output = assembly(q_.dtype(), shape_[2], shape_[3], v_.shape()[4]);
     layers::Assembly peaks = assembly(wide_, shape_[2], shape_[3], 1);
     layers::Assembly totals = assembly(wide_, shape_[2], shape_[3], 1);
@@ -74,37 +84,41 @@ class Attention {
       };
       const Array total = eval(weighted(slice(units, {block.keys})));
       if (kept_) weights = eval(where(slice(*kept_, block.of_scores()), weights, 0));
-      const Array factor = where(total == 0, 0, keeping_scale() / total);
-      const Array result = astype(weighted(slice(v_, block.of_keys())) * factor, q_.dtype());
-      output.set(block.of_queries(), eval(result));
+      output.set(block.of_queries(), over_total(weighted(slice(v_, block.of_keys())), total));
       peaks.set(block.of_queries(), peak);
       totals.set(block.of_queries(), total);
     }
-    return {output.whole(), peaks.whole(), totals.whole()};
+    return {output.whole(), stack({peaks.whole(), totals.whole()})};
   }
 
   [[nodiscard]] AttentionGradients backward(const Array& gradient, const Array& output, const Array& peaks,
                                             const Array& totals, bool wants_mask) const {
-    const Rows rows{gradient, eval(where(peaks == -layers::infinity, 0, peaks)),
-                    eval(where(totals == 0, 0, 1 / totals)),
-                    sum(astype(gradient, wide_) * astype(output, wide_), -1, true)};
+    const layers::QueryRows rows{gradient, eval(where(peaks == -layers::infinity, 0, peaks)),
+                                 eval(where(totals == 0, 0, 1 / totals)),
+                                 sum(astype(gradient, wide_) * astype(output, wide_), -1, true)};
+    if (!wants_mask && fused().suits_device()) {
+      const auto [query, key, value] = fused().backward(rows);
+      return {query.is_product ? scaled(query.values, scale_) : query.values,
+              rotated(key.is_product ? over_sharers(key.values, scale_) : key.values, 3, -1),
+              rotated(value.is_product ? over_sharers(value.values, keeping_scale()) : value.values, 3, -1),
+              std::nullopt};
+    }
     layers::Assembly of_query = assembly(q_.dtype(), shape_[2], shape_[3], q_.shape()[4]);
     layers::Assembly of_key = assembly(q_.dtype(), 1, shape_[4], k_.shape()[4]);
     layers::Assembly of_value = assembly(q_.dtype(), 1, shape_[4], v_.shape()[4]);
     layers::Assembly of_scores = assembly(q_.dtype(), shape_[2], shape_[3], shape_[4]);
     const auto add_keys = [&](const Block& block, const Array& weights, const Array& slopes) {
       const Array kept = kept_ ? where(slice(*kept_, block.of_scores()), weights, 0) : weights;
-      const Array values = over_queries(kept, slice(gradient, block.of_queries()), keeping_scale());
-      of_value.set(block.of_keys(), eval(values));
-      const Array keys = over_queries(slopes, slice(q_, block.of_queries()), scale_);
-      of_key.set(block.of_keys(), eval(keys));
+      const Array values = product(matrix_transpose(kept), slice(gradient, block.of_queries()));
+      of_value.set(block.of_keys(), over_sharers(values, keeping_scale()));
+      const Array keys = product(matrix_transpose(slopes), slice(q_, block.of_queries()));
+      of_key.set(block.of_keys(), over_sharers(keys, scale_));
     };
 
     const bool is_one_pass = span(true) >= shape_[3] && (!skips() || shape_[4] <= shape_[3]);
     for (const Block& block : blocks(true)) {
       const auto [weights, slopes] = derivatives(block, rows);
-      const Array queries = astype(product(slopes, slice(k_, block.of_keys())) * scale_, q_.dtype());
-      of_query.set(block.of_queries(), eval(queries));
+      of_query.set(block.of_queries(), scaled(product(slopes, slice(k_, block.of_keys())), scale_));
       if (is_one_pass) add_keys(block, weights, slopes);
       if (wants_mask) of_scores.set(block.of_scores(), slopes);
     }
@@ -117,15 +131,6 @@ class Attention {
   }
 
  private:
-  /// What the gradients need of each query.
-  struct Rows {
-    Array gradient;
-    Array peak;
-    Array inverse_total;
-    /// The gradient's product with the output.
-    Array effect;
-  };
-
   static Shape checked_scores(std::string_view caller, const Array& query, const Array& key, const Array& value) {
     layers::check_alike(caller, query, key);
     layers::check_alike(caller, query, value);
@@ -164,20 +169,21 @@ class Attention {
     }
     if (element_count(shape_) == 0) return;
     // It keeps a length of 1 for heads and queries if it has one, so that it is not read or copied for each.
+    const Array distinct = without_repeats(mask);
     const Shape own =
-        layers::joined(Shape(std::max<std::size_t>(scores.size(), 3) - mask.shape().size(), 1), mask.shape());
+        layers::joined(Shape(std::max<std::size_t>(scores.size(), 3) - mask.shape().size(), 1), distinct.shape());
     const bool has_heads = own[own.size() - 3] > 1;
     const std::int64_t rows = own[own.size() - 2];
     const Shape spread = layers::joined(layers::part_of(scores, 0, std::min<std::size_t>(scores.size(), 3)),
                                         {own[own.size() - 3], rows, shape_[4]});
-    mask_ = reshape(broadcast_to(mask, spread),
+    mask_ = reshape(broadcast_to(distinct, spread),
                     {shape_[0], has_heads ? shape_[1] : 1, has_heads ? shape_[2] : 1, rows, shape_[4]});
     const bool is_boolean = mask.dtype() == DType::boolean;
     if (how_.is_causal) mask_ = is_boolean ? *mask_ & is_past() : where(is_past(), *mask_, -layers::infinity);
 
     // Sums over keys are grouped from the first one that a sample sees, so that padding before it moves no group.
     // One chain of `fma` has no groups.
-    if (shape_[4] > piece_length || (is_half(q_.dtype()) && how_.accumulate != Accumulate::fma)) {
+    if (shape_[4] > IB_PIECE_STEPS || (is_half(q_.dtype()) && how_.accumulate != Accumulate::fma)) {
       const auto seen = [&] { return is_boolean ? *mask_ : *mask_ > hiding_score; };
       origins_ = argmax(any(seen(), {1, 2, 3}, true), 4, true);
       mask_ = rotated(*mask_, 4, 1);
@@ -188,7 +194,8 @@ class Attention {
         own_origins_ = broadcast_to(argmax(seen(), 4, true), layers::joined(layers::part_of(shape_, 0, 1), {1}));
       }
     }
-    mask_ = broadcast_to(*mask_, shape_);
+    // Each head would compute it again.
+    mask_ = broadcast_to(eval(mask.dtype() == DType::f64 ? astype(*mask_, wide_) : *mask_), shape_);
   }
 
   [[nodiscard]] Array rotated(const Array& array, std::size_t axis, int direction) const {
@@ -216,7 +223,7 @@ class Attention {
 
   /// The queries, or keys, of a block.
   [[nodiscard]] std::int64_t span(bool of_queries) const {
-    if (skips()) return causal_span;
+    if (skips()) return IB_CAUSAL_SPAN;
     return std::max<std::int64_t>(budget() / std::max<std::int64_t>(shape_[2] * shape_[of_queries ? 4 : 3], 1) / 64,
                                   1) *
            64;
@@ -238,7 +245,7 @@ class Attention {
           if (skips() && of_queries) block.keys.stop = first + step;
           // Zeros before a sum change nothing, as long as no piece moves.
           if (skips() && !of_queries)
-            block.queries.start = shape_[3] > piece_length ? first / piece_length * piece_length : first;
+            block.queries.start = shape_[3] > IB_PIECE_STEPS ? first / IB_PIECE_STEPS * IB_PIECE_STEPS : first;
           all.push_back(block);
         }
       }
@@ -257,7 +264,7 @@ class Attention {
   }
 
   /// The weights over their sums, and the gradient of the scores.
-  [[nodiscard]] std::pair<Array, Array> derivatives(const Block& block, const Rows& rows) const {
+  [[nodiscard]] std::pair<Array, Array> derivatives(const Block& block, const layers::QueryRows& rows) const {
     const auto own = [&](const Array& array) { return slice(array, block.of_queries()); };
     const Array weights = astype(exp(scores(block) - own(rows.peak)) * own(rows.inverse_total), q_.dtype());
     eval(weights);
@@ -267,11 +274,18 @@ class Attention {
     return {weights, eval(slopes)};
   }
 
-  /// Heads that share keys add their products exactly.
-  [[nodiscard]] Array over_queries(const Array& weights, const Array& rows, double scale) const {
-    const Array products = product(matrix_transpose(weights), rows);
-    return astype((shape_[2] == 1 ? products : sum(products, 2, true)) * scale, q_.dtype());
+  [[nodiscard]] Array scaled(const Array& products, const Operand& factor) const {
+    return eval(astype(products * factor, q_.dtype()));
   }
+  [[nodiscard]] Array over_total(const Array& products, const Array& total) const {
+    return scaled(products, where(total == 0, 0, keeping_scale() / total));
+  }
+  /// Heads that share keys add their products exactly.
+  [[nodiscard]] Array over_sharers(const Array& products, double scale) const {
+    return scaled(shape_[2] == 1 ? products : sum(products, 2, true), scale);
+  }
+
+  [[nodiscard]] layers::FusedAttention fused() const { return {q_, k_, v_, mask_, how_, scale_, keeping_scale()}; }
 
   const Attending& how_;
   Shape shape_;
@@ -290,10 +304,10 @@ class Attention {
 }  // namespace
 
 Attended attention(const Array& query, const Array& key, const Array& value, const Attending& attending) {
-  const auto [output, peaks, totals] = Attention("attention", query, key, value, attending).forward();
+  const auto [output, statistics] = Attention("attention", query, key, value, attending).forward();
   const Shape queries = layers::part_of(query.shape(), 0, 1);
   return {reshape(output, layers::joined(queries, {value.shape().back()})),
-          reshape(stack({peaks, totals}), layers::joined({2}, queries))};
+          reshape(statistics, layers::joined({2}, queries))};
 }
 
 AttentionGradients attention_gradients(const Array& gradient, const Array& query, const Array& key, const Array& value,

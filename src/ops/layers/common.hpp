@@ -36,6 +36,9 @@ std::vector<int> axes_summed_to(const Shape& from, const Shape& to);
 /// launches, and CPUs their caches.
 std::int64_t block_budget(const Device& device, std::int64_t operand_elements);
 
+/// The least word of `random_bits` whose element stays, for a probability below 1.
+inline std::uint32_t dropout_threshold(double probability) { return static_cast<std::uint32_t>(probability * 0x1p32); }
+
 /// An array that is filled a slice at a time.
 class Assembly {
  public:

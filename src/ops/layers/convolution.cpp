@@ -1,4 +1,5 @@
-// A convolution is a product of its weights with its windows, which are copied out a block at a time.
+// A convolution is a product of its weights with its windows, which are copied out a block at a time unless
+// a GPU can read them in place.
 
 #include <fmt/format.h>
 
@@ -9,15 +10,19 @@
 #include "isobit/creation.hpp"
 #include "isobit/error.hpp"
 #include "ops/index/copy.hpp"
-#include "ops/layers/windows.hpp"
+#include "ops/layers/gathered_windows.hpp"
+#include "ops/layers/listed_windows.hpp"
 
 namespace isobit {
 namespace {
 
 using layers::Assembly;
 using layers::axis_range;
+using layers::GatheredWindows;
 using layers::joined;
+using layers::listed_windows;
 using layers::part_of;
+using layers::Samples;
 using layers::Window;
 using layers::WindowAxis;
 
@@ -33,10 +38,7 @@ Array reordered(const Array& weight) {
   return make_dense(weight.device(), weight.dtype(), shape, std::move(buffer));
 }
 
-enum class Samples : std::uint8_t { apart, together };
-
-/// The windows of `x` as matrices whose rows are (taps, channels of a group). They are (batch, groups, rows, outputs),
-/// or (groups, rows, batch * outputs).
+/// A copy of what `listed_windows` lists.
 Array window_matrices(const Array& x, const Window& window, std::int64_t groups, Samples samples) {
   const std::int64_t batch = x.shape()[0];
   const std::int64_t width = x.shape()[1] / groups;
@@ -59,18 +61,23 @@ Array window_matrices(const Array& x, const Window& window, std::int64_t groups,
   return reshape(moveaxis(ordered, {0}, {last_tap}), {groups, rows, batch * columns});
 }
 
+Samples samples_for(const Array& x, const Window& window) {
+  const std::int64_t plane = element_count(each(window, &WindowAxis::outputs));
+  return x.shape()[0] == 1 || plane >= least_plane_alone(x.device()) ? Samples::apart : Samples::together;
+}
+
+Array as_pictures(const Array& product, Samples samples, Shape shape) {
+  if (samples == Samples::apart) return reshape(product, shape);
+  std::swap(shape[0], shape[1]);
+  return swapaxes(reshape(product, shape), 0, 1);
+}
+
 /// `kernels` is (groups, outputs of a group, taps * channels of a group).
 Array correlate_block(const Array& x, const Array& kernels, const Window& window, Accumulate accumulate) {
   const std::int64_t groups = kernels.shape()[0];
-  const std::int64_t batch = x.shape()[0];
-  const std::int64_t channels = groups * kernels.shape()[1];
-  const Shape plane = each(window, &WindowAxis::outputs);
-  if (batch == 1 || element_count(plane) >= least_plane_alone(x.device())) {
-    const Array product = matmul(kernels, window_matrices(x, window, groups, Samples::apart), accumulate);
-    return reshape(product, joined({batch, channels}, plane));
-  }
-  const Array product = matmul(kernels, window_matrices(x, window, groups, Samples::together), accumulate);
-  return swapaxes(reshape(product, joined({channels, batch}, plane)), 0, 1);
+  const Samples samples = samples_for(x, window);
+  return as_pictures(matmul(kernels, window_matrices(x, window, groups, samples), accumulate), samples,
+                     joined({x.shape()[0], groups * kernels.shape()[1]}, each(window, &WindowAxis::outputs)));
 }
 
 /// `weight` is (groups, outputs of a group, channels of a group, taps...).
@@ -80,7 +87,14 @@ Array correlate(const Array& x, const Array& weight, const Window& window, Accum
   const Shape shape = joined({x.shape()[0], given[0] * given[1]}, plane);
   check_shape("convolution", shape);
   if (weight.size() == 0 || element_count(shape) == 0) return zeros(shape, x.dtype(), x.device());
+  const Samples all = samples_for(x, window);
+  if (const GatheredWindows gathered(x, window, given[0], accumulate); gathered.suit_device()) {
+    return as_pictures(gathered.correlate(slice(weight, {0}), all == Samples::apart ? shape[0] : 1), all, shape);
+  }
   const Array kernels = eval(reshape(reordered(moveaxis(weight, {2}, {-1})), {given[0], given[1], -1}));
+  if (const auto listed = listed_windows(x, window, given[0], given[1], all)) {
+    return as_pictures(times_listed(kernels, *listed, accumulate), all, shape);
+  }
 
   const std::int64_t per_line = given[0] * kernels.shape()[2] * element_count(part_of(plane, 1));
   const std::int64_t budget =
@@ -159,10 +173,13 @@ Array transposed_convolution(const Array& x, const Array& weight, const std::opt
   const Shape shape = joined({x.shape()[0], groups * weight.shape()[1]}, plane);
   check_shape(caller, shape);
   Assembly result(x.device(), x.dtype(), shape);
+  Array source = eval(x);
   for (layers::Phase& phase : phases(window, plane)) {
+    if (const GatheredWindows gathered(source, phase.window, groups, accumulate); gathered.suit_device()) {
+      source = gathered.with_channels_last();
+    }
     phase.taps.insert(phase.taps.begin(), Ellipsis{});
-    result.set(layers::in_plane(phase.inputs),
-               correlate(eval(x), slice(kernels, phase.taps), phase.window, accumulate));
+    result.set(layers::in_plane(phase.inputs), correlate(source, slice(kernels, phase.taps), phase.window, accumulate));
   }
   return with_bias(caller, result.whole(), bias);
 }
@@ -192,8 +209,17 @@ Array convolution_weight_gradient(const Array& gradient, const Array& x, const S
   const Shape shape = joined({groups * outputs, width}, taps);
   if (gradient.size() == 0 || x.size() == 0) return zeros(shape, x.dtype(), x.device());
 
-  // Each weight's sum is whole in one product, so blocks are of groups, or else of one group's channels.
   const Array rows = eval(reshape(swapaxes(gradient, 0, 1), {groups, outputs, -1}));
+  if (const GatheredWindows gathered(x, window, groups, accumulate); gathered.suit_device()) {
+    return gathered.weight_gradient(slice(rows, {0}));
+  }
+  const auto by_channels = [&](const Array& product, std::int64_t count) {
+    return matrix_transpose(reshape(product, {count, outputs, element_count(taps), -1}));
+  };
+  if (const auto listed = listed_windows(x, window, groups, outputs, Samples::together)) {
+    return reshape(by_channels(times_listed(rows, listed->transposed(), accumulate), groups), shape);
+  }
+  // Each weight's sum is whole in one product, so blocks are of groups, or else of one group's channels.
   const std::int64_t per_channel = element_count(taps) * rows.shape()[2];
   const std::int64_t budget = std::max(layers::block_budget(x.device(), x.size() + rows.size()), 2 * rows.size());
   const std::int64_t affordable = std::max<std::int64_t>(budget / per_channel, 1);
@@ -207,8 +233,7 @@ Array convolution_weight_gradient(const Array& gradient, const Array& x, const S
       const Array columns = window_matrices(slice(eval(x), {Slice{}, read}), window, count, Samples::together);
       const Slice chosen{group, group + count};
       const Array product = matmul(slice(rows, {chosen}), matrix_transpose(columns), accumulate);
-      result.set({chosen, Slice{}, Slice{first, first + channels}},
-                 matrix_transpose(reshape(product, {count, outputs, element_count(taps), -1})));
+      result.set({chosen, Slice{}, Slice{first, first + channels}}, by_channels(product, count));
     }
   }
   return reshape(result.whole(), shape);

@@ -114,28 +114,39 @@ void add_by_elements(Pipeline& pipeline, Product product) {
   const int group = std::min(pipeline.group_size(256), 256);
   given.down = given.across = given.pieces = 1;
   given.tiles = given.args.items;
-  const Portion portion{given};
-  ProductKernel kernel(pipeline, product, portion, nullptr, group, 0);
-  kernel.define("IB_INDEX", elements >> 32 == 0 ? "u32" : "u64");
-  kernel.include("ops/matmul/kernels/multiply_elements.cl");
   const double step_effort =
       (product.job.accumulate == Accumulate::fma ? pipeline.budget().weight(product.job.dtype) : 60) +
       LaunchBudget::stray_access;
-  KernelCost cost = portion_cost(pipeline, product, portion, step_effort * as_double(elements / given.tiles));
-  cost.tiles = ceil_div(elements, group);
-  kernel.launch({.x = pipeline.looping_groups(cost.tiles)}, {product.a, product.b}, cost);
+  KernelCost cost = portion_cost(pipeline, product, {given}, step_effort * as_double(elements / given.tiles));
+  // Finding a row costs as much as a short window.
+  given.across = ceil_div(given.args.columns, product.job.listing && elements >= 1 << 20 ? 4 : 1);
+  cost.tiles = ceil_div(given.args.items * given.args.rows * given.across, group);
+  const Portion portion{given};
+  ProductKernel kernel(pipeline, product, portion, nullptr, group, 0);
+  kernel.define("IB_INDEX", elements >> 32 == 0 ? "u32" : "u64");
+  // Windows come in few sizes.
+  kernel.define("IB_INNER", product.job.listing ? std::to_string(given.args.inner) : "args.inner");
+  kernel.include("ops/matmul/kernels/multiply_elements.cl");
+  kernel.launch({.x = pipeline.looping_groups(cost.tiles)}, operands_of(product), cost);
+}
+
+bool goes_by_elements(const ProductJob& job, const IbMatrixArgs& args) {
+  const bool is_chain = job.accumulate == Accumulate::fma;
+  if (job.windows) return false;
+  // A block would fetch listed elements one at a time too.
+  if (job.listing && args.rows == 1) return args.inner <= (is_chain ? 64 : 32);
+  const bool is_thin = std::min(args.rows, args.columns) < 8 || args.rows * args.columns < 256;
+  return is_thin && args.inner <= (!is_chain ? 4 : args.rows * args.columns < 64 ? 32 : 16);
 }
 
 void add_product(Pipeline& pipeline, const Product& product) {
   const ProductJob& job = product.job;
-  const IbMatrixArgs& args = product.given.args;
   const Accumulate fast = fast_rule(pipeline.traits());
   if (job.accumulate != Accumulate::fma && job.accumulate != fast)
     job.note_emulation(pipeline.traits().info.name, fast);
 
-  const bool is_thin = std::min(args.rows, args.columns) < 8 || args.rows * args.columns < 256;
-  const int64_t longest = job.accumulate != Accumulate::fma ? 4 : args.rows * args.columns < 64 ? 32 : 16;
-  if (is_thin && args.inner <= longest && pipeline.tuning().tiling == 0) return add_by_elements(pipeline, product);
+  if (goes_by_elements(job, product.given.args) && pipeline.tuning().tiling == 0)
+    return add_by_elements(pipeline, product);
   const Tiling tiling = choose_tiling(pipeline, product);
   if (tiling.multiplier == Multiplier::rule) job.note_emulation(pipeline.traits().info.name, Accumulate::fma);
   add_tiled_product(pipeline, product, tiling);

@@ -58,6 +58,7 @@ struct Side {
   std::int64_t lane_stride;
   std::int64_t step_stride;
   const matrix_words::IbMatrices& matrices;
+  bool is_listed = false;
 
   [[nodiscard]] bool lies_along_k() const;
   /// Whether each of its lines, along k or across it, starts at a multiple of `width` neighbouring elements.
@@ -66,6 +67,8 @@ struct Side {
   [[nodiscard]] int widest_chunk(int width, int held_bytes) const;
 };
 std::array<Side, 2> sides_of(const Product& product);
+/// The buffers of IB_OPERANDS.
+std::vector<MemoryHandle> operands_of(const Product& product);
 
 /// Whether the GPU can bring operands to local memory as they are, with no thread waiting for them.
 bool copies_by_itself(const Traits& traits, const ProductJob& job, Multiplier multiplier);
@@ -77,5 +80,10 @@ bool can_align(const Pipeline& pipeline, const Product& product);
 /// Adds those copies, and points the product at them.
 void align_operands(Pipeline& pipeline, Product& product);
 void add_warpgroups(Pipeline& pipeline, const Product& product, const Tiling& tiling, const Portion& portion);
+/// The text of a macro of (totals, a, b, goes_on), since the instruction names each of its registers. With `goes_on` 0,
+/// the totals start from +0. Beside an `a` in registers, b lies across k.
+std::string wgmma_macro(int columns, bool has_a_in_registers);
+/// For IB_PTX_TYPE.
+inline std::string_view ptx_type(DType half) { return half == DType::f16 ? R"("f16")" : R"("bf16")"; }
 
 }  // namespace isobit::gpu

@@ -79,7 +79,7 @@ void add_blocks(Pipeline& pipeline, const Product& product, const Tiling& tiling
   const KernelCost cost =
       portion_cost(pipeline, product, portion, step_effort + 8.0 * (tiling.block.m + tiling.block.n));
   kernel.launch({.x = pipeline.looping_groups(cost.tiles), .local_bytes = static_cast<int>(ring_bytes)},
-                {product.a, product.b}, cost);
+                operands_of(product), cost);
 }
 
 }  // namespace isobit::gpu

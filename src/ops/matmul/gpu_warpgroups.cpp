@@ -99,8 +99,27 @@ TensorMap map_of(const Pipeline& pipeline, const IbMatrixArgs& args, const Side&
                               .box_lines = side.lies_along_k() ? lanes : 64});
 }
 
-/// The instruction names each of its registers. With `goes_on` 0, the totals start from +0.
-std::string wgmma_macro(int columns) {
+TensorMap map_of_windows(const Pipeline& pipeline, const ProductJob::Windows& windows, MemoryHandle memory, int lines) {
+  const auto [channels, columns, picture_lines, samples] = windows.extents;
+  BoxedTensor::Sliding sliding{};
+  for (int k = 0; k < 2; ++k) {
+    const matrix_words::IbWindowAxis& axis = windows.geometry.axis[k];
+    sliding.first.at(k) = static_cast<int>(-axis.before);
+    sliding.beyond.at(k) =
+        static_cast<int>((axis.outputs - 1) * axis.stride - axis.before - (windows.extents.at(k + 1) - 1));
+    sliding.stride.at(k) = static_cast<unsigned>(axis.stride);
+  }
+  return pipeline.tensor_map({.memory = memory,
+                              .offset = 0,
+                              .extents = windows.extents,
+                              .strides = {channels, channels * columns, channels * columns * picture_lines},
+                              .box_lines = lines,
+                              .sliding = sliding});
+}
+
+}  // namespace
+
+std::string wgmma_macro(int columns, bool has_a_in_registers) {
   const int totals = columns / 2;
   std::string registers;
   std::string operands;
@@ -108,25 +127,18 @@ std::string wgmma_macro(int columns) {
     registers += fmt::format("{}%{}", t == 0 ? "" : ", ", t);
     operands += fmt::format(R"({}"+f"(totals[{}]))", t == 0 ? "" : ", ", t);
   }
+  const auto input = [&](int number) { return fmt::format("%{}", totals + number); };
+  const std::string rest =
+      has_a_in_registers
+          ? fmt::format("{{{}, {}, {}, {}}}, {}, p, 1, 1, 1", input(2), input(3), input(4), input(5), input(1))
+          : fmt::format("{}, {}, p, 1, 1, {}, {}", input(2), input(1), input(3), input(4));
   return fmt::format(
-      R"(IB_PTX("{{ .reg .pred p; setp.ne.b32 p, %{}, 0; wgmma.mma_async.sync.aligned.m64n{}k16.f32." IB_PTX_TYPE "." )"
-      R"(IB_PTX_TYPE " {{{}}}, %{}, %{}, p, 1, 1, %{}, %{}; }}" : {} : "l"(a), "l"(b), "r"(goes_on), )"
-      R"("n"(1 - IB_ALONG_K_a), "n"(1 - IB_ALONG_K_b)))",
-      totals + 2, columns, registers, totals, totals + 1, totals + 3, totals + 4, operands);
+      R"(IB_PTX("{{ .reg .pred p; setp.ne.b32 p, {}, 0; wgmma.mma_async.sync.aligned.m64n{}k16.f32." IB_PTX_TYPE "." )"
+      R"(IB_PTX_TYPE " {{{}}}, {}; }}" : {} : "r"(goes_on), "l"(b), {}))",
+      input(0), columns, registers, rest, operands,
+      has_a_in_registers ? R"("r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]))"
+                         : R"("l"(a), "n"(1 - IB_ALONG_K_a), "n"(1 - IB_ALONG_K_b))");
 }
-
-class WarpgroupKernel : public ProductKernel {
- public:
-  WarpgroupKernel(Pipeline& pipeline, const Product& product, const Portion& portion, const Tiling& tiling)
-      : ProductKernel(pipeline, product, portion, &tiling, tiling.threads, 1) {
-    preamble_.emit = [before = std::move(preamble_.emit), columns = tiling.block.n](SourceBuilder& source) {
-      before(source);
-      source.define("IB_WGMMA(totals, a, b, goes_on)", wgmma_macro(columns));
-    };
-  }
-};
-
-}  // namespace
 
 double bytes_to_align(const Product& product) {
   double bytes = 0;
@@ -137,7 +149,8 @@ double bytes_to_align(const Product& product) {
 bool can_align(const Pipeline& pipeline, const Product& product) {
   const IbMatrixArgs& args = product.given.args;
   const auto spare = static_cast<int64_t>(pipeline.traits().info.memory_bytes / 16);
-  return args.rank <= 2 && std::max({args.items, args.rows, args.inner, args.columns}) <= largest_extent &&
+  return !product.job.listing && args.rank <= 2 &&
+         std::max({args.items, args.rows, args.inner, args.columns}) <= largest_extent &&
          bytes_to_align(product) <= as_double(std::min(4 * pipeline.tuning().scatter_bytes(), spare));
 }
 
@@ -151,9 +164,12 @@ void align_operands(Pipeline& pipeline, Product& product) {
 void add_warpgroups(Pipeline& pipeline, const Product& product, const Tiling& tiling, const Portion& portion) {
   const IbMatrixArgs& args = product.given.args;
   const auto [a, b] = sides_of(product);
-  WarpgroupKernel kernel(pipeline, product, portion, tiling);
+  ProductKernel kernel(pipeline, product, portion, &tiling, tiling.threads, 1);
+  kernel.generate("IB_WGMMA(totals, a, b, goes_on)", [&] { return wgmma_macro(tiling.block.n, false); });
   kernel.define("IB_ALONG_K_a", int{a.lies_along_k()});
   kernel.define("IB_ALONG_K_b", int{b.lies_along_k()});
+  const std::optional<ProductJob::Windows>& windows = product.job.windows;
+  kernel.define("IB_HAS_WINDOWS", int{windows.has_value()});
   kernel.define("IB_STAGES", tiling.stages);
   kernel.define("IB_ADDS_PIECES", int{tiling.adds_pieces});
   // Where an equal share is too little, the warps that do not multiply give up some of their registers.
@@ -170,9 +186,12 @@ void add_warpgroups(Pipeline& pipeline, const Product& product, const Tiling& ti
   std::vector<int64_t> maps;
   maps.reserve(128);
   for (const TensorMap& map :
-       {map_of(pipeline, args, a, product.a, tiling.block.m), map_of(pipeline, args, b, product.b, tiling.block.n)}) {
+       {map_of(pipeline, args, a, product.a, tiling.block.m),
+        windows ? map_of_windows(pipeline, *windows, product.b, b.lies_along_k() ? tiling.block.n : 64)
+                : map_of(pipeline, args, b, product.b, tiling.block.n)}) {
     maps.insert(maps.end(), map.begin(), map.end());
   }
+  if (windows) std::ranges::copy(words_of(windows->geometry), std::back_inserter(maps));
   const KernelCost cost = portion_cost(pipeline, product, portion, tiling.block.m * tiling.block.n / 16.0);
   const int64_t groups = std::min<int64_t>(cost.tiles, pipeline.traits().info.compute_units);
   const int64_t local_bytes = tiling.stages * stage_bytes(product.job, tiling) + bytes_beside_stages(product, tiling);

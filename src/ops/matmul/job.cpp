@@ -26,20 +26,23 @@ double distinct_matrices(const matrix_words::IbMatrixArgs& args, const matrix_wo
 }
 
 double ProductJob::bytes() const {
-  return as_double(args.inner) * (distinct_matrices(args, args.a) * as_double(args.rows) * bytes_in(a_type) +
-                                  distinct_matrices(args, args.b) * as_double(args.columns) * bytes_in(b_type)) +
-         results_of(args) * bytes_in(result_type);
+  const double of_b = windows   ? as_double(element_count({windows->extents.begin(), windows->extents.end()}))
+                      : listing ? as_double(listing->elements)
+                                : distinct_matrices(args, args.b) * as_double(args.inner) * as_double(args.columns);
+  return distinct_matrices(args, args.a) * as_double(args.rows) * as_double(args.inner) * bytes_in(a_type) +
+         of_b * bytes_in(b_type) + results_of(args) * bytes_in(result_type);
 }
 
 Work ProductJob::work() const {
   const double results = results_of(args);
   const DType named = a_type == b_type ? a_type : dtype;
-  Work work{fmt::format("matmul {}", dtype_name(named)), bytes(), 2 * results * as_double(args.inner), true};
+  Work work{fmt::format("{} {}", windows || listing ? "convolution" : "matmul", dtype_name(named)), bytes(),
+            2 * results * as_double(args.inner), true};
   if (epilogue == nullptr) return work;
   const Work fused = MapJob{epilogue->pass, epilogue->outputs}.work();
   work.name += " + " + fused.name;
-  // The product is neither written nor read again.
-  work.bytes += fused.bytes - 2 * results * bytes_in(result_type);
+  // The product itself is not written.
+  work.bytes += fused.bytes - results * bytes_in(result_type);
   work.operations += fused.operations;
   return work;
 }

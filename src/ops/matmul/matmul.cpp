@@ -58,7 +58,6 @@ class DeferredProduct final : public Deferred {
 
 Array multiply(const Array& a, const Array& b, const Shape& batch, const Shape& shape, Accumulate accumulate,
                DType result_type) {
-  const Device& device = a.device();
   const DType promoted = promote_types(a.dtype(), b.dtype());
   const DType working = working_type(promoted);
   // Kernels widen halves as they read them.
@@ -76,6 +75,12 @@ Array multiply(const Array& a, const Array& b, const Shape& batch, const Shape& 
                  .a = std::move(operands.a),
                  .b = std::move(operands.b),
                  .out = nullptr};
+  return result_of(std::move(job), a.device(), shape, result_type);
+}
+
+}  // namespace
+
+Array result_of(ProductJob job, const Device& device, const Shape& shape, DType result_type) {
   const DType stored = job.result_type;
   // Another library may change the memory that it shares as soon as this returns. A result that may not fit says so
   // now.
@@ -87,8 +92,6 @@ Array multiply(const Array& a, const Array& b, const Shape& batch, const Shape& 
   device.backend().queue(job);
   return eval(astype(make_dense(device, stored, shape, job.out), result_type));
 }
-
-}  // namespace
 
 Array matmul(const Array& a, const Array& b, Accumulate accumulate, std::optional<DType> dtype) {
   check_same_device("matmul", a, b);

@@ -21,13 +21,15 @@ void MatrixKernel::add_words(Grid grid, std::vector<MemoryHandle> buffers, std::
                              const KernelCost& cost) const {
   const auto emit = [&](SourceBuilder& source) {
     source.append(macros_);
+    for (const auto& [name, value] : generated_) source.define(name, value());
     source.include_type(dtype_);
+    for (const DType dtype : types_) source.include_type(dtype);
     if (preamble_.emit) preamble_.emit(source);
     source.include("ops/matmul/kernels/arguments.h");
     source.include("ops/matmul/kernels/batch.h");
     for (const File& file : files_) {
       if (file.side.empty()) {
-        source.include_for(file.path, dtype_);
+        source.include_for(file.path, file.dtype);
       } else {
         source.include_with(file.path, "IB_SIDE", file.side);
       }
@@ -37,6 +39,21 @@ void MatrixKernel::add_words(Grid grid, std::vector<MemoryHandle> buffers, std::
   pipeline_.add_kernel(
       fmt::format("{} {} {} {}{}", files_.back().path, dialect_name(dtype_), group_, macros_, preamble_.key),
       std::cref(emit), grid, std::move(buffers), std::move(words), cost);
+}
+
+bool ask(const Device& device, const std::function<bool(const Pipeline&)>& holds) {
+  struct Question {
+    const std::function<bool(const Pipeline&)>& holds;
+    bool& answer;
+
+    [[nodiscard]] static Work work() { return {}; }
+    static void run(const cpu::Context& /*context*/) {}
+    void add(const Pipeline& pipeline) const { answer = holds(pipeline); }
+  };
+  bool answer = false;
+  Backend& backend = device.backend();
+  if (backend.fuses_epilogues()) backend.submit(JobOf(Question{holds, answer}));
+  return answer;
 }
 
 KernelCost share_of_work(const Pipeline& pipeline, double share, double effort, std::int64_t tiles) {

@@ -21,8 +21,8 @@ ProductKernel::ProductKernel(Pipeline& pipeline, const Product& product, const P
     if ((tiling->block.n | given.args.columns | given.offset | given.row | given.item) % widest == 0) vector_ = widest;
   }
   if (job.epilogue != nullptr && portion.pieces == nullptr) fuse(*job.epilogue);
+  for (const DType dtype : {job.a_type, job.b_type}) use_type(dtype);
   preamble_.emit = [this, &job](SourceBuilder& source) {
-    for (const DType dtype : {job.a_type, job.b_type}) source.include_type(dtype);
     if (!fused_) return;
     emit_program(source, job.epilogue->pass, *fused_, job.epilogue->stream);
     emit_store(source, job.epilogue->pass.program, vector_);
@@ -33,6 +33,7 @@ ProductKernel::ProductKernel(Pipeline& pipeline, const Product& product, const P
   define("IB_RESULT_VECTOR", vector_);
   define("IB_TYPE_a", dialect_name(job.a_type));
   define("IB_TYPE_b", dialect_name(job.b_type));
+  define("IB_LISTED_b", int{job.listing.has_value()});
   include("ops/matmul/kernels/product.h");
   include("ops/matmul/kernels/results.h");
   if (job.accumulate != Accumulate::fma) {
@@ -41,7 +42,7 @@ ProductKernel::ProductKernel(Pipeline& pipeline, const Product& product, const P
     define("IB_RULE_BITS", rule.bits);
     define("IB_RULE_LOWEST", rule.lowest);
     define("IB_LEAST_EXPONENT", rule.least_exponent);
-    define("IB_PTX_TYPE", job.a_type == DType::f16 ? "\"f16\"" : "\"bf16\"");
+    define("IB_PTX_TYPE", ptx_type(job.a_type));
   }
   const bool emulates =
       job.accumulate != Accumulate::fma && (tiling == nullptr || tiling->multiplier == Multiplier::rule);
@@ -117,7 +118,7 @@ bool Side::has_aligned_lines(int width) const {
   std::int64_t misalignment = matrices.offset;
   if ((along_k ? lanes : steps) > 1) misalignment |= along_k ? lane_stride : step_stride;
   for (const std::int64_t stride : matrices.batch) misalignment |= stride;
-  return (along_k ? step_stride : lane_stride) == 1 && misalignment % width == 0;
+  return !is_listed && (along_k ? step_stride : lane_stride) == 1 && misalignment % width == 0;
 }
 
 int Side::widest_chunk(int width, int held_bytes) const {
@@ -128,10 +129,17 @@ int Side::widest_chunk(int width, int held_bytes) const {
   return width;
 }
 
+std::vector<MemoryHandle> operands_of(const Product& product) {
+  const std::optional<ProductJob::Listing>& listing = product.job.listing;
+  if (!listing) return {product.a, product.b};
+  return {product.a, product.b, listing->steps->handle, listing->lanes->handle};
+}
+
 std::array<Side, 2> sides_of(const Product& product) {
   const matrix_words::IbMatrixArgs& args = product.given.args;
   return {{{"a", product.job.a_type, args.rows, args.inner, args.a.row, args.a.column, args.a},
-           {"b", product.job.b_type, args.columns, args.inner, args.b.column, args.b.row, args.b}}};
+           {"b", product.job.b_type, args.columns, args.inner, args.b.column, args.b.row, args.b,
+            product.job.listing.has_value()}}};
 }
 
 }  // namespace isobit::gpu

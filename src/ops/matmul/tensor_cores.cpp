@@ -107,4 +107,13 @@ bool tensor_cores_give_our_bits(const Pipeline& pipeline, const ProductJob& job,
   return pipeline.passes_trial(name, [&](Backend& backend) { return passes_trial(backend, job, multiplier); });
 }
 
+bool warpgroups_follow(const Pipeline& pipeline, DType half, Accumulate accumulate) {
+  ProductJob job;
+  job.a_type = half;
+  job.accumulate = accumulate;
+  return pipeline.traits().has_warpgroups && accumulate == fast_rule(pipeline.traits()) &&
+         tensor_cores_give_our_bits(pipeline, job, Multiplier::warps) &&
+         tensor_cores_give_our_bits(pipeline, job, Multiplier::warpgroups);
+}
+
 }  // namespace isobit::gpu

@@ -24,5 +24,7 @@ struct TensorCoreTrial {
 /// NVIDIA does not say how tensor cores add, so each queue tries each instruction before its first use. That waits for
 /// the queue.
 bool tensor_cores_give_our_bits(const Pipeline& pipeline, const ProductJob& job, Multiplier multiplier);
+/// Whether the device has warpgroups, and both they and its warps follow the rule for that half type.
+bool warpgroups_follow(const Pipeline& pipeline, DType half, Accumulate accumulate);
 
 }  // namespace isobit::gpu

@@ -29,7 +29,9 @@ class Chooser {
   Tilings suitable(unsigned refused) && {
     const Traits& traits = pipeline_.traits();
     const auto allows = [&](Multiplier multiplier) { return (refused >> static_cast<int>(multiplier) & 1) == 0; };
-    if (job_.accumulate == Accumulate::fma) {
+    if (job_.windows) {
+      consider(half_warpgroups);
+    } else if (job_.accumulate == Accumulate::fma) {
       consider(item_size(job_.dtype) == 8 ? std::span<const Tiling>(wide_chains) : chains);
       if (job_.dtype == DType::f64 && traits.nvidia_architecture == 90 && allows(warps)) consider(f64_warps);
     } else if (has_rule(traits, job_.accumulate) && allows(warps)) {

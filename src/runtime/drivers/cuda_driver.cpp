@@ -176,11 +176,19 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
     constexpr std::array<unsigned, 4> every_element{1, 1, 1, 1};
     alignas(64) gpu::TensorMap map{};
     const CudaContext::Pushed scope(*context_);
-    check(api_.cuTensorMapEncodeTiled(map.data(), cu_tensor_of_u16, 4,
-                                      static_cast<std::uint16_t*>(tensor.memory) + tensor.offset, extents.data(),
-                                      strides.data(), box.data(), every_element.data(), 0, cu_tensor_swizzle_128,
-                                      cu_tensor_fetch_128, 0),
-          "cuTensorMapEncodeTiled");
+    void* const start = static_cast<std::uint16_t*>(tensor.memory) + tensor.offset;
+    if (const auto& sliding = tensor.sliding) {
+      const std::array<unsigned, 4> steps{1, sliding->stride[0], sliding->stride[1], 1};
+      check(api_.cuTensorMapEncodeIm2col(map.data(), cu_tensor_of_u16, 4, start, extents.data(), strides.data(),
+                                         sliding->first.data(), sliding->beyond.data(), box[0], box[1], steps.data(), 0,
+                                         cu_tensor_swizzle_128, cu_tensor_fetch_128, 0),
+            "cuTensorMapEncodeIm2col");
+      return map;
+    }
+    check(
+        api_.cuTensorMapEncodeTiled(map.data(), cu_tensor_of_u16, 4, start, extents.data(), strides.data(), box.data(),
+                                    every_element.data(), 0, cu_tensor_swizzle_128, cu_tensor_fetch_128, 0),
+        "cuTensorMapEncodeTiled");
     return map;
   }
 

@@ -60,12 +60,21 @@ struct Grid {
 
 /// Halves with four axes, the fastest first, of which Hopper's copy engine moves boxes with lines of 64.
 struct BoxedTensor {
+  /// Where windows start along the second and third axes: from `first` to `beyond` the last element.
+  struct Sliding {
+    std::array<int, 2> first;
+    std::array<int, 2> beyond;
+    std::array<unsigned, 2> stride;
+  };
+
   MemoryHandle memory;
   /// In elements. The first axis has the stride 1, and the offset and the others' strides are multiples of 8.
   std::int64_t offset;
   std::array<std::int64_t, 4> extents;
   std::array<std::int64_t, 3> strides;
   int box_lines;
+  /// If set, each line of a box is from the next window.
+  std::optional<Sliding> sliding = std::nullopt;
 };
 using TensorMap = std::array<std::int64_t, 16>;
 

@@ -407,6 +407,10 @@ CuResult cuLaunchKernelEx(const CuLaunchConfig* config, void* function, void** p
   return launch(__func__, function, config->grid[0] * config->block[0], config->stream, parameters);
 }
 
+CuResult cuTensorMapEncodeIm2col(void*, int, unsigned, void*, const std::uint64_t*, const std::uint64_t*, const int*,
+                                 const int*, unsigned, unsigned, const unsigned*, int, int, int, int) {
+  return 0;
+}
 CuResult cuTensorMapEncodeTiled(void*, int, unsigned, void*, const std::uint64_t*, const std::uint64_t*,
                                 const unsigned*, const unsigned*, int, int, int, int) {
   return 0;

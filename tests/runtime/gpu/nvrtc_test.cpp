@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/dtype_traits.hpp"
+#include "isobit/layers.hpp"
 #include "isobit/partial.hpp"
 #include "ops/matmul/tensor_cores.hpp"
 #include "runtime/gpu/gpu_backend.hpp"
@@ -169,6 +170,30 @@ TEST_F(Nvrtc, CompilesProductsForEachCardsTensorCores) {
     eval(matmul(a, transpose(b), rule));
     EXPECT_THAT(driver->sources.back(), testing::HasSubstr(multiplier)) << architecture;
   }
+}
+
+TEST_F(Nvrtc, CompilesAttentionAndGatheredWindows) {
+  const auto driver = std::make_shared<CompileOnlyDriver>(90, std::byte{});
+  const Device device(gpu::make_backend(driver, {}, gpu::DiskCache("")));
+  const auto sources_with = [&](std::string_view text) {
+    return std::ranges::count_if(driver->sources,
+                                 [&](const std::string& source) { return source.find(text) != std::string::npos; });
+  };
+  for (const auto& [dtype, width] : {std::pair(DType::bf16, 64), {DType::f16, 128}, {DType::f32, 64}}) {
+    const Array x = eval(ones({2, 4, 512, width}, dtype, device));
+    const Attending how{.is_causal = true, .dropout = dtype == DType::f16 ? 0.1 : 0, .dropout_key = Key(1)};
+    attention_gradients(x, x, x, x, attention(x, x, x, how), how);
+  }
+  EXPECT_EQ(sources_with("attend.cl"), 9);
+  const Array x = eval(ones({8, 64, 28, 28}, DType::bf16, device));
+  const Array y = eval(convolution(x, eval(ones({64, 64, 3, 3}, DType::bf16, device))));
+  eval(convolution_weight_gradient(y, x, {3}));
+  EXPECT_EQ(sources_with("#define IB_HAS_WINDOWS 1"), 2);
+  for (const Array& pictures : {x, eval(astype(x, DType::f32))}) {
+    const Array z = eval(convolution(pictures, eval(ones({64, 1, 3, 3}, pictures.dtype(), device)), {}, {}, 64));
+    eval(convolution_weight_gradient(z, pictures, {3}, {}, 64));
+  }
+  EXPECT_GE(sources_with("#define IB_LISTED_b 1"), 4);
 }
 
 TEST_F(Nvrtc, CompilesRowsOfAWarpOfAGroupAndTooLongForRegisters) {

@@ -23,6 +23,22 @@ typedef struct {
   IbMatrices b;
 } IbMatrixArgs;
 
+// Tap t of output o reads a picture at o * stride + t * dilation - before.
+typedef struct {
+  i64 taps;
+  i64 stride;
+  i64 dilation;
+  i64 before;
+  i64 outputs;
+} IbWindowAxis;
+
+typedef struct {
+  // The channels, rounded up to a multiple of 64.
+  i64 tap_elements;
+  // Along a line, and across the lines.
+  IbWindowAxis axis[2];
+} IbWindows;
+
 // A chain has this many steps of k. The totals of IB_PIECES_IN_SUM such pieces are added in rising order, then as many
 // of those sums, and so on.
 #define IB_PIECE_STEPS 4096

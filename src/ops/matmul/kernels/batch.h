@@ -1,3 +1,6 @@
+// A GPU divides 32 bits several times faster.
+IB_FN i64 ib_quotient(i64 a, i64 b) { return (a | b) >> 32 == 0 ? (i64)((u32)a / (u32)b) : a / b; }
+
 typedef struct {
   i64 a;
   i64 b;
@@ -10,7 +13,7 @@ IB_FN IbStarts ib_locate_matrices(IbMatrixArgs args, i64 item) {
     IB_UNROLL
     for (i32 axis = IB_MAX_BATCH_AXES - 1; axis > 0; --axis) {
       if (axis >= args.rank) continue;
-      const i64 rest = item / args.extent[axis];
+      const i64 rest = ib_quotient(item, args.extent[axis]);
       at.a += (item - rest * args.extent[axis]) * args.a.batch[axis];
       at.b += (item - rest * args.extent[axis]) * args.b.batch[axis];
       item = rest;

@@ -48,12 +48,37 @@ typedef struct {
   i32 lanes;
   i32 steps;
   IB_OWN(IbChunk_) share[IB_OWN(IB_ASYNC_) ? 1 : IB_SHARE];
+#if IB_OWN(IB_LISTED_)
+  i32 lane_place[IB_SHARE];
+  IB_GLOBAL const i32* step_places;
+#endif
 } IB_OWN(IbFeed_);
 
-IB_FN void IB_OWN(ib_fetch_)(IB_OWN(IbFeed_) * feed) {
+#if IB_OWN(IB_LISTED_)
+IB_FN void IB_OWN(ib_list_)(IB_OWN(IbFeed_) * feed, IB_GLOBAL const i32* lane_places, IB_GLOBAL const i32* step_places,
+                            i32 lanes) {
   IB_FOR_CHUNKS(s) {
-    IB_GLOBAL const IB_OWN(IB_TYPE_)* from =
-        feed -> from + IB_LINE_OF(s * IB_GROUP) * feed->line + IB_START_OF(s * IB_GROUP) * feed->neighbour;
+    const i32 lane = IB_LANE_OF(IB_THREAD) + IB_LANE_OF(s * IB_GROUP);
+    feed->lane_place[s] = lane < lanes ? lane_places[lane] : 0;
+  }
+  feed->step_places = step_places + IB_STEP_OF(IB_THREAD);
+}
+#endif
+
+IB_FN void IB_OWN(ib_fetch_)(IB_OWN(IbFeed_) * feed) {
+#if IB_OWN(IB_LISTED_)
+  i32 step_place[IB_SHARE];
+  IB_FOR_CHUNKS(s)
+  step_place[s] = IB_STEP_OF(s * IB_GROUP) < feed->steps ? feed->step_places[IB_STEP_OF(s * IB_GROUP)] : 0;
+  feed->step_places += IB_BLOCK_K;
+#endif
+  IB_FOR_CHUNKS(s) {
+    IB_GLOBAL const IB_OWN(IB_TYPE_)* from = feed -> from;
+#if IB_OWN(IB_LISTED_)
+    from += feed->lane_place[s] + step_place[s];
+#else
+    from += IB_LINE_OF(s * IB_GROUP) * feed->line + IB_START_OF(s * IB_GROUP) * feed->neighbour;
+#endif
     const b8 is_inside = (b8)(IB_LANE_OF(s * IB_GROUP) < feed->lanes && IB_STEP_OF(s * IB_GROUP) < feed->steps);
 #if IB_OWN(IB_ASYNC_)
     // clang-format off

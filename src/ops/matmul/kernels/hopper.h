@@ -33,6 +33,12 @@ IB_FN void ib_copy_box(u32 to, const IbTensorMap* map, const i32* at, u32 barrie
   IB_PTX("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], [%6];"
          ::"r"(to), "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(barrier) : "memory");
 }
+
+// One tap of each window, from the window whose corner is `at` on.
+IB_FN void ib_copy_windows(u32 to, const IbTensorMap* map, const i32* at, u16 right, u16 down, u32 barrier) {
+  IB_PTX("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};"
+         ::"r"(to), "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(barrier), "h"(right), "h"(down) : "memory");
+}
 // clang-format on
 
 // Operands lie in squares of 64 by 64 halves, whose lines of 128 bytes are swizzled in eights.
@@ -43,4 +49,17 @@ IB_FN void ib_copy_box(u32 to, const IbTensorMap* map, const i32* at, u32 barrie
 IB_FN u64 ib_operand_at(u32 slab, i32 step, b8 along_k) {
   const u32 address = (slab >> 4 & 0x3fff) + step * (along_k != 0 ? 2 : 128) / 16;
   return (u64)(address + (IB_SQUARE_BYTES / 16 << 16)) | (u64)(1024 / 16) << 32 | (u64)1 << 62;
+}
+
+// Keeps the compiler from moving a use of the totals across the asynchronous instructions.
+template <int Count>
+IB_FN void ib_pin(f32* totals) {
+  IB_FOR(t, Count) IB_PTX("" : "+f"(totals[t])::"memory");
+}
+
+// Its NaN has every bit but the sign.
+IB_FN u32 ib_round_pair(f32 first, f32 second) {
+  u32 pair;
+  asm("cvt.rn." IB_PTX_TYPE "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+  return pair;
 }

@@ -64,7 +64,7 @@ IB_FN void ib_load_totals(IB_GLOBAL const IB_T* out, IbTile tile, IB_T* totals) 
 }
 #endif
 
-IB_KERNEL ib_main(IB_GLOBAL const IB_TYPE_a* a, IB_GLOBAL const IB_TYPE_b* b, IB_DESTINATIONS const IbGiven given) {
+IB_KERNEL ib_main(IB_OPERANDS IB_DESTINATIONS const IbGiven given) {
   IB_BEGIN();
   IB_LARGE_SHARED(memory, IB_LOCAL_BYTES);
   IB_LOCAL u8* ring = (IB_LOCAL u8*)memory;
@@ -82,8 +82,13 @@ IB_KERNEL ib_main(IB_GLOBAL const IB_TYPE_a* a, IB_GLOBAL const IB_TYPE_b* b, IB
     IbFeed_b b_feed;
     ib_start_a(&a_feed, ring, 0, a + at.a + tile.top * args.a.row + first_step * args.a.column, args.a.row,
                args.a.column, tile.rows, steps);
+#if IB_LISTED_b
+    ib_list_b(&b_feed, lane_places + tile.left, step_places + first_step, tile.columns);
+    ib_start_b(&b_feed, ring, IB_SLAB(a), b + at.b, 0, 0, tile.columns, steps);
+#else
     ib_start_b(&b_feed, ring, IB_SLAB(a), b + at.b + tile.left * args.b.column + first_step * args.b.row, args.b.column,
                args.b.row, tile.columns, steps);
+#endif
     IB_T totals[IB_TOTALS];
     IB_FOR(t, IB_TOTALS) totals[t] = 0;
 #if IB_SUBTRACTS

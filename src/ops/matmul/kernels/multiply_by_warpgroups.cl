@@ -17,6 +17,9 @@
 struct IbWarpgroupArgs {
   IbTensorMap a;
   IbTensorMap b;
+#if IB_HAS_WINDOWS
+  IbWindows windows;
+#endif
   IbGiven given;
 };
 
@@ -52,6 +55,28 @@ IB_FN void ib_fetch_slab(u32 slab, const IbTensorMap* map, const i32* at, i32 la
   }
 }
 
+#if IB_HAS_WINDOWS
+// Each line of a box is 64 elements of one window.
+IB_FN void ib_fetch_windows(u32 slab, const IbWarpgroupArgs& all, const IbTile& block, i32 step, u32 filled) {
+  const i32 columns = (i32)all.given.product.args.columns;
+  const IbWindowAxis& along = all.windows.axis[0];
+  const IbWindowAxis& across = all.windows.axis[1];
+  const u32 window = IB_ALONG_K_b ? (u32)block.item * columns + (u32)block.left : step;
+  const u32 line = window / (u32)along.outputs;
+  const u32 sample = line / (u32)across.outputs;
+  IB_FOR(box, IB_ALONG_K_b ? 1 : IB_TILE_N / 64) {
+    const u32 element = IB_ALONG_K_b ? step : ib_at_most(block.left + 64 * box, columns - 64);
+    const u32 tap = element / (u32)all.windows.tap_elements;
+    const u32 tap_line = tap / (u32)along.taps;
+    const i32 corner[4] = {(i32)(element - tap * all.windows.tap_elements),
+                           (i32)((window - line * along.outputs) * along.stride - along.before),
+                           (i32)((line - sample * across.outputs) * across.stride - across.before), (i32)sample};
+    ib_copy_windows(slab + box * IB_SQUARE_BYTES, &all.b, corner, (u16)((tap - tap_line * along.taps) * along.dilation),
+                    (u16)(tap_line * across.dilation), filled);
+  }
+}
+#endif
+
 IB_FN void ib_fetch_unit(IbShared* shared, const IbWarpgroupArgs& all, i64 unit, IbTurn& turn) {
   const IbProductArgs& product = all.given.product;
   const IbMatrixArgs& args = product.args;
@@ -62,13 +87,17 @@ IB_FN void ib_fetch_unit(IbShared* shared, const IbWarpgroupArgs& all, i64 unit,
   const i32 fast = args.rank > 1 ? (i32)(block.item - slow * args.extent[1]) : 0;
   for (i32 step = first_step; step < end; step += 64, turn.advance()) {
     const i32 a_at[4] = {(i32)block.top, step, args.a.batch[1] != 0 ? fast : 0, args.a.batch[0] != 0 ? slow : 0};
-    const i32 b_at[4] = {(i32)block.left, step, args.b.batch[1] != 0 ? fast : 0, args.b.batch[0] != 0 ? slow : 0};
     const u32 stage = IB_SHARED_AT(stages[turn.stage]);
     const u32 filled = IB_SHARED_AT(filled[turn.stage]);
     ib_await(IB_SHARED_AT(emptied[turn.stage]), turn.parity ^ 1);
     ib_arrive_expecting(filled, IB_STAGE_BYTES);
     ib_fetch_slab(stage, &all.a, a_at, IB_TILE_M, IB_ALONG_K_a, filled);
+#if IB_HAS_WINDOWS
+    ib_fetch_windows(stage + IB_SLAB_BYTES(IB_TILE_M), all, block, step, filled);
+#else
+    const i32 b_at[4] = {(i32)block.left, step, args.b.batch[1] != 0 ? fast : 0, args.b.batch[0] != 0 ? slow : 0};
     ib_fetch_slab(stage + IB_SLAB_BYTES(IB_TILE_M), &all.b, b_at, IB_TILE_N, IB_ALONG_K_b, filled);
+#endif
   }
 }
 
@@ -76,12 +105,9 @@ IB_FN void ib_release_stage(IbShared* shared, i32 stage) {
   if (IB_THREAD % 32 == 0) ib_arrive(IB_SHARED_AT(emptied[stage]));
 }
 
-// Keeps the compiler from moving a use of the totals across the asynchronous instructions.
-IB_FN void ib_pin(f32* totals) { IB_FOR(t, IB_TOTALS) IB_PTX("" : "+f"(totals[t])::"memory"); }
-
 IB_FN void ib_multiply_piece(IbShared* shared, i32 warpgroup, i32 steps, IbTurn& turn, f32* totals) {
   i32 previous = 0;
-  ib_pin(totals);
+  ib_pin<IB_TOTALS>(totals);
   IB_NO_UNROLL
   for (i32 step = 0; step < steps; step += 64, turn.advance()) {
     const u32 stage = IB_SHARED_AT(stages[turn.stage]);
@@ -96,7 +122,7 @@ IB_FN void ib_multiply_piece(IbShared* shared, i32 warpgroup, i32 steps, IbTurn&
     previous = turn.stage;
   }
   IB_PTX("wgmma.wait_group.sync.aligned 0;" :: : "memory");
-  ib_pin(totals);
+  ib_pin<IB_TOTALS>(totals);
   ib_release_stage(shared, previous);
 }
 
@@ -106,9 +132,7 @@ IB_FN void ib_stage_results(IB_RESULT* warp_rows, const f32* totals) {
   IB_FOR(pair, IB_TOTALS / 2) {
     void* to = own + pair % 2 * 8 * IB_RESULT_PITCH + pair / 2 * 8;
 #if IB_RESULT_IS_HALF
-    asm("cvt.rn." IB_PTX_TYPE "x2.f32 %0, %1, %2;"
-        : "=r"(*(u32*)to)
-        : "f"(totals[2 * pair + 1]), "f"(totals[2 * pair]));
+    *(u32*)to = ib_round_pair(totals[2 * pair], totals[2 * pair + 1]);
 #else
     *(IB_PACK(f32, 2)*)to = {totals[2 * pair], totals[2 * pair + 1]};
 #endif

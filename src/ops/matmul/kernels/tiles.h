@@ -15,9 +15,6 @@ typedef struct {
   i64 pitch;
 } IbTile;
 
-// A GPU divides 32 bits several times faster.
-IB_FN i64 ib_quotient(i64 a, i64 b) { return (a | b) >> 32 == 0 ? (i64)((u32)a / (u32)b) : a / b; }
-
 // `number` counts the launch's tiles.
 IB_FN IbTile ib_locate_tile(IbProductArgs product, i64 number) {
   const i64 in_batch = product.first_tile + number;
