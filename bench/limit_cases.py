@@ -19,6 +19,7 @@ from sample_files import (
     png,
     png_head,
     svg,
+    trace,
     wide_csv,
     write,
     y4m,
@@ -449,6 +450,7 @@ LIMITS = [
         lambda n: drawn(copies(f'<g class="{"x" * MIB}"/>', n)),
         False,
     ),
+    Limit("diff", "a line of a trace", MIB + 1, 64 * MIB, "longer than 1048576", lambda n: [trace(1, n)] * 2),
     Limit("video", "pixels", 2**13 + 1, 2**24, "134217728 pixels", frame_of, False),
     Limit(
         "video",

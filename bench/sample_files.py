@@ -44,6 +44,15 @@ def npy(array: NDArray[Any], name: str = "a.npy") -> str:
     return name
 
 
+def trace(operations: int, last_line_bytes: int = 0) -> str:
+    header = {"isobit_trace": 1, "kernels": "native", "torch": "2.11.0", "isobit": "0.1.0"}
+    place = {"step": 0, "module": "", "line": "train.py:1", "backward": "", "device": "cpu"}
+    operation = {"operator": "aten::ones", **place, "inputs": [], "results": ["float32[] " + 32 * "0"]}
+    lines = (json.dumps({"number": number, **operation}) + "\n" for number in range(operations))
+    last = json.dumps({"operations": operations}).ljust(last_line_bytes)
+    return write("a.trace", json.dumps(header), "\n", *lines, last, "\n")
+
+
 def npy_of_zeros(shape: Sequence[int], size: int = 0, name: str = "a.npy", spaces: int = 0) -> str:
     """Of uint8, with `size` bytes of data whatever the shape says."""
     text = f"{{'descr': '|u1', 'fortran_order': False, 'shape': {tuple(shape)}}}{' ' * spaces}\n"

@@ -1,12 +1,14 @@
 #include <iostream>
 
 #include "command.hpp"
+#include "commands/diff_traces.hpp"
 #include "csv_options.hpp"
 #include "element_report.hpp"
 #include "inputs.hpp"
 #include "isobit/print.hpp"
 #include "language.hpp"
 #include "progress_line.hpp"
+#include "trace_reader.hpp"
 
 namespace isobit::cli {
 namespace {
@@ -74,10 +76,13 @@ void print_diff_text(const DiffReport& report) {
 }
 
 ExitCode run_diff(const Invocation& invocation) {
-  if (locate_input(invocation.value("A")).file == "-" && locate_input(invocation.value("B")).file == "-") {
+  const std::string& a = invocation.value("A");
+  const std::string& b = invocation.value("B");
+  if (locate_input(a).file == "-" && locate_input(b).file == "-") {
     throw UsageError("standard input can be read only once; save it to a file first");
   }
-  const DiffReport report = compare_files(invocation.value("A"), invocation.value("B"), chosen_csv_options(invocation));
+  if (is_trace(locate_input(a)) || is_trace(locate_input(b))) return diff_traces(a, b, invocation.has("--json"));
+  const DiffReport report = compare_files(a, b, chosen_csv_options(invocation));
   (invocation.has("--json") ? print_diff_json : print_diff_text)(report);
   return report.identical() ? ExitCode::success : ExitCode::failure;
 }
@@ -87,13 +92,15 @@ ExitCode run_diff(const Invocation& invocation) {
 Command diff_command() {
   return {
       .name = "diff",
-      .summary = "Compare the bits of two arrays",
-      .options = with_csv_options(
-          {{Option::Kind::positional, "A", "A .npy, PNG, JPEG, CSV or .ibt file, or FILE:MEMBER; - is standard input"},
-           {Option::Kind::positional, "B", "The array to compare it with"},
-           json_option()}),
+      .summary = "Compare the bits of two arrays, or the traces of two PyTorch runs",
+      .options = with_csv_options({{Option::Kind::positional, "A",
+                                    "A .npy, PNG, JPEG, CSV, .ibt or .trace file, or FILE:MEMBER; - is standard input"},
+                                   {Option::Kind::positional, "B", "The array or trace to compare it with"},
+                                   json_option()}),
       .examples = {"isobit diff cpu.npy gpu.npy", "isobit diff run1.npz:state run2.npz:state --json"},
-      .notes = "The exit status is 0 if type, shape and every bit agree, and 1 otherwise.",
+      .notes =
+          "The exit status is 0 if type, shape and every bit agree, and 1 otherwise. Traces come from "
+          "`python -m isobit.torch --record FILE`.",
       .run = run_diff,
   };
 }

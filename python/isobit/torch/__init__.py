@@ -48,10 +48,12 @@ from ._functions import (
     tanh,
     var,
 )
+from ._micro_batches import MicroBatches
 from ._originals import NotReproducibleError
 from ._switch import disable, enable, is_enabled, reproducible
 
 __all__ = [
+    "MicroBatches",
     "NotReproducibleError",
     "abs",
     "acos",

@@ -35,7 +35,9 @@ class ImportWatch(importlib.abc.MetaPathFinder):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        spec = importlib.machinery.PathFinder.find_spec(name, path, target) if name == "keras" else None
+        # Another watch may stand behind this one.
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if name == "keras" else []
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
         if spec is not None and spec.loader is not None:
             run = spec.loader.exec_module
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 import sysconfig
 import traceback
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, NoReturn, TypeAlias
 
 import torch
@@ -22,15 +24,22 @@ class NotReproducibleError(RuntimeError):
     """An operation has no kernel that gives the same bits everywhere."""
 
 
-def users_line() -> str:
-    """The innermost that is not a library's, or else not PyTorch's or ours."""
+@functools.cache
+def _distance_from_user(file: str) -> int:
     ours = tuple(os.path.dirname(path) + os.sep for path in (torch.__file__, os.path.dirname(__file__)))
     libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    stack = traceback.extract_stack()
-    frames = [frame for frame in stack if not frame.filename.startswith((*ours, "<frozen"))] or stack
-    frame = ([frame for frame in frames if not frame.filename.startswith(libraries)] or frames)[-1]
-    node = torch._C._current_autograd_node()
-    return f"{frame.filename}:{frame.lineno}" + (f", in the backward pass of {node.name()}" if node else "")
+    return 2 if file.startswith((*ours, "<frozen")) else int(file.startswith(libraries))
+
+
+def users_frame() -> FrameType:
+    """The innermost that is not a library's, or else not PyTorch's or ours."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return min(frames, key=lambda frame: _distance_from_user(frame.f_code.co_filename))
+
+
+def users_line() -> str:
+    frame, node = users_frame(), torch._C._current_autograd_node()
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}" + (f", in the backward pass of {node.name()}" if node else "")
 
 
 def refuse(name: str, reason: str = "") -> NoReturn:

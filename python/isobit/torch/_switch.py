@@ -18,7 +18,7 @@ from torch._decomp import decompositions
 from .. import _core
 from .._devices import Device
 from .._errors import choice
-from . import _autocast, _host_maths, _keras, _optimizers
+from . import _autocast, _collectives, _host_maths, _keras, _lanes, _optimizers
 from ._graphs import hooking_new_nodes
 from ._originals import Kernel, NotReproducibleError, Operator, native, users_line
 from ._sparse import SPARSE_KERNELS
@@ -60,13 +60,15 @@ class _Enabled:
         """Of the operators that have come since the last call."""
         new = [op for op in operators() if op not in self.seen]
         self.seen.update(new)
-        replacements = [(op, *found) for op in new if not self.choices.allow & _names(op) for found in _kernels_of(op)]
+        replacements = [(op, *found) for op in new for found in _kernels_of(op, bool(self.choices.allow & _names(op)))]
         for op, kernel, key in [*replacements, *_autocast.kernels(op for op in new if op.namespace == "aten")]:
             self.register(op, kernel, key)
 
     def assign(self, owner: object, name: str, value: object) -> None:
         if hasattr(owner, name):
-            self.undo.callback(setattr, owner, name, getattr(owner, name))
+            # Read through its class, a method of C++ loses its binding.
+            own = vars(owner) if isinstance(owner, type) else {}
+            self.undo.callback(setattr, owner, name, own.get(name, getattr(owner, name)))
         else:
             self.undo.callback(delattr, owner, name)
         setattr(owner, name, value)
@@ -76,6 +78,7 @@ class _Enabled:
         write(False)
 
     def close(self) -> None:
+        _lanes.drain_all()
         self.undo.close()
         for library in self.libraries.values():
             library._destroy()
@@ -106,8 +109,12 @@ def _report(name: str) -> None:
     )
 
 
-def _kernels_of(op: Operator) -> Iterator[tuple[Kernel, str]]:
-    if op.namespace == "aten":
+def _kernels_of(op: Operator, is_allowed: bool) -> Iterator[tuple[Kernel, str]]:
+    if collective := _collectives.kernel_of(op, is_allowed):
+        yield collective
+    elif is_allowed:
+        return
+    elif op.namespace == "aten":
         entry = entry_of(op)
         if entry.kernel:
             yield from ((entry.kernel, key) for key in entry.keys)
@@ -138,7 +145,7 @@ def _close_bypasses(state: _Enabled) -> None:
     # In PyTorch's deterministic mode, CUDA takes these in place of the operators.
     state.assign(decompositions, "_upsample_linear_vec", _upsample_linear)
     state.assign(decompositions, "_replication_pad", lambda x, widths: torch._C._nn.pad(x, widths, "replicate", None))
-    for replacement in [*_autocast.replacements(), *_optimizers.replacements()]:
+    for replacement in [*_autocast.replacements(), *_optimizers.replacements(), *_lanes.replacements()]:
         state.assign(*replacement)
     for module in (*_optimizers.optimizer_modules(), torch.nn.init):
         for function, code in _host_maths.rewritten(module):
