@@ -28,7 +28,7 @@ LAYERS: dict[str, set[str]] = {
     "ops/sort": {"ops/reduce", "ops/index"},
     "ops/linalg": {"ops/matmul"},
     "ops/rows": {"ops/reduce"},
-    "ops/layers": {"ops/scatter", "ops/matmul", "ops/rows"},
+    "ops/layers": {"ops/scatter", "ops/matmul", "ops/random", "ops/rows"},
     "io": {"core"},
     "csv": {"io"},
     "table": {"csv", "ops/reduce"},

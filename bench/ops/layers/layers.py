@@ -18,9 +18,9 @@ import isobit.torch
 import torch
 from torch.nn import functional
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "matmul"))
+sys.path.append(str(Path(__file__).resolve().parents[2]))
 
-from products import seconds
+from taking_turns import seconds
 
 Case = tuple[str, Callable[..., Any], list[tuple[int, ...]]]
 
@@ -75,7 +75,9 @@ def main() -> None:
     torch.use_deterministic_algorithms(True)
     for (case, dtype), own in zip(chosen, ours, strict=True):
         pairs = zip(("forward", "both"), times_of(case, dtype, False), own, strict=True)
-        figures = (f"{name} {1e3 * theirs:.3f} / {1e3 * mine:.3f} ms = {theirs / mine:.2f}" for name, theirs, mine in pairs)
+        figures = (
+            f"{name} {1e3 * theirs:.3f} / {1e3 * mine:.3f} ms = {theirs / mine:.2f}" for name, theirs, mine in pairs
+        )
         print(f"{dtype} {case[0]}:", "; ".join(figures))
 
 

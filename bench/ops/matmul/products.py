@@ -8,7 +8,6 @@ import math
 import random
 import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ import torch
 sys.path.append(str(Path(__file__).resolve().parents[2]))
 
 from idle_threads import await_idle_threads
+from taking_turns import seconds
 
 
 @dataclass(frozen=True)
@@ -95,29 +95,6 @@ def operand(case: Case, is_left: bool, device: str) -> tuple[Any, Any]:
 
 def torch_device(device: str) -> str:
     return "cpu" if device == "cpu" else "cuda"
-
-
-def seconds(calls: list[Callable[[], Any]], wait: Callable[[], None], rounds: int) -> list[float]:
-    """The median time of each call. They take turns, since a busy card slows down."""
-    repeats = []
-    for call in calls:
-        call()
-        wait()
-        start = time.perf_counter()
-        call()
-        wait()
-        repeats.append(max(1, min(200, round(0.004 / (time.perf_counter() - start)))))
-    times: list[list[float]] = [[] for _ in calls]
-    for _ in range(rounds):
-        for call, count, taken in zip(calls, repeats, times, strict=True):
-            call()
-            wait()
-            start = time.perf_counter()
-            for _ in range(count):
-                call()
-            wait()
-            taken.append((time.perf_counter() - start) / count)
-    return [statistics.median(taken) for taken in times]
 
 
 class Bench:

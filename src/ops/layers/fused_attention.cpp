@@ -130,6 +130,7 @@ struct AttendJob {
     kernel.define("IB_BOARD_FLOATS", board_floats(dtype(), tiling));
     define_layer(kernel, pipeline.traits());
     std::vector<MemoryHandle> handles;
+    handles.reserve(buffers.size());
     // What a kernel does not read can be any buffer.
     for (const BufferPtr& buffer : buffers) handles.push_back((buffer ? buffer : buffers[0])->handle);
     const int64_t units = given.all_heads * given.blocks;
