@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -85,6 +87,8 @@ class GuestMemory {
   virtual void* allocate(const Shape& shape, DType dtype) = 0;
   /// On CUDA, the memory may be reused at once, but only on the stream of the scope.
   virtual void release(void* data) noexcept = 0;
+  /// Whether what is allocated while a CUDA graph is captured stays the graph's. Only then can our work be part of one.
+  [[nodiscard]] virtual bool serves_captures() const { return false; }
 
  protected:
   ~GuestMemory() = default;
@@ -101,11 +105,19 @@ class GuestScope {
   GuestScope& operator=(const GuestScope&) = delete;
 
   /// `borrow`, for memory that stays, and that only `write` changes, while the scope lives. That lets more work fuse.
+  /// An owner is released as soon as the last work that reads the memory has been queued.
   [[nodiscard]] Array read(const MemoryView& view) const;
 
   /// Queues the array's values into memory of its shape and type, in which no two elements share a place. A lazy array
   /// may read that memory, but each element only its own place.
   void write(const Array& array, const MemoryView& destination) const;
+
+  /// The new values of some arrays, from the old ones. An array that stays as it is comes back itself.
+  using Update = std::function<std::vector<Array>(std::span<const Array>)>;
+  /// Applies one elementwise function in place to many members, in a few launches. A member is dense vectors of one
+  /// length, with the types of every other member's, and none of them overlap. Returns false, having changed nothing,
+  /// if the function is not one fused program.
+  [[nodiscard]] bool update_each(const Update& update, std::span<const std::vector<MemoryView>> members) const;
 
   /// Where the array lies, unless it is lazy.
   static std::optional<MemoryView> find(const Array& array);
@@ -118,6 +130,7 @@ class GuestScope {
   const GuestScope* outer_;
   std::optional<CudaStream> stream_;
   std::optional<StreamScope> stream_scope_;
+  bool is_captured_ = false;
 };
 
 /// A folder to search for NVRTC before the usual places, when a CUDA device is first opened.

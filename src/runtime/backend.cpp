@@ -1,5 +1,6 @@
 #include "runtime/backend.hpp"
 
+#include <set>
 #include <utility>
 
 #include "base/fork_safe_mutex.hpp"
@@ -16,7 +17,12 @@ DeviceCounters Backend::counters() const {
 
 BufferPtr Backend::keep(const std::string& name, const std::function<BufferPtr()>& make) {
   std::unique_lock lock(fork_safe_mutex<Backend>());
-  if (const auto found = kept_.find(name); found != kept_.end()) return found->second;
+  if (const auto found = kept_.find(name); found != kept_.end()) {
+    // Nothing tells us when a graph that reads it has gone.
+    static auto& captured = *new std::set<BufferPtr>;
+    if (Guest::is_captured()) captured.insert(found->second);
+    return found->second;
+  }
   lock.unlock();
   // A guest's memory would not stay.
   const std::unique_ptr<const GuestScope, void (*)(const GuestScope*)> guest(

@@ -11,6 +11,9 @@ struct Guest {
 
   /// Null unless the scope is on this queue.
   static BufferPtr allocate(const Backend& backend, const Shape& shape, DType dtype);
+
+  /// Whether its work becomes part of a CUDA graph, and so runs only later, perhaps beside other work of ours.
+  static bool is_captured() { return scope != nullptr && scope->is_captured_; }
 };
 
 }  // namespace isobit

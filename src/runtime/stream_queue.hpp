@@ -18,6 +18,8 @@ class StreamQueue {
   /// The stream that the thread leaves may be destroyed afterwards.
   virtual void choose_stream(CudaStream stream) noexcept = 0;
 
+  [[nodiscard]] virtual bool is_captured(CudaStream stream) const = 0;
+
   /// Moves the queue to the calling thread's stream, so that each waits for what the other holds now.
   virtual void join() = 0;
 

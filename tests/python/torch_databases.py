@@ -17,8 +17,8 @@ from unittest import mock
 
 import isobit.torch as it
 import torch
-from isobit.torch import _seeds
-from torch.utils._pytree import tree_leaves, tree_map
+from isobit.torch import _playing, _recording, _replaying, _seeds
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_unflatten
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
@@ -96,6 +96,32 @@ def run_operator(op, sample, convert):
         arguments = sample.args
     result = op(first, *arguments, **keywords)
     return with_gradients(sample.output_process_fn_grad(result), tensors_in((first, arguments, keywords)))
+
+
+def run_replayed(op, sample, convert):
+    """As a graph of `torch.compile`, but recorded on other values than it is given."""
+    leaves, structure = tree_flatten(tree_map(convert, (sample.input, sample.args, sample.kwargs)))
+    inputs = tensors_in(leaves)
+
+    def function(*tensors):
+        given = iter(tensors)
+        first, arguments, keywords = tree_unflatten(
+            [next(given) if torch.is_tensor(one) else one for one in leaves], structure
+        )
+        return tree_leaves(sample.output_process_fn_grad(op(first, *arguments, **keywords)))
+
+    others = list(map(convert, inputs))
+    for other in others:
+        if other.is_floating_point() and other.layout is torch.strided:
+            _recording.span_of(other.data).mul_(0.75)
+    settings = _replaying.Settings(lambda _: False, _playing.Player)
+    forward = _replaying.recorded(lambda: _replaying.Forward(function, others, False, settings), op.name)
+    if forward:
+        with _seeds.seeds_from(lambda *_: 0), contextlib.suppress(Exception):
+            with_gradients(forward.run(others), others)
+    # The database's random operators seed themselves, which no graph of Dynamo's does.
+    torch.manual_seed(42)
+    return with_gradients(forward.run(inputs) if forward else function(*inputs), inputs), forward is not None
 
 
 def run_as_given(op, sample, _convert):
@@ -308,6 +334,33 @@ def verdicts(database, names, dtype=torch.float32, count=1000, device=None):
     }
 
 
+def replay_verdicts(names, dtype=torch.float32, count=1000, device="cpu"):
+    """For each operator, whether a recording gives the bits of eager mode."""
+    operators = {name: DATABASES["operators"][0][name] for name in names if not re.search(r"empty(_|$)|^resize_", name)}
+    found = {name: {"has no sample": ""} for name in names}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = []
+        for name, op in operators.items():
+            tracks = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
+            samples = list(op.sample_inputs("cpu", dtype, tracks)) if dtype in op.supported_dtypes("cpu") else []
+            cases += [(name, op, one) for one in random.Random(SEED).sample(samples, min(count, len(samples)))]
+        with it.reproducible():
+            for name, op, sample in cases:
+                eager = attempt(functools.partial(run_operator, op, sample), device)[0]
+                if isinstance(eager, Exception):
+                    continue
+                replayed = attempt(functools.partial(run_replayed, op, sample), device)[0]
+                if isinstance(replayed, Exception) or bits_of(replayed[0]) != bits_of(eager):
+                    found[name]["is wrong"] = (
+                        f"{replayed if isinstance(replayed, Exception) else ''} {sample.summary()}"
+                    )
+                else:
+                    found[name]["passes" if replayed[1] else "runs eagerly"] = ""
+    order = ("is wrong", "passes", "runs eagerly", "has no sample")
+    return {name: min(words.items(), key=lambda word: order.index(word[0])) for name, words in found.items()}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("databases", nargs="*", default=list(DATABASES))
@@ -316,11 +369,17 @@ def main():
     parser.add_argument("--samples", type=int, default=1000, help="the most for each entry")
     parser.add_argument("--only", default="", help="a regular expression for names")
     parser.add_argument("--share", default="0/1", help="I/N takes every Nth entry from the Ith")
+    parser.add_argument("--replayed", action="store_true", help="hold operators' recordings against eager mode")
     options = parser.parse_args()
     first, step = map(int, options.share.split("/"))
-    for database in options.databases:
+    for database in ["operators"] if options.replayed else options.databases:
         names = [name for name in DATABASES[database][0] if re.search(options.only, name)][first::step]
-        found = verdicts(database, names, getattr(torch, options.dtype), options.samples, options.device)
+        settings = (names, getattr(torch, options.dtype), options.samples)
+        found = (
+            replay_verdicts(*settings, options.device or "cpu")
+            if options.replayed
+            else verdicts(database, *settings, options.device)
+        )
         for name, (word, reason) in found.items():
             if word != "passes":
                 print(f"{name} {word}: {' '.join(reason.split()):.600}")

@@ -122,7 +122,7 @@ MODELS = {
 }
 
 
-def train(name, device="cpu", precision="float32", steps=100):
+def train(name, device="cpu", precision="float32", steps=100, prepare=lambda model: model):
     """The losses, and what must have the same bits everywhere."""
     make_model, make_batch, loss_of, make_optimizer = MODELS[name]
     torch.manual_seed(1)
@@ -132,11 +132,11 @@ def train(name, device="cpu", precision="float32", steps=100):
     optimizer = make_optimizer(model.parameters())
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 2 * steps)
     scaler = torch.amp.GradScaler(device, enabled=precision == "autocast float16", growth_interval=20)
-    losses = []
+    losses, prepared = [], prepare(model)
     for _ in range(steps):
         batch = [part.to(device, dtype if part.is_floating_point() else None) for part in make_batch()]
         with torch.autocast(device, getattr(torch, kind)) if is_mixed else contextlib.nullcontext():
-            loss = loss_of(model, *batch)
+            loss = loss_of(prepared, *batch)
         optimizer.zero_grad()
         scaler.scale(loss).backward()
         scaler.unscale_(optimizer)

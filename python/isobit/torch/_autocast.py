@@ -44,9 +44,9 @@ def _is_eligible(value: Any) -> bool:
     return isinstance(value, Tensor) and value.dtype in (torch.float32, torch.bfloat16, torch.float16)
 
 
-def _cast(value: Any, dtype: Any) -> Any:
+def cast(value: Any, dtype: Any) -> Any:
     if isinstance(value, list):
-        return [_cast(item, dtype) for item in value]
+        return [cast(item, dtype) for item in value]
     if not _is_eligible(value) or value.dtype is dtype:
         return value
     if (
@@ -59,6 +59,17 @@ def _cast(value: Any, dtype: Any) -> Any:
         # Holding the weight keeps its `id` from being reused.
         _casts.known[key] = value, value._version, value.to(dtype)
     return _casts.known[key][2]
+
+
+@contextlib.contextmanager
+def own_cache() -> Iterator[list[tuple[Tensor, Tensor]]]:
+    """Afterwards the list holds each weight whose cast would have stayed, with that."""
+    outer, _casts.known, stayed = _casts.known, {}, list[tuple[Tensor, Tensor]]()
+    try:
+        yield stayed
+        stayed += [(weight, copy) for weight, _, copy in _casts.known.values()]
+    finally:
+        _casts.known = outer
 
 
 def _kernel(op: Operator, device: str) -> Kernel:
@@ -78,7 +89,7 @@ def _kernel(op: Operator, device: str) -> Kernel:
                 and not any(_is_eligible(value) and value.dtype is torch.float32 for value in arguments)
             )
             dtype = _type_of(device) if is_half else torch.float32
-            return op(*[_cast(value, dtype) for value in arguments], **keywords)
+            return op(*[cast(value, dtype) for value in arguments], **keywords)
 
     return kernel
 
@@ -100,6 +111,24 @@ def _set_states(states: Iterable[tuple[str, bool, Any]]) -> None:
     for device, is_enabled, dtype in states:
         torch.set_autocast_enabled(device, is_enabled)
         torch.set_autocast_dtype(device, dtype)
+
+
+def _depth() -> int:
+    torch.autocast_increment_nesting()
+    return int(torch.autocast_decrement_nesting())
+
+
+@contextlib.contextmanager
+def state_restored() -> Iterator[None]:
+    states = [(device, torch.is_autocast_enabled(device), _type_of(device)) for device in _DEVICES]
+    depth, caches = _depth(), torch.is_autocast_cache_enabled()
+    try:
+        yield
+    finally:
+        _set_states(states)
+        torch.set_autocast_cache_enabled(caches)
+        for _ in range(depth, _depth()):
+            torch.autocast_decrement_nesting()
 
 
 def _default_type(device_type: str) -> Any:

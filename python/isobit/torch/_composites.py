@@ -10,8 +10,9 @@ from torch import Tensor
 from torch._decomp import decomposition_table
 from torch.nn import functional
 
+from .. import _core
 from ._kernels import require, row_function
-from ._originals import aten
+from ._originals import aten, is_watched
 from ._recipes import composite, recipe
 from ._scatter import positions
 from ._seeds import draw_seed
@@ -67,6 +68,11 @@ def grid_sampler(input: Tensor, **rest: Any) -> Tensor:
     return (torch.grid_sampler_2d if input.ndim == 4 else torch.grid_sampler_3d)(input, **rest)
 
 
+def _are_plain(tensors: list[Tensor | None]) -> bool:
+    kinds = {Tensor, type(None)}
+    return kinds.issuperset(map(type, tensors)) and not is_watched() and bool(_core.torch_signature(tensors))
+
+
 @composite("scaled_dot_product_attention")
 def scaled_dot_product_attention(
     query: Tensor,
@@ -92,6 +98,9 @@ def scaled_dot_product_attention(
         query, key, value = (tensor.expand(*batch, *tensor.shape[-own:]) for tensor in (query, key, value))
         if enable_gqa and key.shape[-3] != value.shape[-3]:
             key, value = (tensor.repeat_interleave(query.shape[-3] // tensor.shape[-3], -3) for tensor in (key, value))
+    # Generating text is bound by the host, and a second trip through the dispatcher takes longer than the row.
+    if not (dropout_p or torch.is_grad_enabled()) and _are_plain([query, key, value, attn_mask]):
+        return _attention(query, key, value, attn_mask, 0.0, is_causal, scale, 0)[0]
     # Autograd knows this operator's gradient, and that of its mask, on every device.
     return aten._scaled_dot_product_efficient_attention.default(
         query, key, value, attn_mask, True, dropout_p, is_causal, scale=scale
@@ -218,7 +227,8 @@ def ctc_loss(
 ) -> Tensor:
     """The forward recursion over the labels with blanks between them."""
     scores = log_probs if log_probs.ndim == 3 else log_probs.unsqueeze(1)
-    steps, sizes = (torch.as_tensor(lengths).reshape(-1).tolist() for lengths in (input_lengths, target_lengths))
+    # Unlike `tolist`, `int` shows a recorder that what follows depends on the data.
+    steps, sizes = (list(map(int, torch.as_tensor(lengths).reshape(-1))) for lengths in (input_lengths, target_lengths))
     if not len(steps) == len(sizes) == scores.shape[1] or min(*steps, *sizes) < 0 or max(steps) > len(scores):
         raise RuntimeError("input_lengths and target_lengths must fit the batch, and be from 0 to the lengths")
     lines = targets if targets.ndim == 2 else targets[: sum(sizes)].split(sizes)

@@ -53,17 +53,17 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
+def codes_of(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _codes(constant)
+            yield from codes_of(constant)
 
 
-def _functions(space: Any) -> Iterator[FunctionType]:
+def functions_of(space: Any) -> Iterator[FunctionType]:
     for value in vars(space).values():
         if isinstance(value, type) and isinstance(space, ModuleType) and value.__module__ == space.__name__:
-            yield from _functions(value)
+            yield from functions_of(value)
         elif isinstance(value, FunctionType | staticmethod) and isinstance(
             found := inspect.unwrap(value), FunctionType
         ):
@@ -77,11 +77,11 @@ def rewritten(module: ModuleType) -> list[tuple[FunctionType, CodeType]]:
     whole = compile(_Rewriter().visit(ast.parse(inspect.getsource(module))), file, "exec", dont_inherit=True)
     changed = {
         (file, code.co_firstlineno, code.co_name): code
-        for code in _codes(whole)
-        if any(HOOK in inner.co_names for inner in _codes(code))
+        for code in codes_of(whole)
+        if any(HOOK in inner.co_names for inner in codes_of(code))
     }
     places = {
         function: (function.__code__.co_filename, function.__code__.co_firstlineno, function.__code__.co_name)
-        for function in _functions(module)
+        for function in functions_of(module)
     }
     return [(function, changed[place]) for function, place in places.items() if place in changed]

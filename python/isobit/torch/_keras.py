@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import importlib.abc
-import importlib.machinery
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
 import torch
+
+MODULE = "keras"
 
 
 def _unnamed(get_device: Callable[[], Any]) -> Callable[[], Any]:
@@ -24,27 +24,3 @@ def replacements() -> Iterator[tuple[ModuleType, str, object]]:
                 yield module, "get_device", _unnamed(module.get_device)
             if hasattr(module, "_is_cuda_cudnn_available"):
                 yield module, "_is_cuda_cudnn_available", lambda: False
-
-
-class ImportWatch(importlib.abc.MetaPathFinder):
-    """Calls a function once Keras has been imported."""
-
-    def __init__(self, then: Callable[[], None]) -> None:
-        self.then = then
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> importlib.machinery.ModuleSpec | None:
-        # Another watch may stand behind this one.
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :] if name == "keras" else []
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
-        if spec is not None and spec.loader is not None:
-            run = spec.loader.exec_module
-
-            def run_and_tell(module: ModuleType) -> None:
-                run(module)
-                if self in sys.meta_path:
-                    self.then()
-
-            spec.loader.exec_module = run_and_tell  # type: ignore[method-assign]
-        return spec

@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 from torch import Tensor
 from torch._prims_common.wrappers import _maybe_resize_out as resize_out
 
 from .. import _core
+from .._devices import DeviceError
 from ._originals import Kernel, NotReproducibleError, Operator, native, refuse
 from ._seeds import draw_seed
 
@@ -35,7 +36,7 @@ def _stand_in(value: Any, argument: Any) -> Any:
         return [_stand_in(item, argument) for item in value]
     if isinstance(value, int | float | complex) and isinstance(argument.type, torch.TensorType):
         return torch.tensor(value, device="cpu")
-    if isinstance(value, Tensor) and (_is_written(argument) or not value.is_cpu):
+    if isinstance(value, Tensor) and (is_written(argument) or not value.is_cpu):
         # PyTorch objects to writing where elements repeat, so a copy must repeat them too.
         distinct = value.detach()[tuple(slice(None if stride else 1) for stride in value.stride())]
         return distinct.to("cpu", copy=True).expand(value.shape)
@@ -70,7 +71,7 @@ def with_native_errors(op: Operator, kernel: Kernel) -> Kernel:
     def checked(*arguments: Any, **keywords: Any) -> Any:
         try:
             return kernel(*arguments, **keywords)
-        except (NotReproducibleError, torch.OutOfMemoryError):
+        except (NotReproducibleError, DeviceError, torch.OutOfMemoryError):
             raise
         except (RuntimeError, IndexError, ValueError) as error:
             # On the CPU a lack of memory has no type of its own.
@@ -89,7 +90,7 @@ def _fail(name: str, op: Operator | None, message: str, is_valid: bool, argument
     raise RuntimeError(f"{name}: {message}")
 
 
-def _is_written(argument: Any) -> bool:
+def is_written(argument: Any) -> bool:
     return argument.alias_info is not None and argument.alias_info.is_write
 
 
@@ -102,14 +103,21 @@ def base_name(op: Operator) -> tuple[str, bool]:
     return name[:-1] if is_in_place else name, is_in_place
 
 
-_ROWS: defaultdict[str, list[tuple[int, list[str]]]] = defaultdict(list)
-for _number, (_names, _parameters) in enumerate(
+class Row(NamedTuple):
+    number: int
+    parameters: list[str]
+    is_pointwise: bool
+
+
+_ROWS: defaultdict[str, list[Row]] = defaultdict(list)
+for _number, (_names, _parameters, _is_pointwise) in enumerate(
     _core.connect_torch(
         module=torch,
         tensor_type=Tensor,
         # Compiled code allocates through these, at a third of the cost of `torch.empty_strided`.
         empty_on_cpu=torch._C._dynamo.guards._empty_strided_cpu,
         empty_on_gpu=torch._C._dynamo.guards._empty_strided_cuda,
+        reinterpret=torch._C._dynamo.guards._reinterpret_tensor,
         exchange_gpu=torch.cuda._exchange_device,
         default_dtype=torch.get_default_dtype,
         draw_seed=draw_seed,
@@ -118,33 +126,40 @@ for _number, (_names, _parameters) in enumerate(
     )
 ):
     for _name in _names.split():
-        _ROWS[_name].append((_number, _parameters.split()))
+        _ROWS[_name].append(Row(_number, _parameters.split(), _is_pointwise))
+
+
+def row_named(name: str) -> Row:
+    [row] = _ROWS[name]
+    return row
+
+
+def row_of(op: Operator) -> Row | None:
+    """The first of that name which understands all of the overload's arguments."""
+    names = {argument.name for argument in op._schema.arguments if not argument.is_out}
+    return next((row for row in _ROWS.get(base_name(op)[0], ()) if names.issubset(row.parameters)), None)
 
 
 def compiled_kernel(op: Operator) -> Kernel | None:
-    """From the first row of that name which understands all of the overload's arguments."""
-    name, is_in_place = base_name(op)
-    schema = op._schema.arguments
+    if (row := row_of(op)) is None:
+        return None
+    is_in_place, schema = base_name(op)[1], op._schema.arguments
     names = [argument.name for argument in schema]
-    outs = [at for at, argument in enumerate(schema) if argument.is_out]
-    for row, parameters in _ROWS.get(name, ()):
-        if all(argument.is_out or argument.name in parameters for argument in schema):
-            native(op)
-            return _core.torch_kernel(
-                row,
-                tuple(names),
-                tuple(argument.default_value for argument in schema),
-                tuple(names.index(parameter) if parameter in names else -1 for parameter in parameters),
-                (0,) if is_in_place else tuple(outs),
-                is_in_place,
-                functools.partial(_fail, op.name(), op),
-            )
-    return None
+    native(op)
+    return _core.torch_kernel(
+        row.number,
+        tuple(names),
+        tuple(argument.default_value for argument in schema),
+        tuple(names.index(parameter) if parameter in names else -1 for parameter in row.parameters),
+        (0,) if is_in_place else tuple(at for at, argument in enumerate(schema) if argument.is_out),
+        is_in_place,
+        functools.partial(_fail, op.name(), op),
+    )
 
 
 def row_function(name: str, *, in_place: bool = False, errors_of: Operator | None = None) -> Kernel:
     """A row that is no operator's. It takes its parameters in their order, after any `self` that it changes."""
-    [(row, parameters)] = _ROWS[name]
+    row, parameters, _ = row_named(name)
     names = ("self",) * in_place + tuple(parameters)
     places, fail = tuple(range(in_place, len(names))), functools.partial(_fail, name, errors_of)
     return _core.torch_kernel(row, names, (None,) * len(names), places, (0,) * in_place, in_place, fail)

@@ -42,6 +42,17 @@ def users_line() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}" + (f", in the backward pass of {node.name()}" if node else "")
 
 
+def is_watched() -> bool:
+    """By something that must see each operator, or each tensor that autograd saves."""
+    return bool(
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._autograd._top_saved_tensors_default_hooks(True)
+        or torch.autograd.forward_ad._current_level >= 0
+        or torch.is_anomaly_enabled()
+    )
+
+
 def refuse(name: str, reason: str = "") -> NoReturn:
     short = name.partition(".")[0].removeprefix("aten::")
     raise NotReproducibleError(

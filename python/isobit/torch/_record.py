@@ -23,7 +23,7 @@ from torch.utils._pytree import tree_leaves
 import isobit as ib
 
 from ._digest import digest
-from ._keras import ImportWatch
+from ._import_watch import ImportWatch
 from ._kernels import DTYPES, base_name
 from ._originals import Operator, users_frame
 from ._switch import is_enabled
@@ -296,7 +296,7 @@ def recording(file: TextIO) -> Iterator[None]:
         undo.enter_context(register_optimizer_step_post_hook(recorder.end_step))
         undo.callback(setattr, _spawn, "_wrap", _usual_start)
         vars(_spawn)["_wrap"] = functools.partial(_start_rank, file.name)
-        sys.meta_path.insert(0, watch := ImportWatch(functools.partial(_count_keras_steps, recorder, undo)))
+        sys.meta_path.insert(0, watch := ImportWatch("keras", functools.partial(_count_keras_steps, recorder, undo)))
         undo.callback(sys.meta_path.remove, watch)
         undo.enter_context(recorder)
         yield

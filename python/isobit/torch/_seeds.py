@@ -6,6 +6,9 @@ run has two, and so both use the CPU's.
 
 from __future__ import annotations
 
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -44,7 +47,28 @@ def _draw_through_twin(generator: Any) -> int:
     return key
 
 
+class _Source(threading.local):
+    draw: Callable[[Any, Tensor], int] | None = None
+
+
+_source = _Source()
+
+
+@contextlib.contextmanager
+def seeds_from(draw: Callable[[Any, Tensor], int]) -> Iterator[None]:
+    """Meanwhile this thread's operations leave the generators alone."""
+    outer, _source.draw = _source.draw, draw
+    try:
+        yield
+    finally:
+        _source.draw = outer
+
+
 def draw_seed(generator: Any, tensor: Tensor) -> int:
+    return (_source.draw or next_seed)(generator, tensor)
+
+
+def next_seed(generator: Any, tensor: Tensor) -> int:
     if tensor.is_cuda:
         own = torch.cuda.default_generators[tensor.device.index]
         if generator is None or generator._cdata == own._cdata:

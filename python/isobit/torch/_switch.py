@@ -18,8 +18,9 @@ from torch._decomp import decompositions
 from .. import _core
 from .._devices import Device
 from .._errors import choice
-from . import _autocast, _collectives, _host_maths, _keras, _lanes, _optimizers
+from . import _autocast, _capturing, _collectives, _compiler, _host_maths, _keras, _lanes, _optimizers, _transformers
 from ._graphs import hooking_new_nodes
+from ._import_watch import ImportWatch
 from ._originals import Kernel, NotReproducibleError, Operator, native, users_line
 from ._sparse import SPARSE_KERNELS
 from ._table import DENSE_KEYS, OTHER_KEYS, entry_of, has_kernel, only_moves, operators, refusal
@@ -49,6 +50,9 @@ class _Enabled:
         self.libraries: dict[str, Any] = {}
         self.seen: set[Operator] = set()
 
+    def is_allowed(self, op: Operator) -> bool:
+        return bool(self.choices.allow and self.choices.allow & _names(op))
+
     def register(self, op: Operator, kernel: Kernel, key: str) -> None:
         if op.namespace not in self.libraries:
             self.libraries[op.namespace] = torch.library.Library(op.namespace, "IMPL")
@@ -60,7 +64,7 @@ class _Enabled:
         """Of the operators that have come since the last call."""
         new = [op for op in operators() if op not in self.seen]
         self.seen.update(new)
-        replacements = [(op, *found) for op in new for found in _kernels_of(op, bool(self.choices.allow & _names(op)))]
+        replacements = [(op, *found) for op in new for found in _kernels_of(op, self.is_allowed(op))]
         for op, kernel, key in [*replacements, *_autocast.kernels(op for op in new if op.namespace == "aten")]:
             self.register(op, kernel, key)
 
@@ -135,7 +139,7 @@ def _upsample_linear(x: Any, *settings: Any) -> Any:
 
 def _close_bypasses(state: _Enabled) -> None:
     """Turns off what would choose by device or by host, or compute past the dispatcher."""
-    state.undo.enter_context(torch.compiler.set_stance("force_eager"))
+    state.undo.enter_context(_compiler.compiling())
     state.switch_off(torch._C._jit_texpr_fuser_enabled, torch._C._jit_set_texpr_fuser_enabled)
     state.switch_off(torch.backends.mha.get_fastpath_enabled, torch.backends.mha.set_fastpath_enabled)
     # Threads of autograd's own would change the order in which gradients are added.
@@ -145,7 +149,13 @@ def _close_bypasses(state: _Enabled) -> None:
     # In PyTorch's deterministic mode, CUDA takes these in place of the operators.
     state.assign(decompositions, "_upsample_linear_vec", _upsample_linear)
     state.assign(decompositions, "_replication_pad", lambda x, widths: torch._C._nn.pad(x, widths, "replicate", None))
-    for replacement in [*_autocast.replacements(), *_optimizers.replacements(), *_lanes.replacements()]:
+    for replacement in [
+        *_autocast.replacements(),
+        *_capturing.replacements(),
+        *_compiler.replacements(state.is_allowed),
+        *_lanes.replacements(),
+        *_optimizers.replacements(state.is_allowed),
+    ]:
         state.assign(*replacement)
     for module in (*_optimizers.optimizer_modules(), torch.nn.init):
         for function, code in _host_maths.rewritten(module):
@@ -161,7 +171,7 @@ class _InChild(NamedTuple):
 
 
 def _follow_newcomers(state: _Enabled) -> None:
-    """Spawned processes, extensions and Keras, which may come later, and Triton's kernels."""
+    """Spawned processes, extensions and libraries, which may come later, and Triton's kernels."""
     prepare, load = multiprocessing.spawn.get_preparation_data, torch.ops.load_library
     state.assign(
         multiprocessing.spawn, "get_preparation_data", lambda name: {**prepare(name), "isobit": _InChild(state.choices)}
@@ -171,14 +181,15 @@ def _follow_newcomers(state: _Enabled) -> None:
         load(path)
         state.replace_kernels()
 
-    def adapt_keras() -> None:
-        for replacement in list(_keras.replacements()):
+    def adapt(library: Any) -> None:
+        for replacement in list(library.replacements()):
             state.assign(*replacement)
 
     state.assign(torch.ops, "load_library", load_library)
-    adapt_keras()
-    sys.meta_path.insert(0, watch := _keras.ImportWatch(adapt_keras))
-    state.undo.callback(sys.meta_path.remove, watch)
+    for library in (_keras, _transformers):
+        adapt(library)
+        sys.meta_path.insert(0, watch := ImportWatch(library.MODULE, functools.partial(adapt, library)))
+        state.undo.callback(sys.meta_path.remove, watch)
     # Asking whether CUDA is available would start it, before a script has chosen its GPUs or forked.
     if torch.backends.cuda.is_built() and importlib.util.find_spec("triton"):
         hooks = importlib.import_module("triton").knobs.runtime.launch_enter_hook

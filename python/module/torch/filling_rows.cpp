@@ -1,4 +1,4 @@
-// Ranges and random numbers, which fill a tensor.
+// Constants, ranges and random numbers, which fill a tensor.
 
 #include <cmath>
 #include <numbers>
@@ -94,6 +94,19 @@ void add_ranges(Rows& rows) {
   });
 }
 
+/// PyTorch's own kernels do this in eager mode. On a tape these stand for them, and fuse.
+void add_movers(Rows& rows) {
+  const auto values = [](const Context& context, In given) {
+    return given.values ? *given.values : constant(given.scalar(), context.out_type().value(), context.device());
+  };
+  rows.pointwise("filled", "value", 1, Promotion::none,
+                 [=](Context& context, In value) { return broadcast_to(values(context, value), context.out_shape()); });
+  rows.pointwise("chosen", "condition first second", 3, Promotion::none,
+                 [=](Context& context, In condition, In first, In second) {
+                   return where(condition, values(context, first), values(context, second));
+                 });
+}
+
 void add_continuous(Rows& rows) {
   rows.pointwise("uniform", "self from to generator", 1, Promotion::none,
                  [](Context& context, In x, In low, In high, In generator) {
@@ -178,7 +191,7 @@ void add_discrete(Rows& rows) {
 }  // namespace
 
 void add_filling_rows(Rows& rows) {
-  for (const auto add : {add_ranges, add_continuous, add_discrete}) add(rows);
+  for (const auto add : {add_ranges, add_movers, add_continuous, add_discrete}) add(rows);
 }
 
 }  // namespace isobit::python::torch

@@ -4,6 +4,7 @@
 
 #include "../call.hpp"
 #include "operation.hpp"
+#include "tape.hpp"
 
 namespace isobit::python::torch {
 namespace {
@@ -126,7 +127,43 @@ nb::object are_plain_tensors(Arguments arguments) {
   return nb::bool_(are_plain);
 }
 
-/// Returns the names and the parameters of each row.
+/// Reads what isobit/torch/_planning.py writes.
+nb::object make_tape(nb::object probe, std::size_t slots, const nb::list& steps, const nb::list& outputs) {
+  const auto numbers = []<class Number>(nb::handle items, std::vector<Number>& found) {
+    for (const nb::handle item : items) found.push_back(nb::cast<Number>(item));
+  };
+  const Device device = view_of(probe).device;
+  const auto form_of = [&](nb::handle given) {
+    Form form{nb::cast<std::size_t>(given[0]),
+              {nullptr, dtype_named(given[1]).value(), {}, {}, device},
+              nb::cast<std::int64_t>(given[4]),
+              nb::cast<bool>(given[5])};
+    numbers(given[2], form.view.shape);
+    numbers(given[3], form.view.strides);
+    return form;
+  };
+  auto tape = std::make_unique<Tape>(Tape{std::move(probe), slots, {}, {}});
+  numbers(outputs, tape->outputs);
+  for (const nb::handle given : steps) {
+    Step& step = tape->steps.emplace_back();
+    step.held = given[1];
+    if (!given[0].is_none()) {
+      step.row = &all_rows().at(nb::cast<std::size_t>(given[0]));
+      for (const nb::handle argument : step.held) read_argument(argument.ptr(), step.arguments.emplace_back());
+    }
+    for (const nb::handle one : given[2]) step.operands.emplace_back(nb::cast<std::size_t>(one[0]), form_of(one[1]));
+    for (const nb::handle one : given[3]) {
+      step.results.push_back(
+          {nb::cast<std::size_t>(one[0]), form_of(one[1]), static_cast<Keeping>(nb::cast<int>(one[2]))});
+    }
+    numbers(given[4], step.ended);
+  }
+  return nb::capsule(tape.release(), [](void* held) noexcept { delete static_cast<Tape*>(held); });
+}
+
+const Tape& tape_in(const nb::capsule& capsule) { return *static_cast<const Tape*>(capsule.data()); }
+
+/// Returns the names and the parameters of each row, and whether it is pointwise.
 nb::list connect(const nb::kwargs& hooks) {
   Bridge& torch = bridge();
   const auto hook = [&](const char* name) { return nb::object(hooks[name]).release(); };
@@ -137,6 +174,7 @@ nb::list connect(const nb::kwargs& hooks) {
   }
   torch.empty_on_cpu = hook("empty_on_cpu");
   torch.empty_on_gpu = hook("empty_on_gpu");
+  torch.reinterpret = hook("reinterpret");
   torch.exchange_gpu = hook("exchange_gpu");
   torch.default_dtype = hook("default_dtype");
   torch.draw_seed = hook("draw_seed");
@@ -144,7 +182,8 @@ nb::list connect(const nb::kwargs& hooks) {
   torch.assert_later = hook("assert_later");
   nb::list rows;
   for (const Row& row : all_rows()) {
-    rows.append(nb::make_tuple(row.names.c_str(), nb::str(row.parameters.data(), row.parameters.size())));
+    rows.append(
+        nb::make_tuple(row.names.c_str(), nb::str(row.parameters.data(), row.parameters.size()), row.operands > 0));
   }
   return rows;
 }
@@ -156,6 +195,13 @@ void isobit::python::add_torch(nb::module_& module) {
   module.def("connect_torch", torch::connect);
   define_direct(module, "are_plain_tensors", torch::are_plain_tensors);
   module.def("torch_kernel", torch::make_kernel);
+  module.def("torch_signature", torch::signature_of);
+  module.def("torch_tape", torch::make_tape);
+  module.def("replay_tape",
+             [](const nb::capsule& tape, nb::list inputs) { return replay(torch::tape_in(tape), std::move(inputs)); });
+  module.def("replay_tape_on_each", [](const nb::capsule& tape, const nb::list& members) {
+    return replay_on_each(torch::tape_in(tape), members);
+  });
   module.def("torch_copy", [](nb::handle cast, nb::handle otherwise) {
     return torch::bound<torch::call_copy>(nb::make_tuple(cast, otherwise));
   });

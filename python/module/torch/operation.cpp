@@ -14,30 +14,6 @@ Scalar whole_number(PyObject* object) {
   return overflow == 0 ? Scalar(number) : Scalar(nb::cast<std::uint64_t>(nb::handle(object)));
 }
 
-void read_argument(PyObject* object, Argument& argument) {
-  argument.object = object;
-  if (object == nullptr || object == Py_None) return;
-  if (is_tensor(object)) {
-    argument.view = view_of(object);
-  } else if (PyBool_Check(object)) {
-    argument.number = object == Py_True;
-  } else if (PyLong_Check(object)) {
-    argument.number = whole_number(object);
-  } else if (PyFloat_Check(object)) {
-    argument.number = PyFloat_AS_DOUBLE(object);
-  } else if (PyList_Check(object) || PyTuple_Check(object)) {
-    argument.list.emplace();
-    for (const nb::handle item : nb::handle(object)) argument.list->push_back(nb::cast<std::int64_t>(nb::int_(item)));
-  } else if (PyUnicode_Check(object)) {
-    argument.text = nb::borrow<nb::str>(object).c_str();
-  } else {
-    argument.dtype = dtype_named(object);
-    if (!argument.dtype && !nb::hasattr(object, "manual_seed")) {
-      throw Unsupported(std::string("it has ") + nb::repr(nb::handle(object)).c_str());
-    }
-  }
-}
-
 std::pmr::vector<Argument> read_arguments(std::span<PyObject* const> objects, std::pmr::memory_resource& lists) {
   std::pmr::vector<Argument> arguments(objects.size(), &lists);
   for (std::size_t k = 0; k < objects.size(); ++k) read_argument(objects[k], arguments[k]);
@@ -81,6 +57,30 @@ bool can_cast(DType from, DType to) {
 }
 
 }  // namespace
+
+void read_argument(PyObject* object, Argument& argument) {
+  argument.object = object;
+  if (object == nullptr || object == Py_None) return;
+  if (is_tensor(object)) {
+    argument.view = view_of(object);
+  } else if (PyBool_Check(object)) {
+    argument.number = object == Py_True;
+  } else if (PyLong_Check(object)) {
+    argument.number = whole_number(object);
+  } else if (PyFloat_Check(object)) {
+    argument.number = PyFloat_AS_DOUBLE(object);
+  } else if (PyList_Check(object) || PyTuple_Check(object)) {
+    argument.list.emplace();
+    for (const nb::handle item : nb::handle(object)) argument.list->push_back(nb::cast<std::int64_t>(nb::int_(item)));
+  } else if (PyUnicode_Check(object)) {
+    argument.text = nb::borrow<nb::str>(object).c_str();
+  } else {
+    argument.dtype = dtype_named(object);
+    if (!argument.dtype && !nb::hasattr(object, "manual_seed")) {
+      throw Unsupported(std::string("it has ") + nb::repr(nb::handle(object)).c_str());
+    }
+  }
+}
 
 Operation::Operation(const Row& row, std::span<PyObject* const> arguments, std::span<PyObject* const> destinations,
                      bool is_in_place, std::pmr::memory_resource& lists)

@@ -4,6 +4,9 @@
 
 namespace isobit::python::torch {
 
+/// Null is an argument that the overload lacks. The object must outlive the result. Needs the GIL.
+void read_argument(PyObject* object, Argument& argument);
+
 /// One call of a row. It is made, run and ended with the GIL.
 class Operation final : public Context {
  public:

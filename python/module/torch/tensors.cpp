@@ -230,28 +230,33 @@ bool have_same_places(const MemoryView& a, const MemoryView& b) {
   return true;
 }
 
-bool may_overlap(const MemoryView& a, const MemoryView& b) {
-  const auto bounds = [](const MemoryView& view) {
-    return bounds_of(view.data, view.shape, view.strides.data(), item_size(view.dtype));
-  };
-  return meet(bounds(a), bounds(b)) && size_of(a.shape) > 0 && size_of(b.shape) > 0;
+std::pair<std::uintptr_t, std::uintptr_t> bounds_of(const MemoryView& view) {
+  return bounds_of(view.data, view.shape, view.strides.data(), item_size(view.dtype));
 }
 
-Allocations::Made Allocations::make(const Shape& shape, const Strides& strides, DType dtype) {
-  std::erase_if(in_use_, [](const InUse& one) { return one.is_released; });
+bool may_overlap(const MemoryView& a, const MemoryView& b) {
+  return meet(bounds_of(a), bounds_of(b)) && size_of(a.shape) > 0 && size_of(b.shape) > 0;
+}
+
+MadeTensor make_tensor(const Device& device, const Shape& shape, const Strides& strides, DType dtype) {
   const Bridge& torch = bridge();
   const nb::object arguments = form_arguments(shape, strides, dtype);
-  const bool is_on_gpu = device_.kind() == DeviceKind::cuda;
+  const bool is_on_gpu = device.kind() == DeviceKind::cuda;
   nb::object tensor = call_python(is_on_gpu ? torch.empty_on_gpu : torch.empty_on_cpu, arguments);
   Described described = describe(tensor);
-  if (is_on_gpu && described.device.index != device_.info().index) {
+  if (is_on_gpu && described.device.index != device.info().index) {
     const auto restore = [&](PyObject* index) { Py_XDECREF(PyObject_CallOneArg(torch.exchange_gpu.ptr(), index)); };
-    const nb::object current = torch.exchange_gpu(device_.info().index);
+    const nb::object current = torch.exchange_gpu(device.info().index);
     const std::unique_ptr<PyObject, decltype(restore)> restored(current.ptr(), restore);
     tensor = call_python(torch.empty_on_gpu, arguments);
     described = describe(tensor);
   }
   return {std::move(tensor), described.data};
+}
+
+MadeTensor Allocations::make(const Shape& shape, const Strides& strides, DType dtype) {
+  std::erase_if(in_use_, [](const InUse& one) { return one.is_released; });
+  return make_tensor(device_, shape, strides, dtype);
 }
 
 void* Allocations::allocate(const Shape& shape, DType dtype) {
@@ -260,7 +265,7 @@ void* Allocations::allocate(const Shape& shape, DType dtype) {
     return &room_.at(std::exchange(room_taken_, room_taken_ + bytes));
   }
   const Locked gil;
-  Made made = make(shape, contiguous_strides(shape), dtype);
+  MadeTensor made = make(shape, contiguous_strides(shape), dtype);
   return in_use_.emplace_back(InUse{std::move(made), dtype, shape}).made.data;
 }
 
@@ -271,7 +276,7 @@ void Allocations::release(void* data) noexcept {
 
 std::size_t Allocations::make_result(MemoryView& view) {
   const Locked gil;
-  Made made = make(view.shape, view.strides, view.dtype);
+  MadeTensor made = make(view.shape, view.strides, view.dtype);
   view.data = made.data;
   results_.push_back({std::move(made.tensor)});
   return results_.size() - 1;

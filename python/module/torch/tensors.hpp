@@ -31,6 +31,8 @@ struct Bridge {
   /// (shape, strides, type) -> tensor, on the CPU and on the current GPU.
   nb::handle empty_on_cpu;
   nb::handle empty_on_gpu;
+  /// (tensor, shape, strides, elements from its first) -> another tensor in its storage.
+  nb::handle reinterpret;
   /// (index) -> the index of the GPU that was current.
   nb::handle exchange_gpu;
   nb::handle default_dtype;
@@ -71,8 +73,17 @@ Strides picture_strides(const Shape& shape, std::span<const MemoryView* const> m
 
 /// Whether they place each element alike.
 bool have_same_places(const MemoryView& a, const MemoryView& b);
+/// The addresses of the first byte, and of that after the last, of a view that has elements.
+std::pair<std::uintptr_t, std::uintptr_t> bounds_of(const MemoryView& view);
 /// Whether the ranges of their addresses meet.
 bool may_overlap(const MemoryView& a, const MemoryView& b);
+
+struct MadeTensor {
+  nb::object tensor;
+  void* data = nullptr;
+};
+/// Needs the GIL.
+MadeTensor make_tensor(const Device& device, const Shape& shape, const Strides& strides, DType dtype);
 
 /// The tensors that one call makes. It is made and ends with the GIL; its methods take that themselves.
 class Allocations final : public GuestMemory {
@@ -82,6 +93,7 @@ class Allocations final : public GuestMemory {
 
   void* allocate(const Shape& shape, DType dtype) override;
   void release(void* data) noexcept override;
+  [[nodiscard]] bool serves_captures() const override { return true; }
 
   /// Makes a tensor to be returned, and sets the view's `data`.
   std::size_t make_result(MemoryView& view);
@@ -91,12 +103,8 @@ class Allocations final : public GuestMemory {
   nb::object take(std::size_t result);
 
  private:
-  struct Made {
-    nb::object tensor;
-    void* data = nullptr;
-  };
   struct InUse {
-    Made made;
+    MadeTensor made;
     DType dtype;
     Shape shape;
     bool is_released = false;
@@ -108,7 +116,7 @@ class Allocations final : public GuestMemory {
   };
 
   /// Needs the GIL.
-  Made make(const Shape& shape, const Strides& strides, DType dtype);
+  MadeTensor make(const Shape& shape, const Strides& strides, DType dtype);
 
   const Device& device_;
   std::vector<InUse> in_use_;

@@ -26,7 +26,7 @@ void check_call(CuResult result, std::string_view call, std::string_view device_
 void refuse_capture(std::string_view device_name) {
   throw DeviceError(fmt::format(
       "{}: a CUDA graph is being captured, and Isobit's work cannot be part of one; make this call before or "
-      "after the capture",
+      "after the capture. PyTorch's operators can be part of one, once a first call has warmed them up",
       device_name));
 }
 

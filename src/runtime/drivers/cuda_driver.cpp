@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <unordered_set>
 
 #include "isobit/error.hpp"
@@ -12,6 +13,7 @@
 #include "runtime/drivers/cuda_native.hpp"
 #include "runtime/drivers/cuda_signature.hpp"
 #include "runtime/drivers/drivers.hpp"
+#include "runtime/guest.hpp"
 #include "runtime/stream_queue.hpp"
 #include "runtime/vendor/cuda.hpp"
 #include "runtime/vendor/nvrtc.hpp"
@@ -145,7 +147,9 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
       parameters_.push_back(static_cast<void*>(const_cast<MemoryHandle*>(&buffer)));
     parameters_.push_back(const_cast<std::int64_t*>(words.data()));
     const CudaContext::Pushed scope(*context_);
-    const CudaQueue::Turn turn(queue_);
+    // A graph is ordered by whoever launches it, and takes no turn in our queue.
+    std::optional<CudaQueue::Turn> turn;
+    void* const stream = Guest::is_captured() ? std::bit_cast<void*>(queue_.chosen()) : turn.emplace(queue_).stream();
     const auto local_bytes = static_cast<unsigned>(grid.local_bytes);
     if (local_bytes > traits_.local_bytes && !widened_.contains(kernel)) {
       check(api_.cuFuncSetAttribute(kernel, cu_function_max_dynamic_shared, grid.local_bytes), "cuFuncSetAttribute");
@@ -156,14 +160,14 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
       const CuLaunchConfig config{{static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1},
                                   {static_cast<unsigned>(grid.group), 1, 1},
                                   local_bytes,
-                                  turn.stream(),
+                                  stream,
                                   &overlap,
                                   1};
       check(api_.cuLaunchKernelEx(&config, kernel, parameters_.data(), nullptr), "cuLaunchKernelEx");
       return;
     }
     check(api_.cuLaunchKernel(kernel, static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), 1, grid.group, 1, 1,
-                              local_bytes, turn.stream(), parameters_.data(), nullptr),
+                              local_bytes, stream, parameters_.data(), nullptr),
           "cuLaunchKernel");
   }
 
@@ -219,6 +223,12 @@ class CudaDriver final : public gpu::Driver, public StreamQueue, public KernelMa
     if (left == stream) return;
     queue_.choose(stream);
     if (!queue_.is_permanent(left)) context_->if_usable([&] { queue_.leave(left); });
+  }
+
+  [[nodiscard]] bool is_captured(CudaStream stream) const override {
+    if (!queue_.may_be_captured(stream)) return false;
+    const CudaContext::Pushed scope(*context_);
+    return queue_.is_captured(stream);
   }
 
   void join() override {

@@ -78,7 +78,7 @@ void CudaQueue::leave(CudaStream stream) noexcept {
 }
 
 bool CudaQueue::may_be_captured(CudaStream stream) const {
-  return stream == own_ ? is_published_.load(std::memory_order_relaxed) : stream != legacy_stream;
+  return stream == own_ ? is_published_.load(std::memory_order_relaxed) : stream > legacy_stream;
 }
 
 bool CudaQueue::is_captured(CudaStream stream) const noexcept {

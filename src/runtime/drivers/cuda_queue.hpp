@@ -52,10 +52,11 @@ class CudaQueue {
   /// Makes the next work wait for all that the context then holds, on any stream.
   void follow_context() noexcept { follows_context_ = true; }
 
- private:
   /// Spares launches on the usual streams the question to the driver.
   [[nodiscard]] bool may_be_captured(CudaStream stream) const;
   [[nodiscard]] bool is_captured(CudaStream stream) const noexcept;
+
+ private:
   void record_last() noexcept;
   void move_to(CudaStream stream);
   void wait_for_context(CudaStream stream);

@@ -6,12 +6,14 @@
 
 #include "core/deferred.hpp"
 #include "core/evaluate.hpp"
+#include "core/update_job.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
 #include "isobit/sharing.hpp"
 #include "ops/index/copy.hpp"
 #include "runtime/exchange/borrow.hpp"
 #include "runtime/guest.hpp"
+#include "runtime/stream_queue.hpp"
 
 namespace isobit {
 
@@ -20,6 +22,7 @@ GuestScope::GuestScope(const Device& device, GuestMemory& memory, std::optional<
   check_addressable(device);
   try_to_start_deferred();
   if (stream) stream_scope_.emplace(device, *stream);
+  is_captured_ = stream && memory.serves_captures() && device.backend().stream_queue()->is_captured(*stream);
   Guest::scope = this;
 }
 
@@ -47,6 +50,16 @@ void GuestScope::write(const Array& array, const MemoryView& destination) const 
               .offset = static_cast<std::int64_t>(first % buffer_alignment / size),
               .strides = Strides(destination.strides)},
              array);
+}
+
+bool GuestScope::update_each(const Update& update, std::span<const std::vector<MemoryView>> members) const {
+  std::vector<std::vector<Array>> arrays;
+  arrays.reserve(members.size());
+  for (const std::vector<MemoryView>& member : members) {
+    arrays.emplace_back().reserve(member.size());
+    for (const MemoryView& view : member) arrays.back().push_back(read(view));
+  }
+  return update_in_place(update, arrays);
 }
 
 std::optional<MemoryView> GuestScope::find(const Array& array) {

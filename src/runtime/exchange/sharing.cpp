@@ -176,10 +176,12 @@ Array borrow_view(const MemoryView& view, std::optional<CudaStream> producer, Sh
     const Buffer* lent = &loan->buffer;
     buffer = BufferPtr(std::move(loan), lent);
   } else {
-    auto own = std::make_shared<Buffer>();
-    own->handle = std::bit_cast<void*>(start);
-    own->capacity = bytes;
-    buffer = std::move(own);
+    auto own = std::make_shared<std::pair<Buffer, std::shared_ptr<const void>>>();
+    own->first.handle = std::bit_cast<void*>(start);
+    own->first.capacity = bytes;
+    own->second = view.owner;
+    const Buffer* read = &own->first;
+    buffer = BufferPtr(std::move(own), read);
   }
   return make_array(view.device, view.dtype, view.shape,
                     {.op = Op::load,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/gpu/pipeline.hpp"
+#include "runtime/guest.hpp"
 #include "runtime/native_queue.hpp"
 
 namespace isobit::gpu {
@@ -61,12 +62,13 @@ class GpuBackend final : public Backend {
   }
 
   void submit(const Job& job) override {
-    const double effort = pacer_.effort_of(job);
+    const double effort = Guest::is_captured() ? 0 : pacer_.effort_of(job);
     const bool is_long = pacer_.is_long(effort);
     Pipeline pipeline(queue_, job, is_long ? &pacer_ : nullptr);
     job.add(pipeline);
     pipeline.submit();
-    if (!is_long) pacer_.queued(effort);
+    // A guest keeps its own pace, and a wait would leave the GPU idle for as long as the host then takes.
+    if (!is_long && Guest::scope == nullptr) pacer_.queued(effort);
   }
 
   void finish() override {

@@ -11,6 +11,7 @@
 namespace isobit::gpu {
 namespace {
 
+constexpr std::int64_t flag_bytes = 8 + 4 * max_joined_tiles;
 constexpr std::string_view entry = "ib_main(";
 constexpr std::string_view parameters_of_a_part =
     "const i64 ib_first_group, const i64 ib_groups_x, const i64 ib_groups_y, const i64 ib_round, const i64 ib_rounds, ";
@@ -49,9 +50,8 @@ KernelCost usual_cost(std::string_view file, const LaunchPlan& plan, const Pass*
 }  // namespace
 
 BufferPtr new_flag(Backend& backend) {
-  constexpr std::size_t bytes = 8 + 4 * max_joined_tiles;
-  BufferPtr flag = backend.pool().allocate(bytes);
-  backend.upload(*flag, bytes, [](std::span<std::byte> chunk) { std::ranges::fill(chunk, std::byte{0}); });
+  BufferPtr flag = backend.pool().allocate(flag_bytes);
+  backend.upload(*flag, flag_bytes, [](std::span<std::byte> chunk) { std::ranges::fill(chunk, std::byte{0}); });
   return flag;
 }
 
@@ -61,9 +61,18 @@ Pipeline::Pipeline(Queue& queue, const Job& job, Pacer* pacer)
 }
 
 MemoryHandle Pipeline::flag() {
+  // A graph may run beside other jobs, and repeats its serial numbers.
+  if (Guest::is_captured() && !own_flag_) {
+    constexpr const char* file = "runtime/gpu/kernels/clear.cl";
+    const MemoryHandle memory = scratch(flag_bytes);
+    own_flag_ = scratch_.back();
+    add_kernel(file, [](SourceBuilder& source) { source.include(file); }, {.x = 1, .group = 256}, {memory},
+               {flag_bytes / 8}, {"clear"});
+  }
+  if (own_flag_) return own_flag_->handle;
   if (pacer_ == nullptr) return queue_.flag->handle;
   // Other jobs come between the launches of a long one.
-  if (!own_flag_) own_flag_ = new_flag(queue_.backend);
+  own_flag_ = new_flag(queue_.backend);
   return own_flag_->handle;
 }
 

@@ -33,6 +33,30 @@ TEST_F(CrowdedCuda, WorkOnACapturedStreamIsRefusedAndLeavesNoTrace) {
   EXPECT_BITS(x, int, 1, 2);
 }
 
+TEST_F(CrowdedCuda, AGuestThatServesCapturesLaunchesIntoThem) {
+  struct Memory final : GuestMemory {
+    void* allocate(const Shape& /*shape*/, DType /*dtype*/) override { return room.data(); }
+    void release(void* /*data*/) noexcept override {}
+    [[nodiscard]] bool serves_captures() const override { return serves; }
+    // The fake runs none of our kernels.
+    alignas(256) std::array<std::byte, 256> room{};
+    bool serves = false;
+  } memory;
+  const Device device = open_tuned("cuda:0", {});
+  const auto total = [&] { return eval(sum(arange(1 << 22, DType::f32, device))); };
+  const std::uint64_t pooled = device.counters().bytes_in_use;
+  fake.captured = std::bit_cast<void*>(their_stream);
+  for (const bool serves : {false, true}) {
+    memory.serves = serves;
+    const GuestScope scope(device, memory, their_stream);
+    if (serves) total();
+    EXPECT_EQ(fake.has_skipped_a_kernel, serves);
+    EXPECT_EQ(device.counters().bytes_in_use, pooled);
+    EXPECT_ERROR(total().item<float>(), DeviceError, refusal);
+  }
+  fake.captured = nullptr;
+}
+
 TEST_F(CrowdedCuda, OurOwnStreamIsNoException) {
   const Device device = open_tuned("cuda:0", {});
   const Array x = from_host(std::vector{1, 2}, device);

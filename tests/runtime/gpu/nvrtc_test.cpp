@@ -6,10 +6,12 @@
 #include <mutex>
 
 #include "base/dtype_traits.hpp"
+#include "core/update_job.hpp"
 #include "isobit/layers.hpp"
 #include "isobit/partial.hpp"
 #include "ops/matmul/tensor_cores.hpp"
 #include "runtime/gpu/gpu_backend.hpp"
+#include "runtime/gpu/source_builder.hpp"
 #include "support/checks.hpp"
 #include "support/image_kernels.hpp"
 #include "support/kernel_families.hpp"
@@ -215,6 +217,20 @@ TEST_F(Nvrtc, CompilesWhatSortsAndMovesLargeArrays) {
   sort(reshape(slice(x, {Slice{.start = 1}}), {-1, 1000}));
   concatenate({x, x, x});
   EXPECT_GE(device.counters().kernels_compiled, 12U);
+}
+
+TEST_F(Nvrtc, CompilesAnUpdateOfManyMembers) {
+  const Device device = compiler_for(90);
+  const std::vector<std::vector<Array>> members{{eval(arange(9, DType::f32, device))}};
+  EXPECT_TRUE(update_in_place([](std::span<const Array> old) { return std::vector{old[0] * 3}; }, members));
+  EXPECT_EQ(device.counters().kernels_compiled, 2U);
+}
+
+TEST_F(Nvrtc, CompilesWhatOnlyACapturedGraphLaunches) {
+  CompileOnlyDriver driver(90, {});
+  gpu::SourceBuilder source(driver.traits(), 256);
+  source.include("runtime/gpu/kernels/clear.cl");
+  EXPECT_NO_THROW(driver.compile(source.text()));
 }
 
 TEST_F(Nvrtc, CompilesTheImageKernels) {
