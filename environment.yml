@@ -44,11 +44,15 @@ dependencies:
   - ml_dtypes
   - mpi4py
   - nibabel
+  - pandas
   - pillow
   - pip
+  - polars
+  - pyarrow
   - pytest
   - scipy
   - scikit-build-core
+  - python-duckdb
   - python-xxhash
   # Lint
   - clang-format=19

@@ -58,7 +58,8 @@ std::vector<Option> with_csv_options(std::vector<Option> options) {
                   {flag, "--units-row", "CSV: skip the row after the header"},
                   {value, "--encoding", "CSV: if not UTF-8, such as windows-1252 or utf-16le", "NAME"},
                   {value, "--date-order", "CSV: how to read dates such as 01/02/2024", "dmy|mdy"},
-                  {value, "--types", "CSV: make columns integer, float, date or text", "NAME=TYPE,..."},
+                  {value, "--types", "CSV: make columns integer, float, decimal, boolean, date, timestamp or text",
+                   "NAME=TYPE,..."},
                   {value, "--missing", "CSV: more spellings of a missing value", "TEXT,..."},
                   {flag, "--no-quotes", "CSV: '\"' is an ordinary character"},
                   {flag, "--keep-blank-rows", "CSV: read a blank row as missing values, instead of skipping it"},
@@ -81,7 +82,9 @@ CsvOptions chosen_csv_options(const Invocation& invocation) {
   if (invocation.has("--encoding")) options.encoding = invocation.value("--encoding");
   options.date_order = parsed_option(invocation, "--date-order", "dmy or mdy", date_order_from);
   options.types =
-      parsed_option(invocation, "--types", "NAME=TYPE,... with the types integer, float, date and text", types_from)
+      parsed_option(invocation, "--types",
+                    "NAME=TYPE,... with the types integer, float, decimal, boolean, date, timestamp and text",
+                    types_from)
           .value_or(options.types);
   if (invocation.has("--missing")) {
     options.missing = split(invocation.value("--missing"), ",");

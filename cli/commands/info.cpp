@@ -45,6 +45,8 @@ void print_info_json(const InfoReport& report) {
                        {"bits_per_row", report.bits_per_row(column)},
                        {"entropy", report.entropies[c]},
                        {"encodings", column.encodings}});
+    if (column.type == ColumnType::decimal) columns.back()["scale"] = column.detail.scale;
+    if (!column.detail.zone.empty()) columns.back()["zone"] = column.detail.zone;
   }
   print_json_report(
       {{"rows", table.rows()}, {"blocks", table.blocks()}, {"bytes", table.bytes()}, {"columns", columns}});

@@ -35,10 +35,13 @@ QueryResult answer(const Invocation& invocation, const CsvOptions& csv_options) 
   return query_file(file, invocation.value("SQL"), csv_options, device, options);
 }
 
-bool is_number(ColumnType type) { return type == ColumnType::integer || type == ColumnType::floating; }
+bool is_number(ColumnType type) {
+  return type == ColumnType::integer || type == ColumnType::floating || type == ColumnType::decimal;
+}
 
 std::string json_cell(const Column& column, std::int64_t row) {
   if (column.missing[row] != 0) return "null";
+  if (column.type == ColumnType::boolean) return cell_text(column, row);
   return is_number(column.type) ? json_number(cell_text(column, row)) : json_string(cell_text(column, row));
 }
 
@@ -104,8 +107,9 @@ Command query_command() {
       .examples = {"isobit query flights.ibt \"SELECT origin, count(*), avg(delay) FROM t GROUP BY origin\"",
                    "isobit query sales.csv \"SELECT sum(total) FROM t WHERE day >= '2024-01-01'\" --json"},
       .notes =
-          "SQL: count, sum, avg, min, max, stddev, AS; WHERE with comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT;\n"
-          "GROUP BY, ORDER BY, LIMIT. Text goes in single quotes, and a name with spaces in double quotes.",
+          "SQL: SELECT [DISTINCT], WHERE, GROUP BY, HAVING, ORDER BY, LIMIT and OFFSET, with arithmetic, CASE, CAST,\n"
+          "LIKE and dates; count, sum, avg, min, max, stddev, median and quantiles. No joins, windows or subqueries.\n"
+          "Text goes in single quotes, and a name with spaces in double quotes.",
       .run = run_query,
   };
 }

@@ -19,10 +19,23 @@
 
 namespace isobit {
 
-/// Integers are int64, floats are float64, dates are days since 1970-01-01, and text is UTF-8.
-enum class ColumnType : std::uint8_t { integer, floating, date, text };
+/// Floats are float64 and text is UTF-8. The others are int64: a date counts days since 1970-01-01 and a timestamp
+/// microseconds, a boolean is 0 or 1, and a decimal counts units of its last place.
+enum class ColumnType : std::uint8_t { integer, floating, date, text, boolean, timestamp, decimal };
 
-/// "integer", "float", "date" or "text".
+/// What completes a column's type.
+struct ColumnDetail {
+  /// A decimal's digits after the point, from 0 to 18.
+  int scale = 0;
+  /// A timestamp's time zone, such as "UTC", "+02:00" or "Europe/Oslo". With one, the values count from 1970 in UTC.
+  std::string zone = {};
+  /// Whether text goes to Arrow as a dictionary, which pandas calls categorical.
+  bool dictionary = false;
+
+  bool operator==(const ColumnDetail&) const = default;
+};
+
+/// "integer", "float", "date", "text", "boolean", "timestamp" or "decimal".
 std::string_view column_type_name(ColumnType type);
 
 /// The type with that name, if there is one.
@@ -76,6 +89,7 @@ struct CsvColumn {
   std::string name;
   ColumnType type = ColumnType::text;
   std::int64_t missing = 0;
+  ColumnDetail detail = {};
 };
 
 struct CsvSchema {
@@ -87,7 +101,7 @@ struct CsvSchema {
 /// Reads the whole file, since its last value can decide a column's type.
 CsvSchema csv_schema(const std::filesystem::path& path, const CsvOptions& options = {}, const Progress& progress = {});
 
-/// An integer or a float, as the column is.
+/// An integer for a column of integers, and otherwise a float.
 using ColumnValue = std::variant<std::int64_t, double>;
 
 /// Each float is the true value for the column's int64 or float64 numbers, rounded once.
@@ -113,7 +127,7 @@ struct ColumnStats {
 
 struct CsvStats {
   std::int64_t rows = 0;
-  /// The integer and float columns, in the file's order.
+  /// The integer, float and decimal columns, in the file's order.
   std::vector<ColumnStats> columns;
 };
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "isobit/arrow.hpp"
 #include "isobit/csv.hpp"
 #include "isobit/scalar.hpp"
 
@@ -25,13 +26,14 @@ class Store;
 struct Column {
   std::string name;
   ColumnType type = ColumnType::integer;
-  /// Integers, or dates as days since 1970-01-01.
+  /// For every type but floats and text, as `ColumnType` says.
   std::vector<std::int64_t> integers = {};
   std::vector<double> floats = {};
   std::vector<std::string> texts = {};
   /// 1 where the value is null, and is given as 0 or empty text. A result has an entry for each row; input without
   /// nulls may leave this empty.
   std::vector<std::uint8_t> missing = {};
+  ColumnDetail detail = {};
 
   [[nodiscard]] std::int64_t size() const;
 };
@@ -49,6 +51,7 @@ struct TableColumn {
   std::uint64_t bytes = 0;
   /// Those that its blocks use, of "huffman", "dictionary", "packed" and "raw".
   std::vector<std::string> encodings = {};
+  ColumnDetail detail = {};
 };
 
 struct NamedArray {
@@ -78,13 +81,19 @@ class Table {
   static Table from_csv(const std::filesystem::path& path, const CsvOptions& csv_options = {},
                         const Device& device = Device::preferred(), const TableOptions& options = {});
 
-  /// The columns must be equally long and have distinct names. Dates must lie in the years 0 to 9999.
+  /// The columns must be equally long and have distinct names. Dates and timestamps must lie in the years
+  /// 0 to 9999.
   static Table from_columns(const std::vector<Column>& columns, const Device& device = Device::preferred(),
                             const TableOptions& options = {});
 
   /// A table on the device of the first array. Each has one axis. Integers and booleans make integer columns, and
   /// floats are widened to float64. A NaN is a value, not a null.
   static Table from_arrays(const std::vector<NamedArray>& columns, const TableOptions& options = {});
+
+  /// Packs Arrow's record batches into host memory, one at a time, and releases the stream, even if it throws. A type
+  /// or a value that a table cannot hold gives a `ValueError` that names its column.
+  static Table from_arrow(ArrowArrayStream* stream, const Device& device = Device::preferred(),
+                          const TableOptions& options = {});
 
   /// For the library's own use.
   explicit Table(std::shared_ptr<table::Store> store);
@@ -101,8 +110,8 @@ class Table {
   /// Runs one SELECT statement, in which any name after FROM means this table.
   [[nodiscard]] QueryResult query(std::string_view sql) const;
 
-  /// Decodes a column on the device: floats as `f64`, and integers, days and positions in `dictionary(name)` as `i64`.
-  /// A null becomes `fill`. Without one it is NaN among floats, -1 among texts, and an error among integers and dates.
+  /// Decodes a column on the device: floats and decimals as `f64`, text as `i64` positions in `dictionary(name)`, and
+  /// the others as their `i64`. A null becomes `fill`. Without one it is NaN in `f64`, -1 for text, and else an error.
   [[nodiscard]] Array column(std::string_view name, const std::optional<Scalar>& fill = {}) const;
   /// Booleans, true where the column is null.
   [[nodiscard]] Array missing(std::string_view name) const;
@@ -118,6 +127,9 @@ class Table {
   /// Writes every row as CSV, in the same way and in bounded memory. The name may ask for .tsv, and for .gz.
   void save_csv(const std::filesystem::path& path, const Progress& progress = {}) const;
 
+  /// Makes `stream` give every row, decoding a block at a time. It keeps the table alive until it is released.
+  void to_arrow(ArrowArrayStream* stream) const;
+
  private:
   std::shared_ptr<table::Store> store_;
 };
@@ -125,6 +137,12 @@ class Table {
 /// Converts a CSV file to a .ibt file in bounded memory. The output is written as by `Table::save`.
 void pack(const std::filesystem::path& csv, const std::filesystem::path& output, const CsvOptions& options = {},
           const Progress& progress = {});
+
+/// The same for what `Table::from_arrow` takes. `progress` is given rows, and a total of 0.
+void pack(ArrowArrayStream* stream, const std::filesystem::path& output, const Progress& progress = {});
+
+/// Makes `stream` give the rows of a result, which it shares until it is released.
+void to_arrow(const std::shared_ptr<const QueryResult>& result, ArrowArrayStream* stream);
 
 /// One query on what `Table::from_csv` gives. Of a CSV file it packs only the columns that the statement uses.
 QueryResult query_file(const std::filesystem::path& path, std::string_view sql, const CsvOptions& csv_options = {},
@@ -136,7 +154,7 @@ void check_sql(std::string_view sql);
 /// Whether `path` is a regular file that starts as a .ibt file does.
 bool is_table_file(const std::filesystem::path& path);
 
-/// A value as CSV spells it, without quotes: "-3", "1.0", "2024-02-29". A null gives empty text.
+/// A value as CSV spells it, without quotes: "-3", "1.0", "2024-02-29", "true". A null gives empty text.
 std::string cell_text(const Column& column, std::int64_t row);
 
 /// The result as CSV with a header. `guard_formulas` puts an apostrophe before text that a spreadsheet would run, and

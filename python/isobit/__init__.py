@@ -27,6 +27,7 @@ from . import (
 )
 from ._array import Array
 from ._checks import CheckResult, Comparison, DifferingElement, compare_bits, verify, verify_areas
+from ._column_values import Column
 from ._communicator import Communicator, local_device
 from ._conversion import array, asarray, eval, from_dlpack, frombuffer
 from ._csv import ColumnStats, CsvColumn, CsvOptions, CsvSchema, CsvStats, csv_schema, csv_stats, load_csv
@@ -60,7 +61,7 @@ from ._profile import Profile, ProfileRow, ProfileSpan, profile_range
 from ._queues import Event, PinnedMemory, another_queue, borrow_pitched, download, upload
 from ._sensors import GpuProcess, GpuReading, GpuSensors
 from ._sharded import Sharded, map_shards, shard
-from ._tables import Column, QueryResult, Table, TableColumn, check_sql, is_table_file, pack
+from ._tables import QueryResult, Table, TableColumn, check_sql, is_table_file, pack
 
 __version__ = _core.version
 newaxis = None

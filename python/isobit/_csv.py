@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from ._array import Array
 
-COLUMN_TYPES = ("integer", "float", "date", "text")
+COLUMN_TYPES = ("integer", "float", "date", "text", "boolean", "timestamp", "decimal")
 _DATE_ORDERS = ("day_first", "month_first", "dmy", "mdy")
 
 
@@ -37,7 +37,7 @@ class CsvOptions(TypedDict, total=False):
     encoding: str | None
     #: "day_first" or "month_first"; or, as the command has them, "dmy" or "mdy".
     date_order: str | None
-    #: "integer", "float", "date" or "text", by column name. A value that does not fit is an error.
+    #: "integer", "float", "decimal", "boolean", "date", "timestamp" or "text", by column name. A misfit is an error.
     types: Mapping[str, str]
     #: More spellings of a missing value.
     missing: Sequence[str]
@@ -56,7 +56,7 @@ class CsvOptions(TypedDict, total=False):
 
 
 class CsvColumn(NamedTuple):
-    """A column's name, its type ("integer", "float", "date" or "text"), and how many values it lacks."""
+    """A column's name, its type, as `CsvOptions.types` names it, and how many values it lacks."""
 
     name: str
     type: str
@@ -86,7 +86,7 @@ class ColumnStats(NamedTuple):
 
 
 class CsvStats(NamedTuple):
-    """The number of rows, and the statistics of the integer and float columns by name."""
+    """The number of rows, and the statistics of the columns of numbers by name."""
 
     rows: int
     columns: dict[str, ColumnStats]

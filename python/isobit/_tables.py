@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import datetime
-import numbers
+import functools
+import importlib
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from . import _core
+from ._column_values import Column, packed_column, unpacked_column
 from ._conversion import asarray
-from ._csv import CsvOptions, check_column_type, packed_options
+from ._csv import CsvOptions, packed_options
 from ._devices import Device, device_named
 from ._errors import named, warn
 from ._typing import ArrayLike, DeviceLike, FilePath, Progress
@@ -20,8 +21,12 @@ if TYPE_CHECKING:
 
     from ._array import Array
 
-_EPOCH = datetime.date(1970, 1, 1).toordinal()
-_DAYS_IN_400_YEARS = 146097
+
+@runtime_checkable
+class ArrowSource(Protocol):
+    """A table of pandas, Polars, pyarrow, DuckDB or another library that speaks Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
 class TableColumn(NamedTuple):
@@ -34,68 +39,39 @@ class TableColumn(NamedTuple):
     encodings: tuple[str, ...]
 
 
-class Column(NamedTuple):
-    """A column of a result. Its values are int, float, datetime.date or str, and None for a null."""
+class _ArrowRows:
+    _handle: object
 
-    name: str
-    type: str
-    values: list[Any]
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Every row, for Arrow's PyCapsule interface. As that allows, a requested schema is ignored."""
+        return _core.arrow_stream(self._handle)
 
-
-def _date(days: int) -> datetime.date | str:
-    if days + _EPOCH > 0:
-        return datetime.date.fromordinal(days + _EPOCH)
-    # Python has no year 0, so such a date stays text.
-    return "0000" + datetime.date.fromordinal(days + _EPOCH + _DAYS_IN_400_YEARS).isoformat()[4:]
-
-
-def _unpacked(name: str, kind: str, values: Iterable[Any], missing: Iterable[int]) -> Column:
-    values = map(_date, values) if kind == "date" else values
-    return Column(name, kind, [None if is_null else value for value, is_null in zip(values, missing, strict=True)])
+    def to_pandas(self) -> Any:
+        """A DataFrame, through pyarrow. Integers and booleans that have nulls get pandas' nullable types."""
+        pyarrow, pandas = map(importlib.import_module, ("pyarrow", "pandas"))
+        rows = pyarrow.RecordBatchReader.from_stream(self).read_all()
+        nullable = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.bool_(): pandas.BooleanDtype()}
+        columns = [
+            column.to_pandas(types_mapper=nullable.get if column.null_count else None) for column in rows.columns
+        ]
+        return pandas.concat(columns, axis=1).set_axis(rows.column_names, axis=1)
 
 
-def _type_of(kind: type) -> str:
-    if issubclass(kind, str):
-        return "text"
-    if issubclass(kind, datetime.date) and not issubclass(kind, datetime.datetime):
-        return "date"
-    return "integer" if issubclass(kind, numbers.Integral) else "float" if hasattr(kind, "__float__") else kind.__name__
-
-
-def _check_exact_as_floats(name: str, values: list[Any]) -> None:
-    for value in values:
-        if isinstance(value, numbers.Integral) and float(value) != int(value):
-            remedy = f"pass types={{{name!r}: 'float'}} to round it"
-            raise ValueError(
-                named(f"column {name!r} holds {value}, which would lose digits among its floats; {remedy}")
-            )
-
-
-def _packed(name: str, given: Iterable[Any], kind: str | None) -> tuple[Any, ...]:
-    if isinstance(given, (str, bytes)):
-        raise TypeError(named(f"column {name!r} must be a list of values, not one {type(given).__name__}"))
-    values = given.tolist() if hasattr(given, "tolist") else list(given)
-    found = set(map(_type_of, set(map(type, values)) - {type(None)}))
-    if kind is None:
-        kind = next((choice for choice in ("float", "date", "text") if choice in found), "integer")
-        if kind == "float" and "integer" in found:
-            _check_exact_as_floats(name, values)
-    if misfits := found - {check_column_type(kind), *(["integer"] if kind == "float" else [])}:
-        raise ValueError(named(f"column {name!r} is of type {kind}, but holds a value of type {min(misfits)}"))
-    blank = "" if kind == "text" else 0
-    filled = [blank if value is None else value.toordinal() - _EPOCH if kind == "date" else value for value in values]
-    return name, kind, filled, [value is None for value in values]
-
-
-class QueryResult:
+class QueryResult(_ArrowRows):
     """The rows of a query, in host memory. Iteration gives a tuple for each row, and `result[name]` a column's list."""
 
-    def __init__(self, handle: object, columns: list[Column]) -> None:
+    def __init__(self, handle: object, rows: int, names: Iterable[str]) -> None:
         self._handle = handle
-        self.columns = columns
+        self._rows = rows
+        self._names = list(names)
+
+    @functools.cached_property
+    def columns(self) -> list[Column]:
+        """The values as Python's objects, which are made when they are first asked for."""
+        return [unpacked_column(*_core.result_column(self._handle, k)) for k in range(len(self._names))]
 
     def __len__(self) -> int:
-        return len(self.columns[0].values) if self.columns else 0
+        return self._rows
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return zip(*map(operator.attrgetter("values"), self.columns), strict=True)
@@ -104,10 +80,10 @@ class QueryResult:
         for column in self.columns:
             if column.name == name:
                 return column.values
-        raise KeyError(f"{name!r} is not among the columns {[column.name for column in self.columns]}")
+        raise KeyError(f"{name!r} is not among the columns {self._names}")
 
     def __repr__(self) -> str:
-        return f"<QueryResult of {len(self)} rows, with columns {[column.name for column in self.columns]}>"
+        return f"<QueryResult of {len(self)} rows, with columns {self._names}>"
 
     def to_csv(self, *, guard_formulas: bool = True, on_note: Callable[[str], object] | None = None) -> str:
         """CSV with a header. `guard_formulas` puts an apostrophe before text that a spreadsheet would run.
@@ -120,7 +96,7 @@ class QueryResult:
         return text
 
 
-class Table:
+class Table(_ArrowRows):
     """An immutable table. A column goes to the device, still compressed, when it is first used, and stays there.
 
     `open` and the `from_` methods make one. Their `memory_bytes` is the most device memory for the table and the
@@ -156,6 +132,15 @@ class Table:
         return Table(_core.table_from_csv(file, packed_options(options), device, memory_bytes, progress))
 
     @staticmethod
+    def from_arrow(
+        source: ArrowSource, *, device: DeviceLike = None, memory_bytes: int = 0, progress: Progress = None
+    ) -> Table:
+        """Packs anything with `__arrow_c_stream__` into host memory, a batch at a time. `progress` is given rows."""
+        if not isinstance(source, ArrowSource):
+            raise TypeError(named(f"expected an object with __arrow_c_stream__, not {type(source).__name__}"))
+        return Table(_core.table_from_arrow(source.__arrow_c_stream__(), device, memory_bytes, progress))
+
+    @staticmethod
     def from_columns(
         columns: Mapping[str, Iterable[Any]],
         *,
@@ -163,10 +148,13 @@ class Table:
         device: DeviceLike = None,
         memory_bytes: int = 0,
     ) -> Table:
-        """Packs lists of int, float, datetime.date or str, with None for a null. `types` overrides a column's own."""
+        """Packs lists of the values that a `Column` has, or a DataFrame. `types` overrides a column's own.
+
+        None is a null, and so is whatever pandas calls missing in one of its columns.
+        """
         types = types or {}
         _check_names("types", types, columns)
-        packed = [_packed(name, values, types.get(name)) for name, values in columns.items()]
+        packed = [packed_column(name, values, types.get(name)) for name, values in columns.items()]
         return Table(_core.table_from_columns(packed, device, memory_bytes))
 
     @staticmethod
@@ -186,12 +174,12 @@ class Table:
 
     def query(self, sql: str) -> QueryResult:
         """Runs one SELECT statement, in which any name after FROM means this table."""
-        handle, columns = _core.table_query(self._handle, sql)
-        return QueryResult(handle, [_unpacked(*column) for column in columns])
+        return QueryResult(*_core.table_query(self._handle, sql))
 
     def column(self, name: str, fill: float | None = None) -> Array:
-        """Decodes a column on the device: floats as float64; integers, days and positions in `dictionary` as int64.
+        """Decodes a column on the device: floats and decimals as float64, and all else as int64.
 
+        That gives days or microseconds since 1970, and positions in `dictionary`.
         A null becomes `fill`. Without one it is NaN among floats, -1 among texts, and else an error.
         """
         return _core.table_column(self._handle, name, fill)
@@ -229,9 +217,19 @@ def _check_names(argument: str, names: Iterable[str], columns: Mapping[str, obje
             raise ValueError(named(f"{argument} names {name!r}, which is not a column"))
 
 
-def pack(csv: FilePath, output: FilePath, *, progress: Progress = None, **options: Unpack[CsvOptions]) -> None:
-    """Converts a CSV file to a .ibt file in bounded memory. The output is written as by `Table.save`."""
-    _core.pack(csv, output, packed_options(options), progress)
+def pack(
+    csv: FilePath | ArrowSource, output: FilePath, *, progress: Progress = None, **options: Unpack[CsvOptions]
+) -> None:
+    """Converts a CSV file, or what `Table.from_arrow` takes, to a .ibt file in bounded memory.
+
+    The output is written as by `Table.save`.
+    """
+    if not isinstance(csv, ArrowSource):
+        _core.pack(csv, output, packed_options(options), progress)
+    elif options:
+        raise TypeError(named(f"{min(options)!r} is an option for CSV files, not for {type(csv).__name__}"))
+    else:
+        _core.pack_arrow(csv.__arrow_c_stream__(), output, progress)
 
 
 def check_sql(sql: str) -> None:

@@ -9,13 +9,15 @@
 
 namespace isobit::csv {
 
+inline bool is_held_as_integer(ColumnType type) { return type != ColumnType::floating && type != ColumnType::text; }
+
 /// Some consecutive values of one column. Only the members for its type are filled, with one entry for each row; a
 /// missing value has 0 or empty text. Text that is present is never empty, and a float is never NaN.
 struct ColumnBatch {
   ColumnType type = ColumnType::text;
   /// 1 where the value is missing, and otherwise 0.
   std::vector<std::uint8_t> nulls;
-  /// Integers, or dates as days since 1970-01-01.
+  /// For every type but floats and text.
   std::vector<std::int64_t> integers;
   std::vector<double> floats;
   /// The texts one after another, and where each ends.

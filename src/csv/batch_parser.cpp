@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "csv/dates.hpp"
+#include "csv/decimals.hpp"
+#include "csv/times.hpp"
 
 namespace isobit::csv {
 namespace {
@@ -45,7 +47,7 @@ class ColumnFiller {
       : field(source), plan_(recipe.plans[source]), single_precision_(recipe.single_precision), column_(column) {
     const ColumnType type = column.type = plan_.column.type;
     column.nulls.assign(rows, 0);
-    column.integers.assign(type == ColumnType::integer || type == ColumnType::date ? rows : 0, 0);
+    column.integers.assign(is_held_as_integer(type) ? rows : 0, 0);
     column.floats.assign(type == ColumnType::floating ? rows : 0, 0);
     column.text_ends.resize(type == ColumnType::text ? rows : 0);
     column.characters.clear();
@@ -62,6 +64,9 @@ class ColumnFiller {
       case ColumnType::floating: stored = store_float(row, value.text); break;
       case ColumnType::integer: stored = store_integer(row, value.text); break;
       case ColumnType::date: stored = store_date(row, value.text); break;
+      case ColumnType::boolean: stored = store_optional(row, read_boolean(value.text)); break;
+      case ColumnType::timestamp: stored = store_timestamp(row, value.text); break;
+      case ColumnType::decimal: stored = store_decimal(row, value.text); break;
       case ColumnType::text: value.append_to(column_.characters); end_text(row);
     }
     if (stored) return true;
@@ -74,6 +79,12 @@ class ColumnFiller {
  private:
   void end_text(std::size_t row) { column_.text_ends[row] = static_cast<std::uint32_t>(column_.characters.size()); }
 
+  template <class Integer>
+  bool store_optional(std::size_t row, std::optional<Integer> value) {
+    column_.integers[row] = static_cast<std::int64_t>(value.value_or(0));
+    return value.has_value();
+  }
+
   bool store_integer(std::size_t row, std::string_view text) {
     if (SimpleNumber number;
         scan_simple_number(text, number) && number.mark == 0 && !number.has_exponent && number.whole_digits <= 18) {
@@ -81,9 +92,13 @@ class ColumnFiller {
       column_.integers[row] = number.negative ? -magnitude : magnitude;
       return true;
     }
-    const auto value = respell_number(text, plan_.decimal, plain_) ? number_from<std::int64_t>(plain_) : std::nullopt;
-    column_.integers[row] = value.value_or(0);
-    return value.has_value();
+    return respell_number(text, plan_.decimal, plain_) && store_optional(row, number_from<std::int64_t>(plain_));
+  }
+
+  bool store_decimal(std::size_t row, std::string_view text) {
+    const int scale = plan_.column.detail.scale;
+    const auto number = respell_number(text, plan_.decimal, plain_) ? read_decimal(plain_) : std::nullopt;
+    return number && number->scale <= scale && store_optional(row, number->units_at(scale));
   }
 
   bool store_float(std::size_t row, std::string_view text) {
@@ -113,8 +128,14 @@ class ColumnFiller {
       const DateReadings date = read_date(text);
       days = plan_.date_order == DateOrder::day_first ? date.day_first : date.month_first;
     }
-    column_.integers[row] = days.value_or(0);
-    return days.has_value();
+    return store_optional(row, days);
+  }
+
+  bool store_timestamp(std::size_t row, std::string_view text) {
+    const TimeOfDay time = take_time(text).value_or(TimeOfDay());
+    if (!store_date(row, text)) return false;
+    column_.integers[row] = time.on(column_.integers[row]);
+    return true;
   }
 
   const ColumnPlan& plan_;

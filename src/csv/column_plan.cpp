@@ -78,7 +78,9 @@ class Planner {
     } else if (!column.has(trait::value)) {
       plan_without_values(column, plan);
     } else if (!column.has(choose_order(column, plan))) {
-      plan.column.type = ColumnType::date;
+      plan.column.type = column.has(trait::time) ? ColumnType::timestamp : ColumnType::date;
+    } else if (!column.has(trait::not_boolean)) {
+      plan.column.type = ColumnType::boolean;
     } else {
       plan_numbers_or_text(column, plan);
     }
@@ -152,11 +154,14 @@ class Planner {
 
   void impose(const ColumnEvidence& column, ColumnType type, ColumnPlan& plan) const {
     plan.column.type = type;
+    plan.is_demanded = true;
     Traits misfits = 0;
     if (type == ColumnType::text) {
       plan.why_text = "that type was asked for";
-    } else if (type == ColumnType::date) {
-      misfits = choose_order(column, plan);
+    } else if (type == ColumnType::date || type == ColumnType::timestamp) {
+      misfits = choose_order(column, plan) | (type == ColumnType::date ? trait::time : 0);
+    } else if (type == ColumnType::boolean) {
+      misfits = trait::not_boolean;
     } else {
       const DecimalReading& reading = choose_decimal(column, plan);
       misfits = reading.misfit | (type == ColumnType::integer ? reading.fraction | trait::beyond_int64 : 0);

@@ -10,6 +10,8 @@ namespace isobit::csv {
 /// How to read one column.
 struct ColumnPlan {
   CsvColumn column;
+  /// Whether the options name its type.
+  bool is_demanded = false;
   char decimal = '.';
   DateOrder date_order = DateOrder::day_first;
   std::string why_text;

@@ -6,7 +6,8 @@
 namespace isobit {
 namespace {
 
-constexpr std::array<std::string_view, 4> type_names{"integer", "float", "date", "text"};
+constexpr std::array<std::string_view, 7> type_names{"integer", "float",     "date",   "text",
+                                                     "boolean", "timestamp", "decimal"};
 
 }  // namespace
 

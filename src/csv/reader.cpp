@@ -9,6 +9,7 @@
 #include "base/float_mode.hpp"
 #include "base/thread_pool.hpp"
 #include "csv/batch_parser.hpp"
+#include "csv/column_details.hpp"
 #include "csv/totals.hpp"
 #include "io/file_error.hpp"
 #include "io/printable.hpp"
@@ -63,6 +64,32 @@ struct Reader::State {
       if (progress) progress(total, total);
     };
     if (!options.keep_totals) refuse_totals({file, name, layout, survey, plans, options, division, pause}, notes);
+    find_details(pause, notes);
+  }
+
+  /// Reads as text the columns whose types need a further look, if there are any.
+  void find_details(const Progress& progress, Notes& notes) {
+    std::vector<ColumnPlan> as_text = plans;
+    std::vector<std::size_t> columns;
+    std::vector<DetailFinder> finders;
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      const ColumnType type = std::exchange(as_text[i].column.type, ColumnType::text);
+      if (type != ColumnType::decimal && (type != ColumnType::timestamp || !survey.columns[i].has(trait::offset)))
+        continue;
+      columns.push_back(i);
+      finders.emplace_back(plans[i]);
+    }
+    if (columns.empty()) return;
+    read_in_order({layout, options, as_text, columns}, progress, [&](const Batch& batch) {
+      parallel_for(std::ssize(finders), division.threads, [&](std::int64_t k) {
+        for (std::size_t row = 0; row < batch.rows; ++row) {
+          if (batch.columns[k].nulls[row] == 0) finders[k].add(batch.columns[k].text(row));
+        }
+      });
+    });
+    naming_errors(name, [&] {
+      for (std::size_t k = 0; k < finders.size(); ++k) finders[k].finish(survey.columns[columns[k]], notes);
+    });
   }
 
   [[nodiscard]] std::vector<std::size_t> select(const ReadRequest& request) const {
@@ -76,10 +103,9 @@ struct Reader::State {
   }
 
   /// `batch_of` says where to parse a chunk; `parsed` then runs on the same thread.
-  void read(const ReadRequest& request, std::size_t wave, const std::function<Batch&(const Chunk&)>& batch_of,
-            const std::function<void(const Chunk&)>& parsed, const std::function<void(std::size_t)>& finish) {
-    const std::vector<std::size_t> columns = select(request);
-    const BatchRecipe recipe{layout, options, plans, columns, request.single_precision};
+  void read(const BatchRecipe& recipe, const Progress& progress, std::size_t wave,
+            const std::function<Batch&(const Chunk&)>& batch_of, const std::function<void(const Chunk&)>& parsed,
+            const std::function<void(std::size_t)>& finish) {
     const std::vector<std::int64_t>& starts = survey.chunk_starts;
     const auto parse = [&](const Chunk& chunk) {
       if (chunk.index >= starts.size()) fail(changed);
@@ -95,8 +121,23 @@ struct Reader::State {
       ++chunks;
       finish(place);
     };
-    run_pass(file, layout, division, {wave, parse, count_and_finish, request.progress, name});
+    run_pass(file, layout, division, {wave, parse, count_and_finish, progress, name});
     if (chunks != starts.size()) fail(changed);
+  }
+
+  void read_in_order(const BatchRecipe& recipe, const Progress& progress,
+                     const std::function<void(const Batch&)>& consume) {
+    std::vector<Batch> wave(wave_size(division, true));
+    read(
+        recipe, progress, wave.size(), [&](const Chunk& chunk) -> Batch& { return wave[chunk.place]; },
+        [](const Chunk&) {},
+        [&](std::size_t place) {
+          if (wave[place].rows > 0) consume(wave[place]);
+        });
+  }
+
+  [[nodiscard]] BatchRecipe recipe_for(std::span<const std::size_t> columns, const ReadRequest& request) const {
+    return {layout, options, plans, columns, request.single_precision};
   }
 
   [[noreturn]] void fail(std::string_view problem) const {
@@ -145,18 +186,14 @@ std::string Reader::why_text(std::size_t column) const { return state_->plans.at
 std::size_t Reader::slots() const { return static_cast<std::size_t>(state_->division.threads); }
 
 void Reader::read(const std::function<void(const Batch&)>& consume, const ReadRequest& request) {
-  std::vector<Batch> wave(wave_size(state_->division, true));
-  state_->read(
-      request, wave.size(), [&](const Chunk& chunk) -> Batch& { return wave[chunk.place]; }, [](const Chunk&) {},
-      [&](std::size_t place) {
-        if (wave[place].rows > 0) consume(wave[place]);
-      });
+  state_->read_in_order(state_->recipe_for(state_->select(request), request), request.progress, consume);
 }
 
 void Reader::read_unordered(const Consumer& consume, const ReadRequest& request) {
   std::vector<Batch> batches(slots());
   state_->read(
-      request, wave_size(state_->division, false), [&](const Chunk& chunk) -> Batch& { return batches[chunk.worker]; },
+      state_->recipe_for(state_->select(request), request), request.progress, wave_size(state_->division, false),
+      [&](const Chunk& chunk) -> Batch& { return batches[chunk.worker]; },
       [&](const Chunk& chunk) {
         if (batches[chunk.worker].rows > 0) consume(batches[chunk.worker], chunk.worker);
       },

@@ -24,7 +24,9 @@ std::string_view other_format(std::string_view start) {
       {"\xd0\xcf\x11\xe0", "an Excel workbook; save it as CSV"},
       {"\x93NUMPY", "a .npy array"},
       {"\x89IBT", "a .ibt table; decompress it first"},
-      {"PAR1\x15", "a Parquet file"},
+      {"PAR1\x15",
+       "a Parquet file; pack it in Python: import isobit, pyarrow.dataset; "
+       "isobit.pack(pyarrow.dataset.dataset('in.parquet').scanner().to_reader(), 'out.ibt')"},
       {"%PDF-", "a PDF document"},
       {"BZh91AY", "compressed with bzip2; decompress it first"},
       {"\xfd\x37zXZ", "compressed with xz; decompress it first"},

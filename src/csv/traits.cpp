@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "csv/dates.hpp"
+#include "csv/times.hpp"
 
 namespace isobit::csv {
 namespace {
@@ -18,6 +19,31 @@ Traits date_traits(const DateReadings& date) {
   const bool differ = date.day_first && date.month_first && date.day_first != date.month_first && !date.dotted;
   return (date.day_first ? 0 : trait::not_day_first_date) | (date.month_first ? 0 : trait::not_month_first_date) |
          (differ ? trait::two_dates : 0);
+}
+
+Traits date_and_time_traits(std::string_view text) {
+  // Most words are ruled out by their ends: a date or a time ends with a digit, Z, UTC, AM or PM.
+  const char last = to_lower(text.back());
+  if (is_letter(last) && last != 'z' && last != 'c' && last != 'm') return trait::not_date;
+  const std::optional<TimeOfDay> time = take_time(text);
+  if (!time) return date_traits(read_date(text));
+  const DateReadings date = read_date(text);
+  // An offset could lead out of the years 0 to 9999.
+  const std::int64_t instant = time->on(date.day_first.value_or(0));
+  if (date_traits(date) == trait::not_date || instant < first_timestamp || instant > last_timestamp)
+    return trait::not_date;
+  return date_traits(date) | trait::time | (time->offset ? trait::offset : 0);
+}
+
+/// Most text. Neither a marker, a boolean nor an infinity starts so, and a date ends with a digit or has one near its
+/// end.
+bool is_plain_word(std::string_view text) {
+  const char first = to_lower(text.front());
+  if (!is_letter(first) || !is_letter(text.back()) || first == 'i') return false;
+  if (text.size() <= 7 && text.size() > 1 && (first == 'n' || first == 'm' || first == 't' || first == 'f'))
+    return false;
+  return std::ranges::none_of(text.substr(text.size() - std::min(text.size(), std::string_view("0 UTC").size() + 1)),
+                              is_digit);
 }
 
 /// Beyond ASCII, the spaces, minus and currency signs all start with one of two bytes.
@@ -78,10 +104,11 @@ Traits Classifier::number_traits(std::string_view text, char decimal) {
 }
 
 Traits Classifier::classify_any(std::string_view text) {
+  constexpr Traits other_value = trait::value | trait::not_boolean;
+  if (is_plain_word(text)) return other_value | trait::not_date | trait::not_number | trait::only_text;
   if (const Traits marker = marker_traits(text)) return marker;
-  const Traits date = date_traits(read_date(text));
-  if (date != trait::not_date) {
-    return trait::value | trait::not_number | date;
+  if (const Traits date = date_and_time_traits(text); date != trait::not_date) {
+    return other_value | trait::not_number | date;
   }
   Traits number = trait::not_number;
   if (may_start_number(text.front())) {
@@ -95,7 +122,7 @@ Traits Classifier::classify_any(std::string_view text) {
     if (text.find('.') != std::string_view::npos) number |= trait::two_numbers_with_point;
     if (text.find(',') != std::string_view::npos) number |= trait::two_numbers_with_comma;
   }
-  return trait::value | trait::not_date | number;
+  return (read_boolean(text) ? trait::value : other_value) | trait::not_date | number;
 }
 
 }  // namespace isobit::csv

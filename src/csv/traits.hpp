@@ -49,6 +49,10 @@ inline constexpr Traits like_code = 1 << 20;        ///< +4915112345678
 inline constexpr Traits beyond_double = 1 << 21;    ///< It would become infinite, or 0.
 inline constexpr Traits inexact_integer = 1 << 22;  ///< It would lose digits as a float.
 
+inline constexpr Traits time = 1 << 23;    ///< A date with a time of day.
+inline constexpr Traits offset = 1 << 24;  ///< That, with an offset from UTC.
+inline constexpr Traits not_boolean = 1 << 25;
+
 inline constexpr Traits not_number = not_point_number | not_comma_number;
 inline constexpr Traits not_date = not_day_first_date | not_month_first_date;
 
@@ -63,6 +67,12 @@ inline bool is_date(Traits traits) {
 
 /// 0 if `text` is no marker.
 Traits marker_traits(std::string_view text);
+
+/// Reads true and false, in either case.
+inline std::optional<bool> read_boolean(std::string_view text) {
+  if (equal_ignoring_case(text, "true")) return true;
+  return equal_ignoring_case(text, "false") ? std::optional(false) : std::nullopt;
+}
 
 /// One for each thread.
 class Classifier {
@@ -81,11 +91,11 @@ class Classifier {
     if (is_empty(text)) return trait::empty;
     SimpleNumber number;
     if (!scan_simple_number(text, number)) {
-      return read_iso_date(text) ? trait::value | trait::not_number : classify_any(text);
+      return read_iso_date(text) ? trait::value | trait::not_number | trait::not_boolean : classify_any(text);
     }
     const bool starts_with_zero = number.first_digit == '0';
     if (starts_with_zero && number.whole_digits > 1) return classify_any(text);
-    constexpr Traits any_number = trait::value | trait::not_date;
+    constexpr Traits any_number = trait::value | trait::not_date | trait::not_boolean;
     if (number.mark == 0) {
       if (number.has_exponent) {
         return number.whole_digits > 3 ? classify_any(text)

@@ -10,7 +10,9 @@
 #include <optional>
 
 #include "base/float_mode.hpp"
+#include "csv/decimals.hpp"
 #include "csv/text_file.hpp"
+#include "csv/times.hpp"
 #include "csv/traits.hpp"
 
 namespace isobit::csv {
@@ -87,7 +89,8 @@ void Writer::spelled(std::string_view value) {
   buffer_ += value;
 }
 
-void Writer::integer(std::int64_t value) {
+void Writer::held(std::int64_t value, ColumnType type, const ColumnDetail& detail) {
+  if (type != ColumnType::integer) return spelled(held_text(value, type, detail));
   const fmt::format_int digits(value);
   spelled({digits.data(), digits.size()});
 }
@@ -97,8 +100,6 @@ void Writer::floating(double value) {
   row_has_value_ = true;
   append_float(buffer_, value);
 }
-
-void Writer::date(std::int64_t days) { spelled(date_text(days)); }
 
 void Writer::end_row() {
   if (fields_in_row_ > 0 && !row_has_value_) {
@@ -130,6 +131,13 @@ std::string date_text(std::int64_t days) {
   // Padding takes fmt several times as long.
   std::string text = year >= 1000 ? fmt::format_int(year).str() : fmt::format("{:04}", year);
   return text.append({'-', digit(month / 10), digit(month % 10), '-', digit(day / 10), digit(day % 10)});
+}
+
+std::string held_text(std::int64_t value, ColumnType type, const ColumnDetail& detail) {
+  if (type == ColumnType::date) return date_text(value);
+  if (type == ColumnType::timestamp) return timestamp_text(value, detail.zone);
+  if (type == ColumnType::boolean) return value != 0 ? "true" : "false";
+  return Decimal{value, type == ColumnType::decimal ? detail.scale : 0}.text();
 }
 
 }  // namespace isobit::csv

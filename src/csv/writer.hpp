@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "isobit/csv.hpp"
+
 namespace isobit::csv {
 
 struct WriterOptions {
@@ -25,11 +27,11 @@ class Writer {
   /// A field of the header.
   void name(std::string_view text);
   void null();
-  void integer(std::int64_t value);
   void floating(double value);
-  void date(std::int64_t days);
+  /// A value of any type that is held as an integer.
+  void held(std::int64_t value, ColumnType type, const ColumnDetail& detail);
   void text(std::string_view text);
-  /// What `float_text` or `date_text` gave.
+  /// What `float_text` or `held_text` gave.
   void spelled(std::string_view value);
   void end_row();
 
@@ -56,5 +58,8 @@ std::string float_text(double value);
 
 /// YYYY-MM-DD, for days since 1970-01-01.
 std::string date_text(std::int64_t days);
+
+/// A value of any type that is held as an integer.
+std::string held_text(std::int64_t value, ColumnType type, const ColumnDetail& detail);
 
 }  // namespace isobit::csv

@@ -11,10 +11,10 @@ Tally count_rows(Scanner& scanner);
 /// One aggregate of a query: the tallies that it adds to a scan, and its values once that has run.
 class Aggregate {
  public:
-  /// Throws `ValueError` if the function does not apply to the column.
-  Aggregate(Scanner& scanner, Expression::Kind function, std::size_t column);
+  /// For `count`, `sum`, `avg`, `min`, `max` and `stddev`. Throws `ValueError` if the type does not suit.
+  Aggregate(Scanner& scanner, const Expression& call);
 
-  /// Throws `ValueError` for an integer sum that overflows.
+  /// Throws `ValueError` for a sum of integers or decimals that overflows.
   [[nodiscard]] Column values(const Groups& groups) const;
 
  private:
@@ -22,9 +22,9 @@ class Aggregate {
   [[nodiscard]] double float_statistic(const Groups& groups, std::size_t group, std::int64_t count) const;
 
   Expression::Kind function_;
-  std::string column_name_;
-  /// Null for a count.
-  const ColumnCodes* codes_ = nullptr;
+  std::string_view operand_text_;
+  /// Nothing for a count.
+  std::optional<ColumnCodes> codes_;
   Tally count_;
   Tally sum_;
   Tally squares_;

@@ -35,10 +35,11 @@ void check_column(const Column& column, int64_t rows) {
   if (!column.missing.empty() && std::ssize(column.missing) != rows) {
     refuse(fmt::format("has {} values but {} entries in `missing`", rows, column.missing.size()));
   }
+  const ValueRange range = range_of(column.type);
   for (int64_t row = 0; row < rows; ++row) {
     if (!column.missing.empty() && column.missing[row] != 0) continue;
-    if (column.type == ColumnType::date && (column.integers[row] < first_date || column.integers[row] > last_date)) {
-      refuse(fmt::format("has a date outside the years 0 to 9999 in row {}", row));
+    if (csv::is_held_as_integer(column.type) && !range.holds(column.integers[row])) {
+      refuse(fmt::format("has {} in row {}", range.outsider, row));
     }
     if (column.type == ColumnType::text && column.texts[row].size() > max_text_bytes) {
       refuse(fmt::format("has a text of more than {} bytes in row {}", max_text_bytes, row));
@@ -108,7 +109,7 @@ std::string encode_columns(const std::vector<Column>& columns, std::size_t block
   std::vector<ColumnHead> heads;
   for (const Column& column : columns) {
     check_column(column, columns[0].size());
-    heads.push_back({column.name, column.type});
+    heads.push_back({column.name, column.type, column.detail});
   }
   std::string bytes;
   FileWriter writer(std::move(heads), [&](std::string_view more) { bytes += more; }, block_rows);

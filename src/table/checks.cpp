@@ -47,6 +47,9 @@ std::vector<Check> tables(const Device& device) {
       {"table/few_groups", answer(table,
                                   "SELECT text, avg(real), stddev(real), max(packed) FROM t "
                                   "WHERE skewed IS NULL OR skewed < real GROUP BY text")},
+      {"table/expressions", answer(table,
+                                   "SELECT month(DATE '2024-01-31' + packed % 999), sum(packed * 0.25 - skewed), "
+                                   "max(packed // skewed) FROM t WHERE text LIKE 't1_' GROUP BY 1")},
       {"table/hashed_groups", answer(table, "SELECT packed, skewed, sum(real) FROM t GROUP BY packed, skewed")},
   };
 }

@@ -19,8 +19,9 @@ void require(bool holds, std::string_view otherwise) {
 
 }  // namespace
 
-Chunk::Chunk(std::string bytes, ColumnType type, uint32_t rows) : bytes_(std::move(bytes)) {
-  FieldReader fields(bytes_);
+Chunk::Chunk(std::variant<std::string, std::string_view> bytes, ColumnType type, uint32_t rows)
+    : bytes_(std::move(bytes)) {
+  FieldReader fields(std::visit([](std::string_view view) { return view; }, bytes_));
   head_.rows = rows;
   head_.encoding = fields.take<Encoding>();
   require(head_.encoding <= Encoding::huffman, "its encoding is unknown");
@@ -47,8 +48,10 @@ void Chunk::read_bounds(FieldReader& fields, ColumnType type) {
   head_.low = fields.take<uint64_t>();
   head_.high = fields.take<uint64_t>();
   require(head_.low <= head_.high, "its least value exceeds its greatest");
-  require(type != ColumnType::date || (key_integer(head_.low) >= first_date && key_integer(head_.high) <= last_date),
-          "it has a date outside the years 0 to 9999");
+  if (const ValueRange range = range_of(type);
+      !range.holds(key_integer(head_.low)) || !range.holds(key_integer(head_.high))) {
+    throw IoError("it has " + std::string(range.outsider));
+  }
   if (type != ColumnType::floating) return;
   head_.lowest_scale = fields.take<std::uint16_t>();
   head_.highest_scale = fields.take<std::uint16_t>();

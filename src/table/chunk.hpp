@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "table/format.hpp"
@@ -40,8 +41,8 @@ struct ChunkHead {
 /// A chunk whose every field has been checked, except for the symbols themselves.
 class Chunk {
  public:
-  /// Throws `IoError`.
-  Chunk(std::string bytes, ColumnType type, std::uint32_t rows);
+  /// Throws `IoError`. Bytes that are only viewed must outlive it.
+  Chunk(std::variant<std::string, std::string_view> bytes, ColumnType type, std::uint32_t rows);
   // The views point into `bytes_`.
   Chunk(const Chunk&) = delete;
   Chunk& operator=(const Chunk&) = delete;
@@ -70,7 +71,7 @@ class Chunk {
   void read_texts(FieldReader& fields);
   void read_streams(FieldReader& fields);
 
-  std::string bytes_;
+  std::variant<std::string, std::string_view> bytes_;
   ChunkHead head_;
   std::vector<std::uint64_t> keys_;
   std::vector<std::string_view> texts_;

@@ -63,6 +63,28 @@ void ChunkDecoder::decode(std::size_t tile, std::vector<std::uint64_t>& symbols)
   file_.throw_damaged(block_, column_, contradicting_symbols);
 }
 
+std::uint64_t ChunkDecoder::symbol_at(std::size_t row) const {
+  const ChunkHead& head = chunk_->head();
+  if (head.encoding != Encoding::huffman) {
+    const std::uint64_t symbol = bits_at(chunk_->data(), row * head.width, head.width);
+    if (symbol > head.highest_symbol) file_.throw_damaged(block_, column_, contradicting_symbols);
+    return symbol;
+  }
+  // The stream is read to its end, since only that shows damage.
+  const std::size_t stream = row / tile_rows * tile_streams + row % tile_streams;
+  std::uint64_t position = stream_starts_[stream];
+  std::uint64_t symbol = 0;
+  for (std::size_t at = stream_start(stream); at < stream_end(stream, head.rows); at += tile_streams) {
+    const std::uint32_t entry =
+        huffman_table_[bits_at(chunk_->data(), position, std::min(head.width, max_huffman_bits))];
+    if (at == row) symbol = entry >> table_dialect::IB_ENTRY_SHIFT;
+    position += entry & 31;
+  }
+  if (position - stream_starts_[stream] != chunk_->stream_bits(stream))
+    file_.throw_damaged(block_, column_, contradicting_symbols);
+  return symbol;
+}
+
 std::vector<std::uint64_t> ChunkDecoder::all_symbols() const {
   std::vector<std::uint64_t> symbols(chunk_->head().rows);
   for_rows(symbols.size(), std::identity(), [&](std::size_t row, std::uint64_t symbol) { symbols[row] = symbol; });

@@ -18,18 +18,29 @@ class ChunkDecoder {
   void decode(std::size_t tile, std::vector<std::uint64_t>& symbols) const;
   [[nodiscard]] std::vector<std::uint64_t> all_symbols() const;
 
-  /// Calls `use(k, symbol)` for `row_at(k)`, for each k below `count`. With rising rows, no tile is decoded twice.
+  /// Calls `use(k, symbol)` for `row_at(k)`, for each k below `count`. The rows must not fall.
   template <class RowAt, class Use>
   void for_rows(std::size_t count, const RowAt& row_at, const Use& use) const {
     std::vector<std::uint64_t> symbols;
     for (std::size_t k = 0, tile = SIZE_MAX; k < count; ++k) {
       const std::size_t row = row_at(k);
-      if (row / tile_rows != tile) decode(tile = row / tile_rows, symbols);
+      if (row / tile_rows != tile) {
+        const bool has_few =
+            k + few_rows() >= count || static_cast<std::size_t>(row_at(k + few_rows())) / tile_rows != row / tile_rows;
+        if (has_few) {
+          use(k, symbol_at(row));
+          continue;
+        }
+        decode(tile = row / tile_rows, symbols);
+      }
       use(k, symbols[row % tile_rows]);
     }
   }
 
  private:
+  /// Up to so many rows of a tile are quicker to decode one by one.
+  [[nodiscard]] std::size_t few_rows() const { return huffman_table_.empty() ? tile_rows / 8 : 8; }
+  [[nodiscard]] std::uint64_t symbol_at(std::size_t row) const;
   [[nodiscard]] bool decode_streams(std::size_t tile, std::span<std::uint64_t> symbols) const;
 
   const TableFile& file_;

@@ -34,7 +34,8 @@ std::vector<std::string> distinct_texts(const TableFile& file, std::size_t colum
 
 }  // namespace
 
-ColumnCodes::ColumnCodes(const TableFile& file, std::size_t column) : type(file.columns()[column].type) {
+ColumnCodes::ColumnCodes(const TableFile& file, std::size_t column)
+    : ColumnCodes(file.columns()[column].type, file.columns()[column].detail) {
   u64 low = ~u64{0};
   u64 high = 0;
   double without_dictionary = 0;
@@ -56,9 +57,9 @@ ColumnCodes::ColumnCodes(const TableFile& file, std::size_t column) : type(file.
   lowest_scale = std::min(lowest_scale, highest_scale);
 
   if (type == ColumnType::text) {
-    texts = distinct_texts(file, column);
-    highest_code = has_values ? texts.size() - 1 : 0;
-    distinct = static_cast<double>(texts.size() + 1);
+    texts = std::make_shared<const Texts>(distinct_texts(file, column));
+    highest_code = has_values ? texts->size() - 1 : 0;
+    distinct = static_cast<double>(texts->size() + 1);
   } else if (type == ColumnType::floating) {
     highest_code = ~u64{0};
     all_finite = !has_values || (ib_key_is_finite(low) != 0 && ib_key_is_finite(high) != 0);
@@ -73,7 +74,7 @@ ColumnCodes::ColumnCodes(const TableFile& file, std::size_t column) : type(file.
 void ColumnCodes::store(u64 code, Column& result, std::size_t row) const {
   result.missing[row] = 0;
   if (type == ColumnType::text) {
-    result.texts[row] = texts[code];
+    result.texts[row] = (*texts)[code];
   } else if (type == ColumnType::floating) {
     result.floats[row] = key_float(code);
   } else {

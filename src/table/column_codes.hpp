@@ -6,8 +6,14 @@
 
 namespace isobit::table {
 
-/// How a column's values map to the codes that scans work with, which are the same in all blocks.
+/// Distinct, and in the order of their bytes.
+using Texts = std::vector<std::string>;
+
+/// How the values of a column or of an expression map to the codes that scans work with, which are the same in all
+/// blocks.
 struct ColumnCodes {
+  explicit ColumnCodes(ColumnType its_type, ColumnDetail its_detail = {})
+      : type(its_type), detail(std::move(its_detail)) {}
   /// Reads every dictionary of a text column.
   ColumnCodes(const TableFile& file, std::size_t column);
 
@@ -15,12 +21,14 @@ struct ColumnCodes {
   void store(std::uint64_t code, Column& result, std::size_t row) const;
 
   ColumnType type;
+  ColumnDetail detail;
   bool has_values = false;
-  /// For numbers and dates, a code plus this is a key.
+  /// Except for text, a code plus this is a key.
   std::uint64_t base = 0;
   std::uint64_t highest_code = 0;
   ColumnForm form;
-  std::vector<std::string> texts;
+  /// For text alone.
+  std::shared_ptr<const Texts> texts;
   /// A guess at the number of distinct values, nulls included.
   double distinct = 1;
 

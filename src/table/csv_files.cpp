@@ -38,7 +38,7 @@ void pack_csv(csv::Input input, const CsvOptions& options, const Progress& progr
   if (only_use != nullptr) used = used_columns(*only_use, columns);
   std::vector<ColumnHead> heads;
   heads.reserve(used.size());
-  for (const std::size_t c : used) heads.push_back({columns[c].name, columns[c].type});
+  for (const std::size_t c : used) heads.push_back({columns[c].name, columns[c].type, columns[c].detail});
   FileWriter writer(std::move(heads), sink);
   writer.expect_rows(reader.schema().rows);
   reader.read([&](const csv::Batch& batch) { writer.append(batch.columns); },
@@ -65,11 +65,14 @@ Table table_of(const std::filesystem::path& path, const CsvOptions& csv_options,
 class CellSource {
  public:
   CellSource(const TableFile& file, std::size_t block, std::size_t column)
-      : type_(file.columns()[column].type), decoder_(file, block, column), symbols_(decoder_.all_symbols()) {
+      : type_(file.columns()[column].type),
+        detail_(file.columns()[column].detail),
+        decoder_(file, block, column),
+        symbols_(decoder_.all_symbols()) {
     if (type_ == ColumnType::integer) return;
     for (const std::uint64_t key : decoder_.chunk().keys()) {
-      spellings_.push_back(type_ == ColumnType::date ? csv::date_text(key_integer(key))
-                                                     : csv::float_text(key_float(key)));
+      spellings_.push_back(type_ == ColumnType::floating ? csv::float_text(key_float(key))
+                                                         : csv::held_text(key_integer(key), type_, detail_));
     }
   }
 
@@ -84,19 +87,17 @@ class CellSource {
     const std::uint64_t symbol = symbols_[row];
     if (chunk.is_null(symbol)) return writer.null();
     if (!spellings_.empty()) return writer.spelled(spellings_[symbol]);
-    switch (type_) {
-      case ColumnType::integer: return writer.integer(key_integer(chunk.key(symbol)));
-      case ColumnType::floating: return writer.floating(key_float(chunk.key(symbol)));
-      case ColumnType::date: return writer.date(key_integer(chunk.key(symbol)));
-      case ColumnType::text: return writer.text(chunk.texts()[symbol]);
-    }
+    if (type_ == ColumnType::text) return writer.text(chunk.texts()[symbol]);
+    if (type_ == ColumnType::floating) return writer.floating(key_float(chunk.key(symbol)));
+    writer.held(key_integer(chunk.key(symbol)), type_, detail_);
   }
 
  private:
   ColumnType type_;
+  const ColumnDetail& detail_;
   ChunkDecoder decoder_;
   std::vector<std::uint64_t> symbols_;
-  /// Of a dictionary's floats or dates.
+  /// Of a dictionary's values, unless they are integers or text.
   std::vector<std::string> spellings_;
 };
 
@@ -171,13 +172,9 @@ void Table::save_csv(const std::filesystem::path& path, const Progress& progress
 std::string cell_text(const Column& column, std::int64_t row) {
   if (row < 0 || row >= column.size()) throw IndexError("cell_text: the column has no row " + std::to_string(row));
   if (!column.missing.empty() && column.missing.at(row) != 0) return "";
-  switch (column.type) {
-    case ColumnType::integer: return std::to_string(column.integers[row]);
-    case ColumnType::floating: return csv::float_text(column.floats[row]);
-    case ColumnType::date: return csv::date_text(column.integers[row]);
-    case ColumnType::text: break;
-  }
-  return column.texts[row];
+  if (column.type == ColumnType::text) return column.texts[row];
+  if (column.type == ColumnType::floating) return csv::float_text(column.floats[row]);
+  return csv::held_text(column.integers[row], column.type, column.detail);
 }
 
 std::string to_csv(const QueryResult& result, bool guard_formulas,
@@ -189,13 +186,12 @@ std::string to_csv(const QueryResult& result, bool guard_formulas,
     for (const Column& column : result.columns) {
       if (!column.missing.empty() && column.missing.at(row) != 0) {
         writer.null();
-        continue;
-      }
-      switch (column.type) {
-        case ColumnType::integer: writer.integer(column.integers.at(row)); break;
-        case ColumnType::floating: writer.floating(column.floats.at(row)); break;
-        case ColumnType::date: writer.date(column.integers.at(row)); break;
-        case ColumnType::text: writer.text(column.texts.at(row)); break;
+      } else if (column.type == ColumnType::text) {
+        writer.text(column.texts.at(row));
+      } else if (column.type == ColumnType::floating) {
+        writer.floating(column.floats.at(row));
+      } else {
+        writer.held(column.integers.at(row), column.type, column.detail);
       }
     }
     writer.end_row();

@@ -54,11 +54,12 @@ std::vector<u64> symbol_codes(const Chunk& chunk, const ColumnCodes& codes) {
   std::vector<u64> result;
   result.reserve(chunk.head().highest_symbol + 1);
   for (const u64 key : chunk.keys()) result.push_back(key - codes.base);
-  auto place = codes.texts.begin();
+  std::ptrdiff_t place = 0;
   for (const std::string_view text : chunk.texts()) {
-    place = std::lower_bound(place, codes.texts.end(), text);
-    if (place == codes.texts.end()) throw IoError("the file has changed since it was opened");
-    result.push_back(place - codes.texts.begin());
+    const Texts& all = *codes.texts;
+    place = std::lower_bound(all.begin() + place, all.end(), text) - all.begin();
+    if (place == std::ssize(all)) throw IoError("the file has changed since it was opened");
+    result.push_back(place);
   }
   if (chunk.head().nulls > 0) result.push_back(null_code(chunk.head(), codes));
   return result;
@@ -153,28 +154,25 @@ std::vector<u32> DeviceColumn::contents(BlockRange part) const {
   return words;
 }
 
-void DeviceColumn::upload(Backend& backend, const Buffer& buffer) const {
-  std::vector<u32> words = descriptors();
-  std::span<const std::byte> unsent = std::as_bytes(std::span(words));
-  BlockRange part;
-  const auto prepare_next_part = [&] {
-    part = {part.first + part.count, 0};
-    while (part.first + part.count < blocks_.count &&
-           places_[part.first + part.count] - places_[part.first] < part_words) {
-      ++part.count;
-    }
-    words = part.count > 0 ? contents(part) : std::vector<u32>(padding_words_);
-    unsent = std::as_bytes(std::span(words));
-  };
-  backend.upload(buffer, bytes(), [&](std::span<std::byte> piece) {
+ChunkWriter DeviceColumn::writer() const {
+  return [this, words = descriptors(), sent = std::size_t{0}, part = BlockRange()](std::span<std::byte> piece) mutable {
     while (!piece.empty()) {
-      if (unsent.empty()) prepare_next_part();
+      if (sent == words.size() * sizeof(u32)) {
+        part = {part.first + part.count, 0};
+        while (part.first + part.count < blocks_.count &&
+               places_[part.first + part.count] - places_[part.first] < part_words) {
+          ++part.count;
+        }
+        words = part.count > 0 ? contents(part) : std::vector<u32>(padding_words_);
+        sent = 0;
+      }
+      const std::span<const std::byte> unsent = std::as_bytes(std::span(words)).subspan(sent);
       const std::size_t count = std::min(piece.size(), unsent.size());
       parallel_copy(piece.data(), unsent.data(), count);
       piece = piece.subspan(count);
-      unsent = unsent.subspan(count);
+      sent += count;
     }
-  });
+  };
 }
 
 }  // namespace isobit::table

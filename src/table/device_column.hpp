@@ -22,7 +22,8 @@ class DeviceColumn {
   DeviceColumn(const TableFile& file, std::size_t column, const ColumnCodes& codes, BlockRange blocks);
 
   [[nodiscard]] std::uint64_t bytes() const { return 4 * (places_.back() + padding_words_); }
-  void upload(Backend& backend, const Buffer& buffer) const;
+  /// Gives those bytes in order. This must outlive it.
+  [[nodiscard]] ChunkWriter writer() const;
 
  private:
   [[nodiscard]] const ChunkHead& head(std::size_t k) const;

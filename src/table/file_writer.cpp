@@ -24,7 +24,7 @@ void append_range(std::vector<T>& to, const std::vector<T>& from, std::size_t fi
   to.insert(to.end(), from.begin() + first, from.begin() + first + count);
 }
 
-void append_rows(csv::ColumnBatch& to, const csv::ColumnBatch& from, std::size_t first, std::size_t count) {
+void append_batch_rows(csv::ColumnBatch& to, const csv::ColumnBatch& from, std::size_t first, std::size_t count) {
   append_range(to.nulls, from.nulls, first, count);
   if (to.type == ColumnType::floating) return append_range(to.floats, from.floats, first, count);
   if (to.type != ColumnType::text) return append_range(to.integers, from.integers, first, count);
@@ -35,13 +35,17 @@ void append_rows(csv::ColumnBatch& to, const csv::ColumnBatch& from, std::size_t
   for (std::uint32_t& end : std::span(to.text_ends).last(count)) end += shift;
 }
 
+std::uint8_t type_number(ColumnType type) {
+  return static_cast<std::uint8_t>(std::ranges::find(stored_types, type) - stored_types);
+}
+
 csv::ColumnBatch with_room(ColumnType type, std::size_t rows) {
   csv::ColumnBatch column;
   column.type = type;
   column.nulls.reserve(rows);
   column.floats.reserve(type == ColumnType::floating ? rows : 0);
   column.text_ends.reserve(type == ColumnType::text ? rows : 0);
-  column.integers.reserve(type == ColumnType::integer || type == ColumnType::date ? rows : 0);
+  column.integers.reserve(csv::is_held_as_integer(type) ? rows : 0);
   return column;
 }
 
@@ -60,17 +64,33 @@ FileWriter::FileWriter(std::vector<ColumnHead> columns, Sink sink, std::size_t b
 void FileWriter::write_header() {
   std::set<std::string_view> names;
   std::string list;
+  // Older releases can then read every table that they could have written.
+  const bool fits_version_1 = std::ranges::all_of(columns_, [](const ColumnHead& column) {
+    return type_number(column.type) < types_of_version_1 && column.detail == ColumnDetail();
+  });
   for (const ColumnHead& column : columns_) {
     if (column.name.empty()) throw ValueError("a column of a table needs a name");
     if (!names.insert(column.name).second)
       throw ValueError(fmt::format("two columns are named {}", excerpt(column.name)));
-    append_field(list, static_cast<std::uint8_t>(std::ranges::find(stored_types, column.type) - stored_types));
+    if (!column.has_valid_detail()) {
+      throw ValueError(fmt::format(
+          "the {} column {} cannot have this detail: a decimal has a scale from 0 to 18, a timestamp a zone of up to "
+          "{} visible ASCII characters, and text a dictionary",
+          column_type_name(column.type), excerpt(column.name), max_zone_bytes));
+    }
+    append_field(list, type_number(column.type));
     append_field(list, static_cast<std::uint32_t>(column.name.size()));
     list += column.name;
+    if (!fits_version_1) {
+      append_field(list, static_cast<std::uint8_t>(column.detail.scale));
+      append_field(list, static_cast<std::uint8_t>(column.detail.dictionary));
+      append_field(list, static_cast<std::uint8_t>(column.detail.zone.size()));
+      list += column.detail.zone;
+    }
     if (list.size() > max_chunk_bytes) throw ValueError("the names of a table's columns may take at most 1 GiB");
   }
   std::string header(file_signature);
-  append_field(header, format_version);
+  append_field(header, fits_version_1 ? std::uint32_t{1} : newest_version);
   append_field(header, static_cast<std::uint32_t>(columns_.size()));
   append_field(header, static_cast<std::uint32_t>(list.size()));
   write_sealed(header + list);
@@ -108,7 +128,7 @@ void FileWriter::append(std::span<const csv::ColumnBatch> batches) {
     const std::size_t count = rows_that_fit(batches, first);
     parallel_ranges(std::ssize(columns_), ceil_div(1 << 13, static_cast<std::int64_t>(count)), available_cpus(),
                     [&](std::int64_t c, std::int64_t end) {
-                      for (; c < end; ++c) append_rows(waiting_.back()[c], batches[c], first, count);
+                      for (; c < end; ++c) append_batch_rows(waiting_.back()[c], batches[c], first, count);
                     });
     rows_to_come_ -= std::min(rows_to_come_, count);
     first += count;

@@ -22,7 +22,8 @@ class FileWriter {
 
   /// Lets each block take its memory at once.
   void expect_rows(std::size_t rows) { rows_to_come_ = rows; }
-  /// One batch for each column, all equally long. Dates must be in range, and no text longer than `max_text_bytes`.
+  /// One batch for each column, all equally long. Values must be in their type's range, and no text longer than
+  /// `max_text_bytes`.
   void append(std::span<const csv::ColumnBatch> batches);
   void finish();
 

@@ -1,15 +1,31 @@
 #include "table/format.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "csv/decimals.hpp"
 #include "isobit/error.hpp"
 #include "table/dialect.hpp"
 
 namespace isobit::table {
+
+bool ColumnHead::has_valid_detail() const {
+  return detail.scale >= 0 && detail.scale <= (type == ColumnType::decimal ? csv::max_decimal_scale : 0) &&
+         detail.zone.size() <= (type == ColumnType::timestamp ? max_zone_bytes : 0) &&
+         std::ranges::all_of(detail.zone, [](char c) { return c > ' ' && c <= '~'; }) &&
+         (!detail.dictionary || type == ColumnType::text);
+}
+
+ValueRange range_of(ColumnType type) {
+  if (type == ColumnType::date) return {first_date, last_date, "a date outside the years 0 to 9999"};
+  if (type == ColumnType::boolean) return {0, 1, "a boolean other than 0 or 1"};
+  if (type != ColumnType::timestamp) return {INT64_MIN, INT64_MAX, "a number beyond 64 bits"};
+  return {csv::first_timestamp, csv::last_timestamp, "a timestamp outside the years 0 to 9999"};
+}
 
 std::uint64_t checksum(std::string_view bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);

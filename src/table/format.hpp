@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "csv/times.hpp"
 #include "io/byte_source.hpp"
 #include "isobit/csv.hpp"
 
@@ -12,7 +13,7 @@
 namespace isobit::table {
 
 inline constexpr std::string_view file_signature = "\x89IBT\r\n\x1a\n";
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t newest_version = 2;
 
 inline constexpr std::size_t max_columns = 16384;
 inline constexpr std::size_t max_blocks = std::size_t{1} << 24;
@@ -25,20 +26,38 @@ inline constexpr std::uint32_t tile_rows = tile_streams * 1024;
 inline constexpr int max_huffman_bits = 15;
 inline constexpr int max_scale = 2045;
 
-/// 0000-01-01 and 9999-12-31.
-inline constexpr std::int64_t first_date = -719528;
-inline constexpr std::int64_t last_date = 2932896;
+inline constexpr std::size_t max_zone_bytes = 255;
+
+using csv::first_date;
+using csv::last_date;
 
 enum class Encoding : std::uint8_t { offsets = 0, dictionary = 1, huffman = 2 };
 
-/// By their numbers in a file.
+/// By their numbers in a file. Version 1 has the first four.
 inline constexpr ColumnType stored_types[]{ColumnType::integer, ColumnType::floating, ColumnType::date,
-                                           ColumnType::text};
+                                           ColumnType::text,    ColumnType::boolean,  ColumnType::timestamp,
+                                           ColumnType::decimal};
+inline constexpr std::size_t types_of_version_1 = 4;
 
 struct ColumnHead {
   std::string name;
   ColumnType type = ColumnType::integer;
+  ColumnDetail detail = {};
+
+  /// Whether the detail is one that the type can have.
+  [[nodiscard]] bool has_valid_detail() const;
 };
+
+/// The values of a type that is held as an integer.
+struct ValueRange {
+  std::int64_t least;
+  std::int64_t greatest;
+  /// Such as "a date outside the years 0 to 9999".
+  std::string_view outsider;
+
+  [[nodiscard]] bool holds(std::int64_t value) const { return value >= least && value <= greatest; }
+};
+ValueRange range_of(ColumnType type);
 
 /// XXH3-64.
 std::uint64_t checksum(std::string_view bytes, std::uint64_t seed = 0);

@@ -26,7 +26,17 @@ constexpr u64 cheap_slots = 1 << 12;
 Groups::Groups(const TableScan& scan)
     : key_words_(std::max(scan.hashed_words, 1)), sum_words_(scan.sum_words), peak_count_(scan.peaks) {}
 
-void Groups::collect(const TableScan& scan, std::span<const u64> state, bool keep_empty) {
+// Pages that are never written cost nothing, while growing would copy all the others.
+void Groups::reserve(std::size_t groups) {
+  order_.reserve(groups);
+  keys_.reserve(groups * key_words_);
+  peaks_.reserve(groups * peak_count_);
+  sums_.reserve(groups * sum_words_);
+}
+
+void Groups::collect(const TableScan& scan, const u64* words, bool keep_empty) {
+  const std::span state(words, scan.state_words());
+  if (order_.empty()) reserve(scan.slots);
   const std::span<const std::byte> sums = std::as_bytes(state.subspan(scan.sums_at()));
   for (i64 slot = 0; slot < scan.slots; ++slot) {
     const std::byte* its_sums = sums.data() + slot * sum_words_ * sizeof(i32);
@@ -67,14 +77,13 @@ u64 Groups::peak(std::size_t group, const Tally& tally) const {
   return tally.kind == Tally::Kind::least ? ~peak : peak;
 }
 
-Grouping::Grouping(Scanner& scanner, std::span<const std::size_t> columns)
-    : scanner_(scanner), columns_(columns.begin(), columns.end()) {
-  for (const std::size_t column : columns) {
-    const ColumnCodes& codes = scanner.store().codes(column);
+Grouping::Grouping(Scanner& scanner, std::span<const Value> keys) : scanner_(scanner) {
+  for (const Value& key : keys) {
+    const ColumnCodes& codes = keys_.emplace_back(key.codes);
     first_digits_.push_back(radices_.size());
-    KeyDigit digit{.column = scanner.use_column(column),
+    KeyDigit digit{.value = scanner.use(key),
                    .is_float = codes.type == ColumnType::floating,
-                   .offset = codes.form.nullable ? 1 : 0};
+                   .offset = key.null.is(false) ? 0 : 1};
     if (codes.highest_code < max_word_size - 1) {
       add_digit(digit, codes.highest_code + 1 + digit.offset);
       continue;
@@ -106,23 +115,22 @@ void Grouping::set_weights() {
   }
 }
 
-Groups Grouping::run(bool rows_can_pass) {
+Groups Grouping::run() {
+  scanner_.finish_values();
   TableScan& scan = scanner_.scan();
-  const i64 rows = rows_can_pass ? scanner_.store().file().rows() : 0;
-  if (rows == 0 || scan.columns.empty()) {
+  const i64 rows = scanner_.rows_can_pass() ? scanner_.store().file().rows() : 0;
+  if (rows == 0 || (scan.filter.empty() && scan.formula.steps.empty())) {
     // Nothing needs decoding: there are no rows, or the only tally counts them all.
     scan.slots = 1;
     std::vector<u64> state(scan.state_words());
     state[scan.sums_at()] = static_cast<u32>(rows) | static_cast<u64>(ib_word_carry(0, rows)) << 32;
     Groups groups(scan);
-    groups.collect(scan, state, columns_.empty());
+    groups.collect(scan, state.data(), keys_.empty());
     return groups;
   }
 
   double expected = 1;
-  for (const std::size_t column : columns_) {
-    expected = std::min(expected * scanner_.store().codes(column).distinct, static_cast<double>(rows));
-  }
+  for (const ColumnCodes& key : keys_) expected = std::min(expected * key.distinct, static_cast<double>(rows));
   const auto affordable_slots = [&] {
     const u64 slot_bytes = 8 * (scan.hashed_words + scan.peaks) + 4 * scan.sum_words;
     return std::max<u64>(scanner_.store().scratch_bytes() / slot_bytes, fewest_slots);
@@ -132,7 +140,7 @@ Groups Grouping::run(bool rows_can_pass) {
       (dense_slots <= cheap_slots || static_cast<double>(dense_slots) <= slots_per_group * expected)) {
     scan.slots = static_cast<i64>(dense_slots);
     Groups groups(scan);
-    groups.collect(scan, scanner_.run(), columns_.empty());
+    groups.collect(scan, scanner_.run().get(), keys_.empty());
     return groups;
   }
 
@@ -159,9 +167,9 @@ void Grouping::run_hashed(Groups& groups, i64 most_slots) {
     const Part part = parts.back();
     std::ranges::copy(std::array{process_seed(), part.start, part.bits, static_cast<u64>(scan.slots)},
                       scan.constants.begin() + scan.hashing_constant);
-    const std::vector<u64> state = scanner_.run();
-    if (state[IB_STATE_FULL] == 0) {
-      groups.collect(scan, state, false);
+    const ScanState state = scanner_.run();
+    if (state.get()[IB_STATE_FULL] == 0) {
+      groups.collect(scan, state.get(), false);
       parts.pop_back();
     } else if (scan.slots < most_slots) {
       scan.slots = std::min(8 * scan.slots, most_slots);
@@ -172,20 +180,23 @@ void Grouping::run_hashed(Groups& groups, i64 most_slots) {
   }
 }
 
-Column Grouping::key_column(const Groups& groups, std::size_t k) const {
+std::optional<u64> Grouping::key_code(const Groups& groups, std::size_t group, std::size_t k) const {
   const TableScan& scan = scanner_.scan();
-  const ColumnCodes& codes = scanner_.store().codes(columns_[k]);
+  const auto digit = [&](std::size_t at) {
+    return groups.key(group, scan.key[at].word) / scan.constants[scan.key[at].weight_constant] % radices_[at];
+  };
   const std::size_t first = first_digits_[k];
   const KeyDigit& leading = scan.key[first];
-  Column column = null_column(codes.type, groups.size());
+  u64 code = digit(first);
+  if (code == 0 && leading.offset > 0) return std::nullopt;
+  code -= leading.offset;
+  return leading.part == KeyDigit::Part::whole ? code : code << 32 | digit(first + 1);
+}
+
+Column Grouping::key_column(const Groups& groups, std::size_t k) const {
+  Column column = null_column(keys_[k].type, groups.size(), keys_[k].detail);
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    const auto digit = [&](std::size_t at) {
-      return groups.key(group, scan.key[at].word) / scan.constants[scan.key[at].weight_constant] % radices_[at];
-    };
-    u64 code = digit(first);
-    if (code == 0 && leading.offset > 0) continue;
-    code -= leading.offset;
-    codes.store(leading.part == KeyDigit::Part::whole ? code : code << 32 | digit(first + 1), column, group);
+    if (const std::optional<u64> code = key_code(groups, group, k)) keys_[k].store(*code, column, group);
   }
   return column;
 }

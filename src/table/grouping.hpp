@@ -20,7 +20,7 @@ class Groups {
   explicit Groups(const TableScan& scan);
 
   /// Takes the slots of a scan's state that have rows, or all of them.
-  void collect(const TableScan& scan, std::span<const std::uint64_t> state, bool keep_empty);
+  void collect(const TableScan& scan, const std::uint64_t* words, bool keep_empty);
   void sort();
 
   [[nodiscard]] std::size_t size() const { return order_.size(); }
@@ -35,6 +35,8 @@ class Groups {
   [[nodiscard]] std::uint64_t peak(std::size_t group, const Tally& tally) const;
 
  private:
+  void reserve(std::size_t groups);
+
   std::size_t key_words_;
   std::size_t sum_words_;
   std::size_t peak_count_;
@@ -48,10 +50,13 @@ class Groups {
 class Grouping {
  public:
   /// The scan's first tally, when it runs, must count rows.
-  Grouping(Scanner& scanner, std::span<const std::size_t> columns);
+  Grouping(Scanner& scanner, std::span<const Value> keys);
 
-  [[nodiscard]] Groups run(bool rows_can_pass);
-  /// The values of the k-th column of the key.
+  /// Ends the scan's binding.
+  [[nodiscard]] Groups run();
+  /// The code of a group's k-th key, unless that is null.
+  [[nodiscard]] std::optional<std::uint64_t> key_code(const Groups& groups, std::size_t group, std::size_t k) const;
+  /// The values of the k-th key.
   [[nodiscard]] Column key_column(const Groups& groups, std::size_t k) const;
 
  private:
@@ -60,12 +65,12 @@ class Grouping {
   void run_hashed(Groups& groups, std::int64_t most_slots);
 
   Scanner& scanner_;
-  std::vector<std::size_t> columns_;
+  std::vector<ColumnCodes> keys_;
   /// For each digit.
   std::vector<std::uint64_t> radices_;
   /// For each word of the key, how many values it can take.
   std::vector<std::uint64_t> word_sizes_{1};
-  /// For each column.
+  /// For each key.
   std::vector<std::size_t> first_digits_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/host_memory.hpp"
 #include "base/shape.hpp"
+#include "csv/decimals.hpp"
 #include "csv/numbers.hpp"
 #include "csv/passes_progress.hpp"
 #include "io/file_error.hpp"
@@ -21,8 +22,9 @@ namespace {
 
 void require_numbers(const csv::Rows& reader, std::size_t position, std::string_view advice) {
   const CsvColumn& column = reader.schema().columns[position];
-  if (column.type == ColumnType::date) {
-    throw IoError(fmt::format("column {} holds dates, not numbers{}", excerpt(column.name), advice));
+  if (column.type == ColumnType::date || column.type == ColumnType::timestamp || column.type == ColumnType::boolean) {
+    throw IoError(
+        fmt::format("column {} holds {}s, not numbers{}", excerpt(column.name), column_type_name(column.type), advice));
   }
   if (column.type == ColumnType::text) {
     throw IoError(
@@ -40,8 +42,9 @@ DType choose_dtype(const csv::Rows& reader, const std::vector<std::size_t>& posi
     const CsvColumn& column = reader.schema().columns[position];
     if (column.type == ColumnType::integer && column.missing == 0) continue;
     if (asked == DType::i64) {
-      throw IoError(fmt::format("column {} has {}, which int64 cannot hold", excerpt(column.name),
-                                column.missing > 0 ? "missing values" : "floats"));
+      throw IoError(
+          fmt::format("column {} has {}, which int64 cannot hold", excerpt(column.name),
+                      column.missing > 0 ? "missing values" : std::string(column_type_name(column.type)) + "s"));
     }
     return asked.value_or(DType::f64);
   }
@@ -56,10 +59,12 @@ struct Target {
 };
 
 template <class T>
-void store(const csv::ColumnBatch& column, std::byte* out, std::size_t stride) {
+void store(const csv::ColumnBatch& column, int scale, std::byte* out, std::size_t stride) {
   for (std::size_t row = 0; row < column.nulls.size(); ++row, out += stride) {
-    const T number =
-        column.type == ColumnType::integer ? static_cast<T>(column.integers[row]) : static_cast<T>(column.floats[row]);
+    const T number = column.type == ColumnType::integer ? static_cast<T>(column.integers[row])
+                     : column.type == ColumnType::decimal
+                         ? static_cast<T>(csv::Decimal{column.integers[row], scale}.to_double())
+                         : static_cast<T>(column.floats[row]);
     const T value = column.nulls[row] != 0 ? std::numeric_limits<T>::quiet_NaN() : number;
     std::memcpy(out, &value, sizeof value);
   }
@@ -69,7 +74,7 @@ void store(const csv::ColumnBatch& column, std::byte* out, std::size_t stride) {
 void refuse_rounding(const csv::Rows& reader, std::size_t position, const csv::ColumnBatch& values) {
   const auto found = std::ranges::find_if(
       values.integers, [](std::int64_t value) { return !csv::fits_double(csv::magnitude_of(value)); });
-  if (found == values.integers.end()) return;
+  if (found == values.integers.end() || values.type == ColumnType::decimal) return;
   const CsvColumn& column = reader.schema().columns[position];
   throw IoError(fmt::format(
       "{}: column {} holds {}, which would lose digits as float64, and {}; {}, or pass --types {} to round it",
@@ -99,7 +104,8 @@ std::vector<Array> read_into(std::vector<Target> targets, csv::Rows& reader, con
           const auto store_as = target.dtype == DType::i64   ? store<std::int64_t>
                                 : target.dtype == DType::f32 ? store<float>
                                                              : store<double>;
-          store_as(batch.columns[i], &target.bytes[(batch.first_row * width + i % width) * size], width * size);
+          store_as(batch.columns[i], reader.schema().columns[positions[i]].detail.scale,
+                   &target.bytes[(batch.first_row * width + i % width) * size], width * size);
         }
       },
       {.columns = positions,

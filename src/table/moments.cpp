@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include "csv/decimals.hpp"
 #include "ops/reduce/exact_totals.hpp"
 
 namespace isobit::table {
@@ -54,7 +55,7 @@ void Moments::add(const csv::ColumnBatch& column) {
   limbs_.resize(all_limbs);
   count_ += std::ranges::count(column.nulls, 0);
   // A batch has under 2^22 rows, so its squares of 106 bits add up in 128.
-  if (column.type == ColumnType::integer) {
+  if (column.type != ColumnType::floating) {
     add_integers(column);
   } else {
     add_floats(column);
@@ -144,7 +145,7 @@ void Moments::merge(const Moments& other) {
   has_minus_infinity_ |= other.has_minus_infinity_;
 }
 
-void Moments::finish(ColumnStats& stats) const {
+void Moments::finish(ColumnStats& stats, int scale) const {
   stats.count = count_;
   const std::span<const std::int64_t> limbs = limbs_;
   const ExactTotals<std::int64_t> totals{.sum = limbs.first(limbs.size() / 3),
@@ -162,6 +163,13 @@ void Moments::finish(ColumnStats& stats) const {
   if (stats.type == ColumnType::integer) {
     stats.min = least_integer_;
     stats.max = greatest_integer_;
+  } else if (stats.type == ColumnType::decimal) {
+    const Wide unit = csv::power_of_ten(scale);
+    stats.sum = csv::nearest_quotient(integer_sum_, unit);
+    stats.mean = csv::nearest_quotient(integer_sum_, unit * count_);
+    stats.std /= static_cast<double>(unit);
+    stats.min = csv::nearest_quotient(least_integer_, unit);
+    stats.max = csv::nearest_quotient(greatest_integer_, unit);
   } else {
     stats.min = has_minus_infinity_ ? -infinity : lowest_;
     stats.max = has_plus_infinity_ ? infinity : highest_;

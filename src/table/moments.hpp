@@ -15,8 +15,8 @@ class Moments {
   void add(const csv::ColumnBatch& column);
   void merge(const Moments& other);
 
-  /// Sets what `stats` says of the values, for its type.
-  void finish(ColumnStats& stats) const;
+  /// Sets what `stats` says of the values, for its type and, if that is decimal, its scale.
+  void finish(ColumnStats& stats, int scale) const;
 
   /// The least and greatest finite values, as floats.
   [[nodiscard]] double lowest() const { return lowest_; }

@@ -24,7 +24,8 @@ std::unique_ptr<TableFile> open_file(csv::Input input, const Progress& progress)
 CsvSchema schema_of(const TableFile& file, const CsvOptions& options, bool may_widen) {
   CsvSchema schema{.columns = {}, .rows = file.rows()};
   for (std::size_t c = 0; c < file.columns().size(); ++c) {
-    CsvColumn& column = schema.columns.emplace_back(CsvColumn{file.columns()[c].name, file.columns()[c].type});
+    CsvColumn& column = schema.columns.emplace_back(
+        CsvColumn{file.columns()[c].name, file.columns()[c].type, 0, file.columns()[c].detail});
     for (const BlockEntry& block : file.blocks()) column.missing += block.chunks[c].head.nulls;
   }
   naming_errors(file.name(), [&] {

@@ -5,6 +5,6 @@
 
 namespace isobit::table {
 
-QueryResult run_query(Store& store, const Statement& statement);
+QueryResult run_query(Store& store, Statement statement);
 
 }  // namespace isobit::table

@@ -39,10 +39,37 @@ void resize(Column& column, std::size_t rows) {
   }
 }
 
-Column null_column(ColumnType type, std::size_t rows) {
-  Column column{.name = "", .type = type};
+Column null_column(ColumnType type, std::size_t rows, const ColumnDetail& detail) {
+  Column column{.name = "", .type = type, .detail = detail};
   resize(column, rows);
   return column;
+}
+
+void keep_rows(std::span<Column> columns, std::span<const std::size_t> rows) {
+  for (Column& column : columns) {
+    take_rows(column.missing, rows);
+    take_rows(column.integers, rows);
+    take_rows(column.floats, rows);
+    take_rows(column.texts, rows);
+  }
+}
+
+void append_rows(Column& column, Column more) {
+  const auto append = [](auto& to, auto& from) {
+    to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
+  };
+  append(column.missing, more.missing);
+  append(column.integers, more.integers);
+  append(column.floats, more.floats);
+  append(column.texts, more.texts);
+}
+
+void drop_first_rows(std::span<Column> columns, std::size_t count) {
+  if (count == 0) return;
+  const std::size_t rows = columns[0].missing.size();
+  std::vector<std::size_t> rest(rows - std::min(count, rows));
+  std::iota(rest.begin(), rest.end(), count);
+  keep_rows(columns, rest);
 }
 
 void sort_and_limit(std::span<Column> columns, std::span<const SortKey> keys, std::size_t limit) {
@@ -62,17 +89,30 @@ void sort_and_limit(std::span<Column> columns, std::span<const SortKey> keys, st
   };
   std::vector<std::size_t> order(rows);
   std::iota(order.begin(), order.end(), 0);
-  if (limit < rows) {
-    std::nth_element(order.begin(), order.begin() + static_cast<std::ptrdiff_t>(limit), order.end(), comes_first);
-    order.resize(limit);
+  const auto end = order.begin() + static_cast<std::ptrdiff_t>(std::min(limit, rows));
+  // A small heap turns most rows away with one comparison.
+  if (limit <= 256) {
+    std::partial_sort(order.begin(), end, order.end(), comes_first);
+  } else {
+    std::nth_element(order.begin(), end, order.end(), comes_first);
   }
+  order.erase(end, order.end());
   std::sort(order.begin(), order.end(), comes_first);
-  for (Column& column : columns) {
-    take_rows(column.missing, order);
-    take_rows(column.integers, order);
-    take_rows(column.floats, order);
-    take_rows(column.texts, order);
+  keep_rows(columns, order);
+}
+
+void keep_distinct_rows(std::span<Column> columns) {
+  std::vector<SortKey> keys(columns.size());
+  for (std::size_t c = 0; c < keys.size(); ++c) keys[c].column = c;
+  sort_and_limit(columns, keys, SIZE_MAX);
+  std::vector<std::size_t> firsts;
+  for (std::size_t row = 0; row < columns[0].missing.size(); ++row) {
+    const auto changes = [&](const Column& column) {
+      return column.missing[row - 1] != column.missing[row] || std::is_neq(compare_values(column, row - 1, row));
+    };
+    if (row == 0 || std::ranges::any_of(columns, changes)) firsts.push_back(row);
   }
+  keep_rows(columns, firsts);
 }
 
 }  // namespace isobit::table

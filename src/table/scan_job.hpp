@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "table/formula.hpp"
 
 // One pass over compressed columns that decodes, filters and aggregates. table/kernels/layout.h says what a code is.
 
@@ -23,38 +24,19 @@ struct ColumnForm {
   [[nodiscard]] bool huffman_looks_up() const { return code_bits > 24; }
 };
 
-/// A step of a filter in postfix order. Negations are already at the leaves, so unknown can count as false.
-struct FilterStep {
-  enum class Kind : std::uint8_t {
-    both,
-    either,
-    is_null,
-    /// The code lies in one of `count` rising ranges: pairs of constants.
-    in_ranges,
-    /// Two columns, with the constants that turn their codes into keys.
-    compare_integers,
-    compare_floats,
-    compare_integer_with_float,
-    /// A constant for each code of `column`: twice the number of lesser texts in `other`, plus 1 if one is equal.
-    compare_texts,
-  };
-
-  Kind kind = Kind::both;
-  int column = 0;
-  int other = 0;
-  /// Inverts `is_null`, or `in_ranges` for values that are not null.
-  bool negated = false;
-  /// The outcomes of a comparison that pass: IB_LESS and the like.
-  int outcomes = 0;
-  int first_constant = 0;
-  int count = 0;
+/// A column or an expression that a scan groups or tallies by its codes.
+struct ScanValue {
+  int code_bits = 0;
+  bool nullable = false;
+  /// The scan's column that is damaged if this is a float beyond its scales.
+  int blamed_column = 0;
 };
 
 /// A digit of a group's key, which is 0 for a null. Each word of the key is the sum of its digits times their weights.
 struct KeyDigit {
   enum class Part : std::uint8_t { whole, high_half, low_half };
 
-  int column = 0;
+  int value = 0;
   Part part = Part::whole;
   bool is_float = false;
   /// Added to the part, to make room for nulls.
@@ -68,7 +50,7 @@ struct Tally {
   enum class Kind : std::uint8_t { rows, values, sum, squares, float_sum, float_squares, least, greatest };
 
   Kind kind = Kind::rows;
-  int column = 0;
+  int value = 0;
   /// Its first word among a group's sums, or its place among the peaks. A least code is kept inverted.
   int place = 0;
   int words = 0;
@@ -87,15 +69,17 @@ struct TableScan {
     groups,
     /// A byte for each row: whether it passes.
     passes,
-    /// 64 bits for each row: column 0's code plus constant 0, or its float's bits, or for a null constant 1.
-    integers,
-    floats,
+    /// 64 bits for each row: the one output of `formula`.
+    words,
   };
 
   Output output = Output::groups;
   std::vector<ColumnForm> columns;
-  /// Every row passes an empty filter.
-  std::vector<FilterStep> filter;
+  /// Gives a boolean. Every row passes an empty filter.
+  Formula filter;
+  /// For the rows that pass, gives the code of each value, and then whether that is null.
+  Formula formula;
+  std::vector<ScanValue> values;
   std::vector<std::uint64_t> constants;
 
   std::vector<KeyDigit> key;
@@ -109,8 +93,8 @@ struct TableScan {
   int sum_words = 0;
   int peaks = 0;
 
-  // The state is 64-bit words: two flags, the constants, and then the keys, peaks and sums of all slots, from zero.
-  [[nodiscard]] std::int64_t keys_at() const { return 2 + std::ssize(constants); }
+  // The state is 64-bit words: three flags, the constants, and then the keys, peaks and sums of all slots, from zero.
+  [[nodiscard]] std::int64_t keys_at() const { return 3 + std::ssize(constants); }
   [[nodiscard]] std::int64_t peaks_at() const { return keys_at() + slots * hashed_words; }
   [[nodiscard]] std::int64_t sums_at() const { return peaks_at() + slots * peaks; }
   [[nodiscard]] std::int64_t state_words() const { return sums_at() + (slots * sum_words + 1) / 2; }

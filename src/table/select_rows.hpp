@@ -5,9 +5,19 @@
 
 namespace isobit::table {
 
-/// Some columns of the rows that pass the scan's filter, sorted and limited. The device marks those rows, and the host
+/// What OFFSET and LIMIT leave.
+struct RowRange {
+  std::size_t first = 0;
+  std::size_t end = SIZE_MAX;
+};
+
+/// Some expressions of the rows that meet a condition, sorted and limited. The device marks those rows, and the host
 /// decodes the blocks that have any.
-std::vector<Column> select_rows(Scanner& scanner, std::span<const std::size_t> columns, std::span<const SortKey> order,
-                                std::size_t limit);
+std::vector<Column> select_rows(Store& store, const std::optional<Expression>& where, std::vector<Expression> outputs,
+                                std::span<const OrderItem> order, RowRange range);
+
+/// Some columns of these rows, by their numbers in the file. Only tiles that hold one are decoded.
+std::vector<Column> fetch_rows(const TableFile& file, std::span<const std::int64_t> rows,
+                               std::span<const std::size_t> columns);
 
 }  // namespace isobit::table

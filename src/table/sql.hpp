@@ -7,7 +7,10 @@
 #include <variant>
 #include <vector>
 
-// A SELECT statement as it was written, before any name in it is looked up.
+#include "csv/decimals.hpp"
+#include "isobit/csv.hpp"
+
+// A SELECT statement as it was written, before any name in it is looked up. It points into its text.
 
 namespace isobit::table {
 
@@ -16,48 +19,97 @@ inline constexpr int max_sql_nesting = 64;
 inline constexpr int max_sql_conditions = 256;
 inline constexpr std::size_t max_sql_list_items = 256;
 
-/// DATE '2024-02-29'
-struct Date {
-  std::int64_t days = 0;
-};
+/// Ends the refusal of anything that a database would run.
+inline constexpr std::string_view duckdb_advice =
+    "; DuckDB can read the table in Python: t = isobit.Table.from_csv(FILE); duckdb.sql(SQL)";
 
 /// `monostate` is NULL.
-using Literal = std::variant<std::monostate, std::int64_t, double, std::string, Date>;
+using Literal = std::variant<std::monostate, bool, std::int64_t, csv::Decimal, double, std::string>;
 
-/// One side of a comparison.
-struct Comparand {
-  std::optional<std::string> column = {};
-  Literal literal = {};
-  bool double_quoted = false;
-  /// COLLATE BINARY follows it.
-  bool by_bytes = false;
-};
-
-struct Condition {
-  enum class Kind : std::uint8_t { all, any, comparison, is_null, in_list };
-
-  Kind kind = Kind::all;
-  bool negated = false;
-  std::vector<Condition> parts = {};
-  Comparand left = {};
-  Comparand right = {};
-  /// The outcomes that make a comparison true: IB_LESS and the like.
-  int outcomes = 0;
-  std::vector<Literal> list = {};
-};
+enum class TimeUnit : std::uint8_t { year, quarter, month, week, day, hour, minute, second, dow, isodow, doy };
 
 struct Expression {
-  enum class Kind : std::uint8_t { column, every_column, position, count_rows, count, sum, avg, min, max, stddev };
+  enum class Kind : std::uint8_t {
+    column,
+    every_column,
+    literal,
 
-  Kind kind = Kind::column;
-  std::string column = {};
-  /// In the select list, from 1.
-  std::int64_t position = 0;
-  std::string text = {};
-  /// COLLATE BINARY follows the column of an aggregate.
+    all,
+    any,
+    inversion,
+    comparison,
+    between,
+    /// The first operand is looked for among the others.
+    in_list,
+    is_null,
+    /// A text, a pattern, and perhaps an escape.
+    like,
+    ilike,
+    /// Conditions and results in turn, and then the result of ELSE. A match starts with the value to compare.
+    choice,
+    match,
+    coalesce,
+    nullif,
+    cast,
+
+    add,
+    subtract,
+    multiply,
+    divide,
+    quotient,
+    remainder,
+    negative,
+    abs,
+    round,
+    floor,
+    ceil,
+    sqrt,
+    exp,
+    ln,
+    log10,
+    power,
+
+    interval,
+    date_part,
+    date_trunc,
+    date_diff,
+
+    count,
+    sum,
+    avg,
+    min,
+    max,
+    stddev,
+    count_distinct,
+    quantile_cont,
+    quantile_disc,
+  };
+
+  Kind kind = Kind::literal;
+  std::vector<Expression> operands = {};
+  /// A value, or a quantile's fraction.
+  Literal literal = {};
+  /// A column's name and, once that has been looked up, its position.
+  std::string name = {};
+  std::size_t column = 0;
+  /// The outcomes that make a comparison true: IB_LESS and the like.
+  int outcomes = 0;
+  TimeUnit unit = TimeUnit::day;
+  /// What a cast makes. A decimal's precision is its most digits.
+  ColumnType type = ColumnType::integer;
+  int precision = 0;
+  int scale = 0;
+
+  std::string_view text = {};
+  /// COLLATE BINARY follows it.
   bool by_bytes = false;
+  /// Of the tree below it.
+  int height = 0;
 
-  [[nodiscard]] bool is_aggregate() const { return kind >= Kind::count_rows; }
+  [[nodiscard]] bool is_aggregate() const { return kind >= Kind::count; }
+  [[nodiscard]] bool has_aggregate() const;
+  /// Whether they have the same value, once their names have been looked up.
+  [[nodiscard]] bool operator==(const Expression& other) const;
 };
 
 struct SelectItem {
@@ -67,18 +119,19 @@ struct SelectItem {
 
 struct OrderItem {
   Expression expression;
-  bool by_bytes = false;
   bool descending = false;
   bool nulls_first = true;
 };
 
 struct Statement {
+  bool distinct = false;
   std::vector<SelectItem> items;
-  /// With no parts, it is true.
-  Condition where;
+  std::optional<Expression> where;
   std::vector<Expression> group_by;
+  std::optional<Expression> having;
   std::vector<OrderItem> order_by;
   std::optional<std::int64_t> limit;
+  std::int64_t offset = 0;
 };
 
 /// Throws a `ValueError` that gives the position, and names anything outside the subset.

@@ -72,7 +72,7 @@ SqlToken next_sql_token(std::string_view sql, std::size_t position) {
     const auto* end = std::ranges::find_if(rest, [](char c) { return !starts_word(c) && !is_digit(c); });
     return token(SqlToken::Kind::word, end - rest.begin());
   }
-  for (const std::string_view pair : {"<=", ">=", "<>", "!=", "==", "||", "::"}) {
+  for (const std::string_view pair : {"<=", ">=", "<>", "!=", "==", "||", "::", "//"}) {
     if (rest.starts_with(pair)) return token(SqlToken::Kind::symbol, 2);
   }
   return token(SqlToken::Kind::symbol, 1);

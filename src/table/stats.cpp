@@ -33,7 +33,7 @@ void count_into_bins(const csv::ColumnBatch& column, const Moments& moments, std
   const double range = moments.highest() * scale - low;
   for (std::size_t row = 0; row < column.nulls.size(); ++row) {
     const double value =
-        column.type == ColumnType::integer ? static_cast<double>(column.integers[row]) : column.floats[row];
+        column.type == ColumnType::floating ? column.floats[row] : static_cast<double>(column.integers[row]);
     if (column.nulls[row] != 0 || std::isinf(value)) continue;
     const double share = range > 0 ? std::clamp((value * scale - low) / range, 0.0, 1.0) : 0;
     ++bins[std::min(static_cast<std::size_t>(share * static_cast<double>(bins.size())), bins.size() - 1)];
@@ -72,7 +72,8 @@ CsvStats csv_stats(const std::filesystem::path& path, const CsvOptions& options,
                            .progress = csv::progress_of_pass(progress, 1, passes)};
   for (std::size_t i = 0; i < reader.schema().columns.size(); ++i) {
     const CsvColumn& column = reader.schema().columns[i];
-    if (column.type != ColumnType::integer && column.type != ColumnType::floating) continue;
+    if (column.type != ColumnType::integer && column.type != ColumnType::floating && column.type != ColumnType::decimal)
+      continue;
     request.columns->push_back(i);
     ColumnStats& added = stats.columns.emplace_back();
     added.name = column.name;
@@ -83,7 +84,7 @@ CsvStats csv_stats(const std::filesystem::path& path, const CsvOptions& options,
   const StandardFloatMode mode;
   const std::vector<Moments> moments = gather_moments(reader, request);
   for (std::size_t i = 0; i < moments.size(); ++i) {
-    moments[i].finish(stats.columns[i]);
+    moments[i].finish(stats.columns[i], reader.schema().columns[request.columns->at(i)].detail.scale);
     stats.columns[i].missing = stats.rows - stats.columns[i].count;
   }
   if (histogram_bins > 0) {

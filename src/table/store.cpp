@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/host_memory.hpp"
 #include "io/printable.hpp"
 #include "isobit/error.hpp"
+#include "runtime/native_queue.hpp"
 
 namespace isobit::table {
 namespace {
@@ -24,7 +26,9 @@ std::string_view encoding_name(const ChunkHead& head) {
 }
 
 TableColumn summarise(const TableFile& file, std::size_t column) {
-  TableColumn summary{.name = file.columns()[column].name, .type = file.columns()[column].type};
+  TableColumn summary{.name = file.columns()[column].name,
+                      .type = file.columns()[column].type,
+                      .detail = file.columns()[column].detail};
   std::set<std::string_view> encodings;
   for (const BlockEntry& block : file.blocks()) {
     const ChunkEntry& chunk = block.chunks[column];
@@ -45,7 +49,8 @@ Store::Store(std::unique_ptr<TableFile> file, Device device, uint64_t memory_byt
       source_(std::move(source)),
       device_(std::move(device)),
       budget_(memory_bytes > 0 ? memory_bytes : usual_budget(device_.info())),
-      resident_limit_(budget_ / 4 * 3) {
+      resident_limit_(budget_ / 4 * 3),
+      staging_room_(host_memory_bytes() / 4) {
   for (std::size_t column = 0; column < file_->columns().size(); ++column)
     summaries_.push_back(summarise(*file_, column));
   cut_batches();
@@ -93,7 +98,7 @@ OrderFault Store::find_fault(std::size_t column) {
   for (std::size_t block = 0; block < file_->blocks().size(); ++block) {
     if (!file_->blocks()[block].chunks[column].head.has_values()) continue;
     const auto chunk = file_->load_chunk(block, column);
-    return holds_quantities(chunk->texts()) ? find_order_fault(codes(column).texts) : OrderFault();
+    return holds_quantities(chunk->texts()) ? find_order_fault(*codes(column).texts) : OrderFault();
   }
   return {};
 }
@@ -136,14 +141,40 @@ void Store::evict_for(uint64_t bytes, std::span<const std::size_t> wanted) {
   }
 }
 
+/// Only from its second use, so that a single query takes no host memory for it.
+const std::byte* Store::staged(const Part& part, const DeviceColumn& layout) {
+  NativeQueue* queue = device_.backend().native_queue();
+  if (queue == nullptr) return nullptr;
+  const auto [entry, is_first_use] = staged_.try_emplace(part);
+  const uint64_t bytes = layout.bytes();
+  if (is_first_use || entry->second || bytes > staging_room_ || !host_has_room(2 * bytes)) return entry->second.get();
+  std::shared_ptr<std::byte> memory;
+  try {
+    memory = queue->allocate_pinned(bytes);
+  } catch (const Error&) {
+    staging_room_ = 0;
+    return nullptr;
+  }
+  layout.writer()({memory.get(), bytes});
+  staging_room_ -= bytes;
+  return (entry->second = std::move(memory)).get();
+}
+
 BufferPtr Store::load_column(std::size_t batch, std::size_t column, std::span<const std::size_t> wanted) {
-  if (const auto found = resident_.find({column, batch}); found != resident_.end()) return found->second;
+  const Part part(column, batch);
+  if (const auto found = resident_.find(part); found != resident_.end()) return found->second;
   const DeviceColumn layout(*file_, column, codes(column), batches_[batch]);
   evict_for(layout.bytes(), wanted);
   BufferPtr buffer = allocate(layout.bytes());
-  layout.upload(device_.backend(), *buffer);
+  Backend& backend = device_.backend();
+  if (const std::byte* memory = staged(part, layout)) {
+    const auto span = transfer_span(backend, "upload (pinned)", layout.bytes());
+    backend.native_queue()->copy_in(buffer->handle, 0, memory, layout.bytes());
+  } else {
+    backend.upload(*buffer, layout.bytes(), layout.writer());
+  }
   if (resident_bytes_ + buffer->capacity <= resident_limit_) {
-    resident_.emplace(std::pair(column, batch), buffer);
+    resident_.emplace(part, buffer);
     resident_bytes_ += buffer->capacity;
   }
   return buffer;

@@ -40,7 +40,12 @@ class Store {
   BufferPtr allocate(std::uint64_t bytes);
 
  private:
+  /// A column and a batch.
+  using Part = std::pair<std::size_t, std::size_t>;
+
   void cut_batches();
+  /// The part in pinned memory, if it is there or can be put there.
+  const std::byte* staged(const Part& part, const DeviceColumn& layout);
   OrderFault find_fault(std::size_t column);
   BufferPtr load_column(std::size_t batch, std::size_t column, std::span<const std::size_t> wanted);
   void evict_for(std::uint64_t bytes, std::span<const std::size_t> wanted);
@@ -55,10 +60,12 @@ class Store {
   mutable std::recursive_mutex mutex_;
   std::map<std::size_t, ColumnCodes> codes_;
   std::map<std::size_t, OrderFault> order_faults_;
-  /// By column and batch.
-  std::map<std::pair<std::size_t, std::size_t>, BufferPtr> resident_;
+  std::map<Part, BufferPtr> resident_;
   std::uint64_t resident_bytes_ = 0;
   std::uint64_t resident_limit_;
+  /// Every part that has gone to a GPU. Its memory is null until it goes again.
+  std::map<Part, std::shared_ptr<std::byte>> staged_;
+  std::uint64_t staging_room_;
 };
 
 }  // namespace isobit::table

@@ -35,8 +35,10 @@ Array scan_to_array(Scanner& scanner, DType dtype) {
   return make_dense(store.device(), dtype, shape, std::move(output));
 }
 
+bool decodes_to_floats(ColumnType type) { return type == ColumnType::floating || type == ColumnType::decimal; }
+
 std::uint64_t fill_bits(const TableColumn& column, const std::optional<Scalar>& fill) {
-  if (column.type == ColumnType::floating) {
+  if (decodes_to_floats(column.type)) {
     if (!fill) return std::bit_cast<std::uint64_t>(std::numeric_limits<double>::quiet_NaN());
     if (fill->dtype() == DType::f64) return fill->bits();
     return std::bit_cast<std::uint64_t>(fill->dtype() == DType::u64
@@ -106,14 +108,15 @@ Array Table::column(std::string_view name, const std::optional<Scalar>& fill) co
   const StandardFloatMode mode;
   const std::size_t column = find_column(store_->file(), name);
   const std::uint64_t fill_value = fill_bits(columns()[column], fill);
-  const ColumnCodes& codes = store_->codes(column);
-  const bool is_float = codes.type == ColumnType::floating;
   Scanner scanner(*store_);
-  scanner.use_column(column);
-  scanner.scan().output = is_float ? TableScan::Output::floats : TableScan::Output::integers;
-  const auto least = static_cast<std::uint64_t>(codes.type == ColumnType::text ? 0 : key_integer(codes.base));
-  scanner.add_constants(std::array{least, fill_value});
-  return scan_to_array(scanner, is_float ? DType::f64 : DType::i64);
+  FormulaBuilder& builder = scanner.builder();
+  const Value value = scanner.column(column);
+  const Term bits = value.type() == ColumnType::floating  ? builder.call(FormulaHelper::float_bits, value.code)
+                    : value.type() == ColumnType::decimal ? builder.reinterpret(to_float(value).number)
+                                                          : value.number;
+  scanner.scan().output = TableScan::Output::words;
+  scanner.set_formula(std::array{pick(value.null, builder.constant(static_cast<std::int64_t>(fill_value)), bits)});
+  return scan_to_array(scanner, decodes_to_floats(value.type()) ? DType::f64 : DType::i64);
 }
 
 Array Table::missing(std::string_view name) const {
@@ -121,7 +124,7 @@ Array Table::missing(std::string_view name) const {
   if (columns()[column].missing == 0) return zeros({rows()}, DType::boolean, device());
   Scanner scanner(*store_);
   scanner.scan().output = TableScan::Output::passes;
-  scanner.scan().filter = {{.kind = FilterStep::Kind::is_null, .column = scanner.use_column(column)}};
+  scanner.set_filter(scanner.is_null(column));
   return scan_to_array(scanner, DType::boolean);
 }
 
@@ -130,7 +133,7 @@ std::vector<std::string> Table::dictionary(std::string_view name) const {
   if (const ColumnType type = columns()[column].type; type != ColumnType::text) {
     throw ValueError(fmt::format("dictionary: the type of {} is {}, not text", excerpt(name), column_type_name(type)));
   }
-  return store_->codes(column).texts;
+  return *store_->codes(column).texts;
 }
 
 double Table::entropy(std::string_view name) const {

@@ -75,9 +75,11 @@ std::string_view TableFile::read_sealed(uint64_t bytes) {
 void TableFile::read_header() {
   constexpr std::size_t fixed_bytes = 20;
   const std::string start = read(0, fixed_bytes);
-  if (const auto version = field_at<uint32_t>(start, 8); version != format_version) {
-    throw IoError(fmt::format("the file is damaged, or has version {} of the format; this Isobit reads version {}",
-                              version, format_version));
+  const auto version = field_at<uint32_t>(start, 8);
+  if (version < 1 || version > newest_version) {
+    throw IoError(
+        fmt::format("the file is damaged, or has version {} of the format; this Isobit reads versions 1 to {}", version,
+                    newest_version));
   }
   const auto count = field_at<uint32_t>(start, 12);
   const auto list_bytes = field_at<uint32_t>(start, 16);
@@ -90,10 +92,17 @@ void TableFile::read_header() {
   for (uint32_t c = 0; c < count; ++c) {
     const auto type = fields.take<std::uint8_t>();
     const std::string_view name = fields.take(fields.take<uint32_t>());
-    if (type >= std::size(stored_types)) throw IoError(fmt::format("the type of column {} is unknown", excerpt(name)));
+    if (type >= (version == 1 ? types_of_version_1 : std::size(stored_types)))
+      throw IoError(fmt::format("the type of column {} is unknown", excerpt(name)));
     if (name.empty() || !names.insert(name).second) throw IoError("a column's name is empty or repeated");
     columns_.push_back({std::string(name), stored_types[type]});
     names_.add(name);
+    if (version == 1) continue;
+    const auto scale = fields.take<std::uint8_t>();
+    const auto dictionary = fields.take<std::uint8_t>();
+    columns_.back().detail = {scale, std::string(fields.take(fields.take<std::uint8_t>())), dictionary != 0};
+    if (dictionary > 1 || !columns_.back().has_valid_detail())
+      throw IoError(fmt::format("the detail of column {} does not suit its type", excerpt(name)));
   }
   fields.expect_end();
 }
@@ -197,6 +206,11 @@ auto TableFile::naming_chunk(std::size_t block, std::size_t column, const Work& 
 
 std::unique_ptr<const Chunk> TableFile::load_chunk(std::size_t block, std::size_t column) const {
   const ChunkEntry& entry = blocks_[block].chunks[column];
+  // What is in memory cannot have changed.
+  if (!file_) {
+    return std::make_unique<const Chunk>(std::string_view(memory_).substr(entry.offset, entry.size),
+                                         columns_[column].type, blocks_[block].rows);
+  }
   auto chunk = naming_chunk(block, column, [&] {
     return std::make_unique<const Chunk>(read_chunk(entry), columns_[column].type, blocks_[block].rows);
   });

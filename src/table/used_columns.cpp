@@ -11,18 +11,10 @@ namespace {
 
 /// In lower case.
 struct Mentions {
-  void add(const Condition& condition) {
-    for (const Condition& part : condition.parts) add(part);
-    for (const Comparand* side : {&condition.left, &condition.right}) {
-      if (side->column) columns.insert(lower_case(*side->column));
-    }
-  }
-
   void add(const Expression& expression, std::set<std::string>& names) {
-    using enum Expression::Kind;
-    has_star = has_star || expression.kind == every_column;
-    if (expression.kind == every_column || expression.kind == position || expression.kind == count_rows) return;
-    (expression.is_aggregate() ? columns : names).insert(lower_case(expression.column));
+    has_star = has_star || expression.kind == Expression::Kind::every_column;
+    if (expression.kind == Expression::Kind::column) names.insert(lower_case(expression.name));
+    for (const Expression& operand : expression.operands) add(operand, expression.is_aggregate() ? columns : names);
   }
 
   std::set<std::string> columns;
@@ -34,7 +26,8 @@ struct Mentions {
 
 std::vector<std::size_t> used_columns(const Statement& statement, std::span<const CsvColumn> columns) {
   Mentions mentions;
-  mentions.add(statement.where);
+  if (statement.where) mentions.add(*statement.where, mentions.columns);
+  if (statement.having) mentions.add(*statement.having, mentions.columns_or_aliases);
   for (const SelectItem& item : statement.items) mentions.add(item.expression, mentions.columns);
   for (const Expression& expression : statement.group_by) mentions.add(expression, mentions.columns_or_aliases);
   for (const OrderItem& item : statement.order_by) mentions.add(item.expression, mentions.columns_or_aliases);

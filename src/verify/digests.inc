@@ -784,6 +784,7 @@
 {"table/totals", "1d6f5f7ef13b01152ffa3e962052a875"},
 {"table/few_groups", "8c5c5860a6db25a7c45fd22e0018de09"},
 {"table/hashed_groups", "1981754255201697cd9bdaadc2cd6714"},
+{"table/expressions", "b5cb2d12110d8bcade4fcc55715bde69"},
 {"gaussian_blur/float32", "e7e29283b594b374741334aa24e3728e"},
 {"gaussian_blur_wide/float32", "cebea3afe9b8d02a291242b585df7b43"},
 {"gaussian_blur/uint16", "422b1a6bb6ba8c9e0dbcfc65d386e0e5"},

@@ -243,6 +243,12 @@ def test_a_point_is_in_doubt_beside_numbers_with_another_mark(content):
     assert sums("--decimal", ",")["a"] == 13734
 
 
+def pack_as_text(values):
+    """Leaves a table where the queries look for their CSV."""
+    rows = "k,v\n" + "".join(f"x,{value}\n" for value in values)
+    Path("a.csv").write_bytes(succeed("pack", "-", "-", "--types", "v=text", "--quiet", input=rows.encode()))
+
+
 @pytest.mark.parametrize(
     ("values", "use"),
     [
@@ -283,7 +289,7 @@ def test_a_point_is_in_doubt_beside_numbers_with_another_mark(content):
     ],
 )
 def test_text_that_stands_for_quantities_is_not_ordered_by_its_bytes(values, use):
-    write("k,v\n" + "".join(f"x,{value}\n" for value in values))
+    pack_as_text(values)
     assert "COLLATE BINARY" in refused_query(use.format(""))
     assert all(value in values for (value,) in query(use.format(" COLLATE BINARY")))
     assert query(f"SELECT count(v) FROM t WHERE v = '{values[0]}'") == [[1]]
@@ -310,7 +316,7 @@ def test_text_that_stands_for_quantities_is_not_ordered_by_its_bytes(values, use
     ],
 )
 def test_other_text_is_ordered(values):
-    write("k,v\n" + "".join(f"x,{value}\n" for value in values))
+    pack_as_text(values)
     assert query("SELECT v FROM t ORDER BY v") == [[value] for value in sorted(values)]
     assert query("SELECT max(v) FROM t") == [[max(values)]]
 
@@ -323,17 +329,15 @@ def test_a_date_compares_only_with_dates():
         "DATE '2024-01-01' = d",
         "n < DATE '2024-01-01'",
     ):
-        assert "cannot be compared with a date" in refused_query(f"SELECT n FROM t WHERE {test}")
+        assert "cannot be compared with the date" in refused_query(f"SELECT n FROM t WHERE {test}")
     assert "not a date" in refused_query("SELECT n FROM t WHERE d > DATE '2024-02-30'")
     assert query("SELECT n FROM t WHERE day >= DATE '2024-01-01' AND DATE '2024-01-02' > '2024-01-01'") == [[1]]
 
 
 @pytest.mark.parametrize("offset", ["", "Z", "+02:00"])
-def test_the_advice_for_timestamps_works(offset):
-    write(f"ts,n\n2024-01-01 10:00:00{offset},1\n2023-12-31 10:00:00{offset},2\n")
-    message = refused_query("SELECT n FROM t WHERE ts >= DATE '2024-01-01'")
-    assert "leave out DATE" in message
-    assert "--types" not in message
+def test_timestamps_compare_with_dates_on_their_own_clocks(offset):
+    write(f"ts,n\n2024-01-01 01:00:00{offset},1\n2023-12-31 23:00:00{offset},2\n")
+    assert query("SELECT n FROM t WHERE ts >= DATE '2024-01-01'") == [[1]]
     assert query("SELECT n FROM t WHERE ts >= '2024-01-01'") == [[1]]
 
 

@@ -49,6 +49,11 @@ def test_table_file_and_standard_input_agree_with_the_csv():
         ("SELECT cost FROM t WHERE [Pilot Note] = 'it''s' OR `pilot note` IS NULL", ["250", "50"]),
         ("SELECT cost FROM t WHERE NOT state = 'Texas'", ["250"]),
         ("SELECT cost FROM t ORDER BY speed DESC LIMIT 3", ["7", "250", "50"]),
+        ("SELECT DISTINCT count(*) > 1 FROM t GROUP BY state", ["false", "true"]),
+        ("SELECT size, sum(cost) AS total FROM t GROUP BY size HAVING total > 0", ["Large,407"]),
+        ("SELECT sum(cost * 0.07), median(cost), count(DISTINCT state) FROM t", ["28.49,50.0,2"]),
+        ("SELECT sum(CASE WHEN cost < 9 THEN cost * 92233720368547758 END) FROM t", ["645636042579834306"]),
+        ("SELECT pow(cost, 2), exp(0), ln(1), log10(cost) FROM t LIMIT 1", ["10000.0,1.0,0.0,2.0"]),
         ("SELECT * FROM t WHERE cost = 0", ['Texas,Small,0,,2024-03-01,"a, b"']),
     ],
 )
@@ -77,6 +82,33 @@ def test_json():
     }
 
 
+def test_timestamps_booleans_and_decimals():
+    Path("log.csv").write_text(
+        "at,ok,fee\n2024-03-01T00:30:00+02:00,TRUE,0.1\n2024-02-29T23:00:00.25+02:00,false,0.20\n"
+    )
+    sql = "SELECT min(at), max(month(at)), max(ok), sum(fee) FROM t WHERE at >= '2024-02-29 21:00Z'"
+    text = succeed("query", "log.csv", sql, "--types", "fee=decimal", "--json")
+    assert json.loads(text, parse_float=str)["rows"] == [["2024-02-29 23:00:00.25+02:00", 3, True, "0.30"]]
+
+    Path("log.csv").write_text("at\n2024-03-01 00:30+02:00\n2024-02-29 23:00-01:00\n")
+    assert (
+        succeed("query", "log.csv", "SELECT min(at) AS m FROM t", "--types", "at=timestamp")
+        == b'm\n"2024-02-29 22:30:00Z"\n'
+    )
+    assert "needs a date or a timestamp, not the text" in refused(
+        "query", "log.csv", "SELECT year(at) FROM t", "--quiet"
+    )
+    Path("log.csv").write_text("at,fee\n2024-03-01 00:30Z,1e-19\n2024-02-29 23:00,1\n")
+    assert "has no offset" in refused("query", "log.csv", "SELECT * FROM t", "--types", "at=timestamp")
+    assert "18 digits" in refused("query", "log.csv", "SELECT * FROM t", "--types", "fee=decimal")
+
+
+def test_a_column_without_values_suits_any_type():
+    Path("long.csv").write_text("n,note\n" + "1,\n2,\n" * 40_000)
+    sql = "SELECT coalesce(note, 'none') FROM t WHERE note = 'x' OR n > 0 ORDER BY n DESC LIMIT 1"
+    assert succeed("query", "long.csv", sql).splitlines()[1:] == [b"none"]
+
+
 def test_formulas_are_guarded_unless_asked():
     sql = 'SELECT "Pilot Note" AS "=n", cost FROM t WHERE cost IN (100, 7)'
     assert [line.replace('"', "") for line in lines(sql)] == ["'=n,cost", "'=1+1,100", "'@x,7"]
@@ -98,20 +130,25 @@ def test_a_terminal_gets_a_table_without_control_characters():
     [
         ("", "expected SELECT, but the query ends"),
         ("DELETE FROM t", "DELETE is not supported"),
-        ("SELECT DISTINCT state FROM t", "at character 8: DISTINCT is not supported"),
-        ("SELECT count(DISTINCT state) FROM t", "DISTINCT is not supported"),
-        ("SELECT state FROM t GROUP BY state HAVING count(*) > 1", "HAVING is not supported"),
+        ("SELECT sum(DISTINCT cost) FROM t", "at character 12: DISTINCT in an aggregate other than count is not"),
         ("SELECT state FROM t JOIN u", "JOIN is not supported"),
         ("SELECT state FROM t, u", "JOIN is not supported"),
         ("SELECT state FROM t UNION SELECT size FROM t", "UNION is not supported"),
-        ("SELECT state FROM t WHERE state NOT LIKE 'T%'", "LIKE is not supported"),
-        ("SELECT state FROM t LIMIT 1 OFFSET 1", "OFFSET is not supported"),
         ("SELECT sum(cost) OVER () FROM t", "OVER is not supported"),
-        ("SELECT CASE WHEN cost THEN 1 END FROM t", "CASE is not supported"),
+        ("SELECT CASE WHEN cost THEN 1 END FROM t", "the integer column 'cost' is not a condition"),
         ("SELECT state FROM (SELECT state FROM t)", "subquery"),
         ("SELECT state FROM t WHERE cost IN (SELECT 1)", "subquery"),
-        ("SELECT sum(cost * 2) FROM t", "operators such as '*' are not supported"),
-        ("SELECT median(cost) FROM t", "the function 'median' is not supported"),
+        ("SELECT state || size FROM t", "the operator '||' is not supported; DuckDB can read the table"),
+        ("SELECT coalesce(state, cost) FROM t", "mixes the text column 'state' with the integer column 'cost'"),
+        ("SELECT day + speed FROM t", "needs numbers, not the date column 'day'"),
+        ("SELECT sum(cost * 92233720368547758) FROM t", "overflow: 'cost * 92233720368547758' does not fit"),
+        ("SELECT CAST(speed AS BIGINT) FROM t", "a float that does not fit in 64 bits"),
+        ("SELECT max(size::DATE) FROM t", "such as 'Large', is not a date"),
+        ("SELECT day + INTERVAL 8000 YEAR FROM t", "outside the years 0 to 9999"),
+        ("SELECT DISTINCT state FROM t ORDER BY cost", "ORDER BY can only use what is selected"),
+        ("SELECT u.cost FROM t", "'u' is not the table"),
+        ("SELECT quantile_cont(cost, 1.5) FROM t", "from 0 to 1"),
+        pytest.param("SELECT " + "cost + " * 300, "at most 256 operations", id="chain"),
         ("SELECT state FROM t WHERE lower(state) = 'x'", "the function 'lower' is not supported"),
         ("SELECT state FROM t WHERE sum(cost) > 1", "'sum' is not allowed in WHERE"),
         ("SELECT count(*) FROM t GROUP BY 1", "not allowed in GROUP BY"),
@@ -121,7 +158,7 @@ def test_a_terminal_gets_a_table_without_control_characters():
         ("SELECT stat FROM t", "there is no column 'stat'; the columns are 'state', 'size'"),
         ('SELECT state FROM t WHERE size = "Large"', "Text goes in single quotes"),
         ("SELECT state, count(*) FROM t", "'state' must be in GROUP BY"),
-        ("SELECT sum(state) FROM t", "'state' is a text column"),
+        ("SELECT sum(state) FROM t", "needs numbers, not the text column 'state'"),
         ("SELECT state FROM t WHERE cost = '5'", "write a number without quotes"),
         ("SELECT state FROM t WHERE state = 5", "write text in single quotes"),
         ("SELECT state FROM t WHERE day < '2023-02-29'", "write a date as 'YYYY-MM-DD'"),
@@ -139,7 +176,7 @@ def test_refused_by_name(sql, message):
 
 
 def test_the_statement_is_checked_before_the_file_is_read():
-    assert "HAVING" in refused("query", "absent.csv", "SELECT a FROM t HAVING a")
+    assert "JOIN" in refused("query", "absent.csv", "SELECT a FROM t JOIN u")
 
 
 def test_limit_on_columns_of_a_scan():

@@ -170,7 +170,10 @@ def query_count(device):
 
 def check_random_queries(path):
     reference = Reference(path)
-    succeed("pack", str(path), "table.ibt")
+    # SQLite has no timestamps.
+    succeed(
+        "pack", str(path), "table.ibt", *(["--types", "time_hour=text"] if '"time_hour"' in reference.kinds else [])
+    )
     columns = json.loads(succeed("info", "table.ibt", "--json"))["columns"]
     assert {quoted(column["name"]): column["type"] for column in columns} == reference.kinds
     for device in devices_under_test():

@@ -17,7 +17,8 @@ import xxhash
 from driver import BINARY, refused, succeed
 
 VERSION_1 = Path(__file__).parents[1] / "table" / "version_1.ibt"
-TYPES = ["integer", "float", "date", "text"]
+VERSION_2 = VERSION_1.with_stem("version_2")
+TYPES = ["integer", "float", "date", "text", "boolean", "timestamp", "decimal"]
 
 
 class Fields(io.BytesIO):
@@ -76,7 +77,8 @@ def chunk_values(fields, kind, rows):
     return [values[symbol] for symbol in symbols]
 
 
-def read_table(data):
+def read_table(data, details=None):
+    """Version 2 needs a list for the details of its columns."""
     fields = Fields(data)
     chain = 0
 
@@ -86,8 +88,12 @@ def read_table(data):
         assert fields.take("Q") == chain
 
     signature, version, count, _ = fields.take("8sIII")
-    assert (signature, version) == (b"\x89IBT\r\n\x1a\n", 1)
-    heads = [(TYPES[fields.take("B")], fields.read(fields.take("I")).decode()) for _ in range(count)]
+    assert (signature, version) == (b"\x89IBT\r\n\x1a\n", 1 if details is None else 2)
+    heads = []
+    for _ in range(count):
+        heads.append((TYPES[fields.take("B")], fields.read(fields.take("I")).decode()))
+        if version == 2:
+            details.append((heads[-1][0], *fields.take("BB"), fields.read(fields.take("B")).decode()))
     check_seal(0)
     columns = {name: [] for _, name in heads}
     while rows := fields.take("I"):
@@ -130,6 +136,32 @@ def test_the_specification_reads_version_1():
     assert rows == [
         ["" if value is None else str(value) for value in row] for row in zip(*columns.values(), strict=True)
     ]
+
+
+TYPED = "at,paid,cost,n\n1970-01-01 02:00:01.5+02:00,true,-0.05,1\n,false,12345678901234.50,2\n"
+
+
+def test_the_specification_reads_version_2():
+    details = []
+    columns = read_table(VERSION_2.read_bytes(), details)
+    assert columns == {"at": [1_500_000, None], "paid": [1, 0], "cost": [-5, 1234567890123450], "n": [1, 2]}
+    assert details == [
+        ("timestamp", 0, 0, "+02:00"),
+        ("boolean", 0, 0, ""),
+        ("decimal", 2, 0, ""),
+        ("integer", 0, 0, ""),
+    ]
+    assert succeed("unpack", str(VERSION_2), "-").decode() == TYPED
+    assert succeed("pack", "-", "-", "--types", "cost=decimal", input=TYPED.encode()) == VERSION_2.read_bytes()
+
+
+def test_times_that_version_1_holds_as_text_stay_text():
+    packed = succeed("pack", "-", "-", "--types", "at=text,paid=text", input=TYPED.encode())
+    assert read_table(packed)["paid"] == ["true", "false"]
+    # Recorded when these columns could only be text.
+    assert xxhash.xxh3_64_hexdigest(packed) == "714c874f08ba524d"
+    sql = "SELECT at FROM t WHERE paid = 'true' AND at > '1970'"
+    assert succeed("query", "-", sql, input=packed) == b'at\n"1970-01-01 02:00:01.5+02:00"\n'
 
 
 def test_the_specification_reads_what_pack_writes():

@@ -54,8 +54,18 @@ TEST(CsvReader, ReadsEachSpellingOfADate) {
     EXPECT_EQ(table.types[1], date) << day;
     EXPECT_EQ(table.rows[0][1], whole(19753)) << day;
   }
-  for (const char* other : {"2023-02-29", "2024-13-01", "1/2/24", "2024.1.3", "2024-01-31T06:00", "31 Foo 2024"}) {
+  for (const char* other : {"2023-02-29", "2024-13-01", "1/2/24", "2024.1.3", "2024-01-31T24:00", "31 Foo 2024"}) {
     EXPECT_EQ(read_whole(fmt::format("n;day\n1;{}\n", other)).rows[0][1], Cell(other));
+  }
+}
+
+TEST(CsvReader, ReadsEachSpellingOfATimestamp) {
+  for (const char* time : {"2024-01-31T18:30", "31.01.2024 18:30:00.000000000", "Jan 31, 2024 6:30 PM",
+                           "Jan 31 2024 18:30:00 UTC", "2024-01-31 20:00+0130", "2024-01-31T16:30-02"}) {
+    EXPECT_EQ(read_whole(fmt::format("n;at\n1;{}\n", time)).rows[0][1], whole(1'706'725'800'000'000)) << time;
+  }
+  for (const char* other : {"2024-01-31 18:30:00.0000001", "2024-01-31 13:00 PM", "2024-01-31 18:30 CET"}) {
+    EXPECT_EQ(read_whole(fmt::format("n;at\n1;{}\n", other)).rows[0][1], Cell(other));
   }
 }
 

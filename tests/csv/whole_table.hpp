@@ -29,6 +29,8 @@ struct WholeTable {
   std::vector<std::string> names;
   std::vector<ColumnType> types;
   std::vector<std::vector<Cell>> rows;
+  /// Only those that are not the default, by position.
+  std::map<std::size_t, ColumnDetail> details = {};
 
   bool operator==(const WholeTable&) const = default;
 };
@@ -42,6 +44,7 @@ inline Cell cell_of(const ColumnBatch& column, std::size_t row) {
 inline WholeTable read_whole(Reader& reader) {
   WholeTable table;
   for (const CsvColumn& column : reader.schema().columns) {
+    if (column.detail != ColumnDetail()) table.details[table.names.size()] = column.detail;
     table.names.push_back(column.name);
     table.types.push_back(column.type);
   }
@@ -73,10 +76,8 @@ inline std::string write_whole(const WholeTable& table, WriterOptions options = 
         writer.null();
       } else if (table.types[i] == ColumnType::floating) {
         writer.floating(std::bit_cast<double>(*bits));
-      } else if (table.types[i] == ColumnType::date) {
-        writer.date(*bits);
       } else {
-        writer.integer(*bits);
+        writer.held(*bits, table.types[i], table.details.contains(i) ? table.details.at(i) : ColumnDetail());
       }
     }
     writer.end_row();

@@ -61,7 +61,7 @@ def test_python(page):
     """The blocks of a page share their names."""
     names = {} if page.name in SELF_CONTAINED else {"ib": ib, "a": np.load("matrix.npy"), "xxhash": xxhash}
     for block in blocks(page, "python"):
-        for package in re.findall(r"^import (torch|cupy|jax)", block.code, re.MULTILINE):
+        for package in re.findall(r"^import (torch|cupy|jax|duckdb|pandas)", block.code, re.MULTILINE):
             need(package)
         exec(compile("\n" * (block.line - 1) + block.code, page, "exec"), names)
 

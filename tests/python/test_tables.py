@@ -107,7 +107,7 @@ def test_the_readers_of_csv_take_a_table(tmp_path):
     ("columns", "types", "error", "message"),
     [
         ({"a": [1, "x"]}, None, ValueError, "of type text, but holds a value of type integer"),
-        ({"a": [datetime.datetime(2024, 1, 1)]}, None, ValueError, "type datetime"),
+        ({"a": [datetime.time(6)]}, None, ValueError, "type time"),
         ({"a": [1.5]}, {"a": "integer"}, ValueError, "type float"),
         ({"a": [1]}, {"b": "text"}, ValueError, "'b', which is not a column"),
         ({"a": [2**63]}, None, ValueError, "int"),

@@ -144,9 +144,9 @@ TEST(TableFormat, RefusesAnyChangedByteAndAnyTruncationNamingTheBlock) {
 
 TEST(TableFormat, NamesALaterVersion) {
   std::string file = encode_columns(sample_columns(1));
-  file[8] = 2;
+  file[8] = 3;
   reseal(file);
-  EXPECT_ERROR(open_on_cpu(file), IoError, "has version 2 of the format; this Isobit reads version 1");
+  EXPECT_ERROR(open_on_cpu(file), IoError, "has version 3 of the format; this Isobit reads versions 1 to 2");
 }
 
 TEST(TableFormat, TheHostRefusesHostileSymbolsToo) {
@@ -178,6 +178,30 @@ TEST(TableFormat, RefusesColumnsThatItCannotHold) {
   EXPECT_ERROR(build({{"a", ColumnType::integer, {1, 2}, {}, {}, {0}}}), ValueError, "1 entries in `missing`");
   EXPECT_ERROR(build({{"a", ColumnType::date, {table::last_date + 1}}}), ValueError, "outside the years 0 to 9999");
   EXPECT_ERROR(build({{"", ColumnType::integer, {1}}}), ValueError, "needs a name");
+  EXPECT_ERROR(build({{"a", ColumnType::boolean, {2}}}), ValueError, "a boolean other than 0 or 1");
+  EXPECT_ERROR(build({{.name = "a", .type = ColumnType::decimal, .detail = {.scale = 19}}}), ValueError,
+               "scale from 0 to 18");
+}
+
+TEST(TableFormat, EveryTypeComesBackThroughArrow) {
+  std::vector<Column> columns = sample_columns(2500);
+  for (const ColumnType type : {ColumnType::boolean, ColumnType::timestamp, ColumnType::decimal}) {
+    columns.push_back(make_column(std::string(column_type_name(type)), type, 2500,
+                                  [](int64_t, uint64_t word) { return static_cast<int64_t>(word % 2); }));
+  }
+  columns.end()[-2].detail.zone = "Asia/Tokyo";
+  columns.back().detail.scale = 3;
+  std::ranges::find(columns, ColumnType::text, &Column::type)->detail.dictionary = true;
+  ArrowArrayStream stream{};
+  open_on_cpu(encode_columns(columns, 1000)).to_arrow(&stream);
+  to_arrow(std::make_shared<QueryResult>(Table::from_arrow(&stream, Device::cpu()).query("SELECT * FROM t")), &stream);
+  const QueryResult all = Table::from_arrow(&stream, Device::cpu()).query("SELECT * FROM t");
+  EXPECT_TRUE(encode_columns(all.columns) == encode_columns(columns));
+  EXPECT_ERROR(Table::from_arrow(&stream), ValueError, "released already");
+
+  Table::from_columns({{"a", ColumnType::text, {}, {}, {"\xff"}}}, Device::cpu()).to_arrow(&stream);
+  EXPECT_ERROR(Table::from_arrow(&stream, Device::cpu()), IoError, "Arrow's text is UTF-8");
+  EXPECT_EQ(stream.release, nullptr);
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ void exercise(const Table& table, const TableColumn& column) {
   if (column.type == ColumnType::floating) {
     const auto bits = [](double value) { return std::bit_cast<std::uint64_t>(value); };
     if (!std::ranges::equal(scanned.to_vector<double>(), decoded.floats, {}, bits, bits)) std::abort();
-  } else if (column.type != ColumnType::text && scanned.to_vector<std::int64_t>() != decoded.integers) {
+  } else if (column.type != ColumnType::text && column.type != ColumnType::decimal &&
+             scanned.to_vector<std::int64_t>() != decoded.integers) {
     std::abort();
   }
 }

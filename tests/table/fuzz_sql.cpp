@@ -11,6 +11,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       Table::from_columns({{"n", ColumnType::integer, {3, -9, 1L << 62, 1L << 62}, {}, {}, {0, 1, 0, 0}},
                            {"f", ColumnType::floating, {}, {0.5, -0.0, 1e308, 0.5}},
                            {"d", ColumnType::date, {0, 19000, 19000, -5}},
+                           {"m", ColumnType::decimal, {150, -1, 0, 99999}, {}, {}, {0, 0, 1, 0}, {.scale = 2}},
+                           {"b", ColumnType::boolean, {1, 0, 0, 1}, {}, {}, {0, 0, 1, 0}},
+                           {"s", ColumnType::timestamp, {0, -1, 1L << 50, 1L << 57}, {}, {}, {}, {.zone = "+02:00"}},
+                           {"z", ColumnType::floating, {}, {0, 0, 0, 0}, {}, {1, 1, 1, 1}},
                            {"a b", ColumnType::text, {}, {}, {"x", "", "it's", "x"}, {0, 0, 0, 1}}},
                           Device::cpu());
   try {

@@ -37,6 +37,7 @@ inline const std::vector<std::string> kernel_queries{
     "SELECT word, day, count(wide), avg(wide), max(uniform) FROM t WHERE deep IN (0, 2, 4, 6, 8, 10) GROUP BY 1, 2",
     "SELECT odd, sparse, stddev(real) FROM t WHERE label > word OR skewed < price GROUP BY odd, sparse",
     "SELECT uniform, mixed, sum(odd) FROM t GROUP BY uniform, mixed",
+    "SELECT month(day), sum(CASE WHEN word LIKE 'w1%' THEN skewed * mixed END) FROM t WHERE uniform % 3 < 2 GROUP BY 1",
     "SELECT skewed FROM t WHERE skewed > 3 AND mixed IS NOT NULL"};
 
 }  // namespace isobit::test

@@ -232,7 +232,8 @@ TEST_P(Tables, StreamsWhatDoesNotFitAndKeepsWhatDoes) {
   const Device queue = device("threads=5");
   const Table streamed = open_bytes(file, queue, {.memory_bytes = budget});
   ASSERT_GT(streamed.bytes(), 3 * budget);
-  for (int repeat = 0; repeat < 2; ++repeat) EXPECT_TRUE(same_rows(streamed.query(query.sql()), expected));
+  // From the file, into pinned memory, and from there.
+  for (int repeat = 0; repeat < 3; ++repeat) EXPECT_TRUE(same_rows(streamed.query(query.sql()), expected));
   EXPECT_LE(queue.counters().peak_bytes_in_use, budget);
   EXPECT_GT(streamed.resident_bytes(), budget / 2);
   EXPECT_TRUE(has_bits(streamed.column("x"), column.integers));

@@ -171,12 +171,7 @@ class ProgramEmitter {
       return format("{{{}}}", fields);
     }
     if (is_leaf(instruction.op)) return format("loaded.in{}[lane]", first);
-    const DType operand = program_.operand_type(instruction);
-    if (instruction.op == Op::cast)
-      return format("ib_from_{}_{}(v{})", dialect_name(cast_source(operand)), type, first);
-    const OpInfo& info = op_info(instruction.op);
-    return format("ib_{}_{}(v{})", info.name, dialect_name(operand),
-                  fmt::join(std::span(instruction.operands).first(info.arity), ", v"));
+    return operation_source(instruction, program_.operand_type(instruction));
   }
 
   void emit_compute() {
@@ -205,6 +200,16 @@ class ProgramEmitter {
 };
 
 }  // namespace
+
+std::string operation_source(const Instruction& instruction, DType operand) {
+  if (instruction.op == Op::cast) {
+    return format("ib_from_{}_{}(v{})", dialect_name(cast_source(operand)), dialect_name(instruction.dtype),
+                  instruction.operands[0]);
+  }
+  const OpInfo& info = op_info(instruction.op);
+  return format("ib_{}_{}(v{})", info.name, dialect_name(operand),
+                fmt::join(std::span(instruction.operands).first(info.arity), ", v"));
+}
 
 void emit_arguments(SourceBuilder& source, int words) {
   source.append(format("typedef struct {{ i64 items, steps, lanes, width, tiles, count, ddof, serial;{} }} IbArgs;\n",

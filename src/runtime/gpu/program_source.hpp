@@ -7,6 +7,9 @@
 
 namespace isobit::gpu {
 
+/// The dialect's call for a cast or an operation on values of type `operand`, which are named v0, v1 and so on.
+std::string operation_source(const Instruction& instruction, DType operand);
+
 /// Declares IbArgs, with `words` words after the launch's own.
 void emit_arguments(SourceBuilder& source, int words);
 

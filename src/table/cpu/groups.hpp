@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "table/cpu/formula_runner.hpp"
 #include "table/cpu/reader.hpp"
 
 namespace isobit::cpu {
@@ -11,23 +12,27 @@ namespace isobit::cpu {
 /// updated in place, atomically.
 class GroupTotals {
  public:
-  GroupTotals(const TableScan& scan, std::uint64_t* state);
+  GroupTotals(const TableScan& scan, std::uint64_t* state, const StripLoops& loops);
 
-  void add(std::span<TileReader> readers, const std::uint8_t* passes, int rows);
+  /// Takes the rows that have passed. `readers` are told of damage.
+  void add(const FormulaRunner& values, int rows, std::span<TileReader> readers);
   void publish();
 
   /// Whether any thread has found no free slot, so that the scan is of no use.
   [[nodiscard]] bool is_full() const;
 
  private:
-  void find_slots(std::span<const TileReader> readers);
-  void add_tally(const Tally& tally, TileReader& reader);
+  void make_keys(const FormulaRunner& values);
+  void find_slots();
+  void add_tally(const Tally& tally, Strip values, TileReader& reader);
+  bool add_to_few_slots(const Tally& tally, Strip values);
   template <int Digits, class MakeTerm>
-  void add_terms(const Tally& tally, const TileReader& reader, const MakeTerm& make_term);
+  void add_terms(const Tally& tally, Strip values, const MakeTerm& make_term);
   template <class Visit>
-  void for_each_value(const Tally& tally, const TileReader& reader, const Visit& visit) const;
+  void for_each_value(Strip values, const Visit& visit) const;
 
   const TableScan& scan_;
+  const StripLoops& loops_;
   std::uint64_t* state_;
   std::uint64_t* peaks_;
   std::int32_t* sums_;
@@ -35,11 +40,11 @@ class GroupTotals {
   std::vector<std::int64_t> private_sums_;
   std::vector<std::uint64_t> private_peaks_;
 
-  /// The rows of the strip that count, their keys and their slots.
-  int chosen_ = 0;
-  std::array<std::uint16_t, strip_rows + 1> rows_{};
+  int rows_ = 0;
+  /// A strip for each word of the key. The first ends up with the slots.
   std::vector<std::uint64_t> keys_;
-  std::array<std::uint32_t, strip_rows> slots_{};
+  /// Whether the key of any row belongs to another scan, which then has no slot.
+  bool has_strays_ = false;
 };
 
 }  // namespace isobit::cpu

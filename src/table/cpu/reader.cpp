@@ -8,6 +8,8 @@ namespace {
 
 using namespace table_dialect;
 
+static_assert(strip_rows % IB_STREAMS == 0);
+
 /// At least 32 bits of a stream, from `position` on.
 u64 window_at(const u32* stream, u32 position) {
   const u32* at = stream + std::size_t{position / 32} * IB_STREAMS;
@@ -22,8 +24,8 @@ u64 load_unaligned(const unsigned char* at) {
 
 }  // namespace
 
-TileReader::TileReader(const Buffer& column, const ColumnForm& form)
-    : words_(static_cast<const u32*>(column.handle)), form_(form) {}
+TileReader::TileReader(const Buffer& column, const ColumnForm& form, const StripLoops& loops)
+    : words_(static_cast<const u32*>(column.handle)), form_(form), loops_(&loops) {}
 
 void TileReader::open(i64 block, i64 tile) {
   std::memcpy(&chunk_, words_ + block * (sizeof(IbChunk) / sizeof(u32)), sizeof(IbChunk));
@@ -76,29 +78,9 @@ void TileReader::read_huffman(int rows) {
 
 void TileReader::read_packed(int rows) {
   const auto* bytes = reinterpret_cast<const unsigned char*>(words_ + chunk_.data);
-  const u64 width = chunk_.width;
-  const u64 mask = width < 64 ? (u64{1} << width) - 1 : ~u64{0};
-  const u64 highest = chunk_.highest_symbol;
   const bool looks_up = (chunk_.flags & IB_CHUNK_LOOKS_UP) != 0;
-  const u64 base = looks_up ? 0 : chunk_.base;
-  const auto unpack = [&](const auto& bits_at) {
-    u64 bit = next_row_ * width;
-    for (int row = 0; row < rows; ++row, bit += width) {
-      u64 symbol = bits_at(bytes + bit / 8, bit % 8) & mask;
-      if (symbol > highest) [[unlikely]] {
-        damaged_ = true;
-        symbol = highest;
-      }
-      codes_[row] = base + symbol;
-    }
-  };
-  if (width <= 57 || width == 64) {
-    unpack([](const unsigned char* at, u64 shift) { return load_unaligned(at) >> shift; });
-  } else {
-    unpack([](const unsigned char* at, u64 shift) {
-      return load_unaligned(at) >> shift | u64{at[8]} << 1 << (63 - shift);
-    });
-  }
+  damaged_ |= !loops_->unpack(codes_.data(), bytes + next_row_ / 8 * chunk_.width, static_cast<int>(chunk_.width),
+                              chunk_.highest_symbol, looks_up ? 0 : chunk_.base, rows);
   if (looks_up) look_up(rows);
 }
 

@@ -3,18 +3,16 @@
 #include <array>
 #include <cstdint>
 
+#include "table/cpu/strip_loops.hpp"
 #include "table/dialect.hpp"
 #include "table/scan_job.hpp"
 
 namespace isobit::cpu {
 
-/// Rows that are decoded at once. A few columns of them stay in the first-level cache.
-inline constexpr int strip_rows = 24 * table_dialect::IB_STREAMS;
-
 /// Decodes one tile of a column, a strip at a time.
 class TileReader {
  public:
-  TileReader(const Buffer& column, const ColumnForm& form);
+  TileReader(const Buffer& column, const ColumnForm& form, const StripLoops& loops);
 
   void open(std::int64_t block, std::int64_t tile);
   [[nodiscard]] const table_dialect::IbChunk& chunk() const { return chunk_; }
@@ -39,13 +37,14 @@ class TileReader {
 
   const std::uint32_t* words_;
   ColumnForm form_;
+  const StripLoops* loops_;
   table_dialect::IbChunk chunk_{};
   /// A Huffman tile's lengths, and the bits read of each stream.
   const std::uint32_t* head_ = nullptr;
   std::array<std::uint32_t, table_dialect::IB_STREAMS> positions_{};
   std::uint64_t next_row_ = 0;
   bool damaged_ = false;
-  std::array<std::uint64_t, strip_rows> codes_{};
+  alignas(64) std::array<std::uint64_t, strip_rows> codes_{};
   std::array<std::uint8_t, strip_rows> nulls_{};
 };
 

@@ -5,7 +5,6 @@
 #include "base/shape.hpp"
 #include "base/thread_pool.hpp"
 #include "runtime/cpu/context.hpp"
-#include "table/cpu/filter.hpp"
 #include "table/cpu/groups.hpp"
 
 namespace isobit::cpu {
@@ -16,10 +15,18 @@ using namespace table_dialect;
 /// One thread's work on a scan.
 class TileScanner {
  public:
-  TileScanner(const TableScan& scan, const TableBlocks& blocks)
-      : scan_(scan), blocks_(blocks), filter_(scan), totals_(scan, static_cast<u64*>(blocks.state->handle)) {
+  TileScanner(const TableScan& scan, const TableBlocks& blocks, std::size_t isa)
+      : scan_(scan),
+        blocks_(blocks),
+        loops_(*strip_loops[isa]),
+        kept_(scan.filter.empty() ? 0 : scan.columns.size()),
+        strips_(scan.columns.size()),
+        filter_(scan.filter, scan.constants, isa),
+        formula_(scan.formula, scan.constants, isa),
+        totals_(scan, static_cast<u64*>(blocks.state->handle), loops_) {
     readers_.reserve(scan.columns.size());
-    for (std::size_t c = 0; c < scan.columns.size(); ++c) readers_.emplace_back(*blocks.columns[c], scan.columns[c]);
+    for (std::size_t c = 0; c < scan.columns.size(); ++c)
+      readers_.emplace_back(*blocks.columns[c], scan.columns[c], loops_);
   }
 
   void scan_tile(i64 block, i64 tile) {
@@ -38,42 +45,71 @@ class TileScanner {
     }
   }
 
-  /// Returns the highest fault mark, or 0.
-  i32 finish() {
-    totals_.publish();
-    return fault_;
+  void publish() { totals_.publish(); }
+
+  /// Needs a lock.
+  void report() const {
+    u64* state = static_cast<u64*>(blocks_.state->handle);
+    state[IB_STATE_FAULT] = std::max<u64>(state[IB_STATE_FAULT], fault_);
+    state[IB_STATE_FAILURE] = std::max(state[IB_STATE_FAILURE], failure_);
   }
 
  private:
-  void scan_strip(i64 output_row, int rows) {
-    for (TileReader& reader : readers_) reader.read(rows);
-    const u8* passes = filter_.run(readers_, rows);
-    if (scan_.output == TableScan::Output::groups) {
-      totals_.add(readers_, passes, rows);
-    } else if (scan_.output == TableScan::Output::passes) {
-      std::copy_n(passes, rows, static_cast<u8*>(blocks_.output->handle) + output_row);
-    } else {
-      store_values(static_cast<u64*>(blocks_.output->handle) + output_row, rows);
-    }
+  struct KeptRows {
+    std::array<u64, strip_rows + 8> codes;
+    std::array<u8, strip_rows + 8> nulls;
+  };
+
+  /// Returns false after a failure, since codes may then be out of range.
+  bool run(FormulaRunner& runner, int rows) {
+    const u64 failure = runner.run(strips_, rows);
+    failure_ = std::max(failure_, failure);
+    return failure == 0;
   }
 
-  void store_values(u64* output, int rows) const {
-    const bool floats = scan_.output == TableScan::Output::floats;
-    const u64 offset = scan_.constants[0];
-    const u64 fill = scan_.constants[1];
-    const u64* codes = readers_[0].codes();
-    const u8* nulls = readers_[0].nulls();
-    for (int row = 0; row < rows; ++row) {
-      output[row] = nulls[row] != 0 ? fill : floats ? ib_float_bits(codes[row]) : codes[row] + offset;
+  /// Leaves in `strips_` the rows that pass, as far as the formula reads them, and returns their number.
+  int keep_passing(const u8* passes, int rows) {
+    const int count = loops_.count_marks(passes, rows);
+    if (count == rows || count == 0) return count;
+    for (const FormulaStep& step : scan_.formula.steps) {
+      if (step.kind == FormulaStep::Kind::code) {
+        loops_.keep_codes(kept_[step.word].codes.data(), strips_[step.word].codes, passes, rows);
+        strips_[step.word].codes = kept_[step.word].codes.data();
+      } else if (step.kind == FormulaStep::Kind::null) {
+        loops_.keep_marks(kept_[step.word].nulls.data(), strips_[step.word].nulls, passes, rows);
+        strips_[step.word].nulls = kept_[step.word].nulls.data();
+      }
     }
+    return count;
+  }
+
+  void scan_strip(i64 output_row, int rows) {
+    for (std::size_t c = 0; c < readers_.size(); ++c) {
+      readers_[c].read(rows);
+      strips_[c] = {readers_[c].codes(), readers_[c].nulls()};
+    }
+    if (!run(filter_, rows)) return;
+    if (scan_.output == TableScan::Output::passes) {
+      std::copy_n(filter_.output<u8>(0), rows, static_cast<u8*>(blocks_.output->handle) + output_row);
+      return;
+    }
+    if (!scan_.filter.empty()) rows = keep_passing(filter_.output<u8>(0), rows);
+    if (rows == 0 || !run(formula_, rows)) return;
+    if (scan_.output == TableScan::Output::groups) return totals_.add(formula_, rows, readers_);
+    std::copy_n(formula_.output<u64>(0), rows, static_cast<u64*>(blocks_.output->handle) + output_row);
   }
 
   const TableScan& scan_;
   const TableBlocks& blocks_;
+  const StripLoops& loops_;
   std::vector<TileReader> readers_;
-  StripFilter filter_;
+  std::vector<KeptRows> kept_;
+  std::vector<Strip> strips_;
+  FormulaRunner filter_;
+  FormulaRunner formula_;
   GroupTotals totals_;
   i32 fault_ = 0;
+  u64 failure_ = 0;
 };
 
 }  // namespace
@@ -82,13 +118,12 @@ class TileScanner {
 void isobit::TableScanJob::run(const cpu::Context& context) const {
   using namespace cpu;
   const i64 tiles = ceil_div(blocks.most_rows, IB_TILE_ROWS);
-  u64& fault = static_cast<u64*>(blocks.state->handle)[IB_STATE_FAULT];
-  std::mutex fault_mutex;
+  std::mutex report_mutex;
   run_tasks(blocks.count * tiles, context.tuning.threads, [&](TaskQueue& queue) {
-    TileScanner scanner(scan, blocks);
+    TileScanner scanner(scan, blocks, context.isa);
     for (i64 task = 0; next_task(queue, task);) scanner.scan_tile(blocks.first + task / tiles, task % tiles);
-    const u64 mark = scanner.finish();
-    const std::lock_guard lock(fault_mutex);
-    fault = std::max(fault, mark);
+    scanner.publish();
+    const std::lock_guard lock(report_mutex);
+    scanner.report();
   });
 }

@@ -79,17 +79,30 @@ std::string column_forms(const TableScan& scan, const LocalPlan& local) {
   return text;
 }
 
+std::size_t formula_work(const TableScan& scan) {
+  const auto is_work = [](const FormulaStep& step) { return step.arity > 0; };
+  return std::ranges::count_if(scan.filter.steps, is_work) + std::ranges::count_if(scan.formula.steps, is_work);
+}
+
+void include_operations(SourceBuilder& source, const Formula& formula) {
+  for (const FormulaStep& step : formula.steps) source.include_type(step.instruction.dtype);
+  for (const FormulaStep& step : formula.steps) {
+    const std::string_view file = op_info(step.instruction.op).file;
+    if (!file.empty()) source.include_for(file, step.instruction.dtype);
+  }
+}
+
 /// How many rows a thread decodes at once. A long query gains little from more, and takes long to compile.
 int rows_at_once(const TableScan& scan, const Tuning& tuning) {
   if (tuning.unroll > 0) return tuning.unroll;
-  const std::size_t work = 2 * scan.columns.size() + scan.filter.size() + scan.tallies.size();
+  const std::size_t work = 2 * scan.columns.size() + formula_work(scan) + scan.tallies.size();
   return scan.hashed_words > 0 || work > 24 ? 1 : work > 12 ? 2 : scan.columns.size() > 1 ? 6 : 12;
 }
 
 double row_effort(const TableScan& scan) {
   const std::size_t updates =
       (scan.key.empty() ? 0 : scan.tallies.size()) + 2 * static_cast<std::size_t>(scan.hashed_words);
-  return 64 * static_cast<double>(scan.columns.size() + scan.filter.size() + scan.tallies.size()) +
+  return 64 * static_cast<double>(scan.columns.size() + formula_work(scan) + scan.tallies.size()) +
          LaunchBudget::atomic_update * static_cast<double>(updates);
 }
 
@@ -122,6 +135,8 @@ void isobit::TableScanJob::add(gpu::Pipeline& pipeline) const {
   const std::string before = definitions(scan, local) + visitor.lists;
   const std::string after = column_forms(scan, local) + visitor.function;
   const Preamble preamble{before + after, [&](SourceBuilder& source) {
+                            include_operations(source, scan.filter);
+                            include_operations(source, scan.formula);
                             source.append(before);
                             source.search(table_files);
                             source.include("table/kernels/layout.h");

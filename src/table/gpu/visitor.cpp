@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "runtime/gpu/program_source.hpp"
+
 namespace isobit::gpu {
 namespace {
 
@@ -15,23 +17,28 @@ constexpr int max_inline_ranges = 4;
 /// The sum of a stream's codes then fits in 32 bits.
 constexpr int small_code_bits = 22;
 
+#define IB_HELPER_TEXT(name, arity) #name,
+constexpr std::string_view helper_names[]{IB_FORMULA_HELPERS(IB_HELPER_TEXT)};
+
 class VisitorWriter {
  public:
   explicit VisitorWriter(const TableScan& scan) : scan_(scan) {}
 
   TableVisitor write() {
     std::string parameters;
-    for (std::size_t c = 0; c < scan_.columns.size(); ++c) {
-      parameters += format(", u64 cell{0}, b8 null{0}", c);
-      line(format("const {1} code{0} = ({1})cell{0};", c, code_type(static_cast<int>(c))));
+    for (std::size_t c = 0; c < scan_.columns.size(); ++c) parameters += format(", u64 cell{0}, b8 is_null{0}", c);
+    if (!scan_.filter.empty()) {
+      line("{");
+      write_steps(scan_.filter);
+      line(format(fmt::runtime(scan_.output == TableScan::Output::passes ? "thread->output[row] = v{};"
+                                                                         : "if (v{} == 0) return;"),
+                  scan_.filter.outputs[0]));
+      line("}");
     }
-    write_filter();
-    switch (scan_.output) {
-      case TableScan::Output::groups: write_tallies(); break;
-      case TableScan::Output::passes: line("thread->output[row] = (u8)passes;"); break;
-      case TableScan::Output::integers: write_value("code0 + " + constant(0)); break;
-      case TableScan::Output::floats: write_value("ib_float_bits(code0)"); break;
-    }
+    write_steps(scan_.formula);
+    if (scan_.output == TableScan::Output::groups) write_tallies();
+    if (scan_.output == TableScan::Output::words)
+      line(format("thread->output[row] = (u64)v{};", scan_.formula.outputs[0]));
     std::string lists = "#define IB_CONSTANTS(X)";
     for (const int k : constants_) lists += format(" X({})", k);
     return {format("{}\n#define IB_TOTALS(X){}\n", lists, totals_),
@@ -41,78 +48,68 @@ class VisitorWriter {
  private:
   void line(std::string_view text) { body_ += format("  {}\n", text); }
 
-  [[nodiscard]] std::string_view code_type(int column) const {
-    return scan_.columns[column].code_bits > 32 ? "u64" : "u32";
-  }
-
   std::string constant(int k) {
     constants_.insert(k);
     return format("thread->constant{}", k);
   }
 
-  void write_value(const std::string& value) {
-    line(format("thread->output[row] = null0 != 0 ? {} : {};", constant(1), value));
-  }
-
-  std::string in_ranges(const FilterStep& step) {
-    if (step.count > max_inline_ranges) {
-      return format("ib_in_ranges(thread->state + IB_STATE_CONSTANTS + {}, {}, code{}) != 0", step.first_constant,
-                    step.count, step.column);
-    }
+  std::string in_ranges(const FormulaStep& step) {
+    const int operand = step.instruction.operands[0];
+    const auto first = static_cast<int>(step.word);
+    if (step.count > max_inline_ranges)
+      return format("ib_in_ranges(thread->state + IB_STATE_CONSTANTS + {}, {}, (u64)v{})", first, step.count, operand);
     std::string text = "0";
-    for (int k = step.first_constant; k < step.first_constant + 2 * step.count; k += 2) {
-      text += format(" | ((code{0} >= ({1}){2}) & (code{0} <= ({1}){3}))", step.column, code_type(step.column),
-                     constant(k), constant(k + 1));
+    for (int k = first; k < first + 2 * step.count; k += 2) {
+      text += format(" | ((({1})v{0} >= ({1}){2}) & (({1})v{0} <= ({1}){3}))", operand,
+                     step.kind == FormulaStep::Kind::in_ranges ? "u64" : "u32", constant(k), constant(k + 1));
     }
-    return text;
+    return format("(b8)({})", text);
   }
 
-  std::string comparison(const FilterStep& step) {
-    using enum FilterStep::Kind;
-    if (step.kind == compare_texts) {
-      // The code of a null may lie beyond the dictionary.
-      return format(
-          "ib_compare_keys(thread->state[IB_STATE_CONSTANTS + {0} + (null{1} != 0 ? 0 : code{1})], "
-          "2 * (u64)code{2} + 1)",
-          step.first_constant, step.column, step.other);
+  std::string step_source(const Formula& formula, const FormulaStep& step) {
+    using Kind = FormulaStep::Kind;
+    const DType dtype = step.instruction.dtype;
+    const auto [first, second, third] = step.instruction.operands;
+    const auto from_bits = [&](const std::string& bits) {
+      return dtype == DType::f64 ? format("ib_from_bits_f64((u64){})", bits)
+                                 : format("({}){}", dialect_name(dtype), bits);
+    };
+    switch (step.kind) {
+      case Kind::code:
+        return format("(i64){}cell{}", scan_.columns[step.word].code_bits > 32 ? "" : "(u32)", step.word);
+      case Kind::null: return format("is_null{}", step.word);
+      case Kind::constant: return from_bits(constant(static_cast<int>(step.word)));
+      case Kind::immediate: return from_bits(format("{:#x}UL", step.word));
+      case Kind::operation: return operation_source(step.instruction, formula.operand_type(step));
+      case Kind::helper:
+        return format("(i64)ib_{}((u64)v{}{})", helper_names[step.word], first,
+                      step.arity > 1 ? format(", (u64)v{}", second) : "");
+      case Kind::reinterpret:
+        return from_bits(format(fmt::runtime(dtype == DType::f64 ? "v{}" : "ib_bits_f64(v{})"), first));
+      case Kind::look_up:
+        return format("(i64)ib_entry_at(thread->state + IB_STATE_CONSTANTS + {}, {}, (u64)v{})", step.word, step.count,
+                      first);
+      case Kind::in_ranges:
+      case Kind::in_narrow_ranges: break;
     }
-    const std::string_view function = step.kind == compare_integers ? "ib_compare_keys"
-                                      : step.kind == compare_floats ? "ib_compare_floats"
-                                                                    : "ib_compare_integer_with_float";
-    return format("{}(code{} + {}, code{} + {})", function, step.column, constant(step.first_constant), step.other,
-                  constant(step.first_constant + 1));
+    return in_ranges(step);
   }
 
-  std::string condition(const FilterStep& step) {
-    if (step.kind == FilterStep::Kind::is_null) return format("null{} {} 0", step.column, step.negated ? "==" : "!=");
-    if (step.kind == FilterStep::Kind::in_ranges) {
-      return format("(null{} == 0) & {}({})", step.column, step.negated ? "!" : "", in_ranges(step));
+  void write_steps(const Formula& formula) {
+    for (std::size_t k = 0; k < formula.steps.size(); ++k) {
+      const FormulaStep& step = formula.steps[k];
+      line(format("const {} v{} = {};", dialect_name(step.instruction.dtype), k, step_source(formula, step)));
     }
-    return format("((null{} | null{}) == 0) & (({} & {}) != 0)", step.column, step.other, comparison(step),
-                  step.outcomes);
-  }
-
-  void write_filter() {
-    std::vector<std::size_t> stack;
-    for (std::size_t k = 0; k < scan_.filter.size(); ++k) {
-      const FilterStep& step = scan_.filter[k];
-      if (step.kind == FilterStep::Kind::both || step.kind == FilterStep::Kind::either) {
-        line(format("const bool test{} = test{} {} test{};", k, stack.end()[-2],
-                    step.kind == FilterStep::Kind::both ? '&' : '|', stack.back()));
-        stack.resize(stack.size() - 2);
-      } else {
-        line(format("const bool test{} = {};", k, condition(step)));
-      }
-      stack.push_back(k);
-    }
-    line(format("const bool passes = {};", stack.empty() ? "true" : format("test{}", stack.back())));
+    if (formula.failure < 0) return;
+    line(format("if ((i32)v{0} > thread->failure) thread->failure = (i32)v{0};", formula.failure));
+    line(format("if (v{} != 0) return;", formula.failure));
   }
 
   std::string weighted_digit(const KeyDigit& digit, std::string_view type) {
-    std::string value = format(fmt::runtime(digit.is_float ? "ib_canonical_key(code{})" : "code{}"), digit.column);
+    std::string value = format(fmt::runtime(digit.is_float ? "ib_canonical_key(code{})" : "code{}"), digit.value);
     if (digit.part == KeyDigit::Part::high_half) value = format("({} >> 32)", value);
     if (digit.part == KeyDigit::Part::low_half) value = "(u32)" + value;
-    return format("(null{0} != 0 ? 0 : ({1}){2} + {3}) * ({1}){4}", digit.column, type, value, digit.offset,
+    return format("(null{0} != 0 ? 0 : ({1}){2} + {3}) * ({1}){4}", digit.value, type, value, digit.offset,
                   constant(digit.weight_constant));
   }
 
@@ -145,22 +142,23 @@ class VisitorWriter {
     return format("thread->total{}", total_count_++);
   }
 
-  static std::string float_update(const Tally& tally) {
+  [[nodiscard]] std::string float_update(const Tally& tally) const {
     return format(
-        "if (ib_admit_float(&thread->reader[{0}], code{0}, {1}, {2}) != 0) "
+        "if (ib_admit_float(&thread->reader[{6}], code{0}, {1}, {2}) != 0) "
         "ib_tally_term(thread, slot, {3}, {4}(code{0}, {1}), {5});",
-        tally.column, tally.lowest_scale, tally.highest_scale, tally.place,
-        tally.kind == Tally::Kind::float_sum ? "ib_float_term" : "ib_float_square_term", tally.digits);
+        tally.value, tally.lowest_scale, tally.highest_scale, tally.place,
+        tally.kind == Tally::Kind::float_sum ? "ib_float_term" : "ib_float_square_term", tally.digits,
+        scan_.values[tally.value].blamed_column);
   }
 
   std::string update(const Tally& tally) {
     using enum Tally::Kind;
     const bool in_register = scan_.key.empty();
-    const std::string code = format("code{}", tally.column);
-    const int bits = scan_.columns[tally.column].code_bits;
+    const std::string code = format("code{}", tally.value);
     if (tally.is_count()) {
       return in_register ? total(tally, "u32") + " += 1;" : format("ib_tally_one(thread, slot, {});", tally.place);
     }
+    const int bits = scan_.values[tally.value].code_bits;
     if (tally.is_peak()) {
       const std::string value = (tally.kind == least ? "~(u64)" : "(u64)") + code;
       if (!in_register) return format("ib_tally_peak(thread, slot, {}, {});", tally.place, value);
@@ -177,11 +175,15 @@ class VisitorWriter {
   }
 
   void write_tallies() {
-    line("if (!passes) return;");
+    for (std::size_t k = 0; k < scan_.values.size(); ++k) {
+      line(format("const {1} code{0} = ({1})v{2};", k, scan_.values[k].code_bits > 32 ? "u64" : "u32",
+                  scan_.formula.outputs[2 * k]));
+      line(format("const b8 null{} = v{};", k, scan_.formula.outputs[2 * k + 1]));
+    }
     write_slot();
     for (const Tally& tally : scan_.tallies) {
       line(tally.kind == Tally::Kind::rows ? update(tally)
-                                           : format("if (null{} == 0) {{ {} }}", tally.column, update(tally)));
+                                           : format("if (null{} == 0) {{ {} }}", tally.value, update(tally)));
     }
   }
 

@@ -41,7 +41,7 @@ typedef struct {
 } IbChunk;
 
 // The words that start a scan's state. Its constants follow.
-enum { IB_STATE_FAULT = 0, IB_STATE_FULL = 1, IB_STATE_CONSTANTS = 2 };
+enum { IB_STATE_FAULT = 0, IB_STATE_FULL = 1, IB_STATE_FAILURE = 2, IB_STATE_CONSTANTS = 3 };
 
 enum { IB_MAX_SCAN_COLUMNS = 64 };
 

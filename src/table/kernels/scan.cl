@@ -62,6 +62,7 @@ IB_KERNEL ib_main(IB_COLUMNS(IB_PARAMETER) IB_GLOBAL u64* state, IB_GLOBAL IB_OU
   thread.sums = (IB_GLOBAL i32*)(thread.peaks + args.count * IB_PEAKS);
   thread.output = output;
   thread.full = 0;
+  thread.failure = 0;
 #define IB_LOAD_CONSTANT(k) thread.constant##k = state[IB_STATE_CONSTANTS + k];
   IB_CONSTANTS(IB_LOAD_CONSTANT)
 #if IB_LOCAL_SLOTS
@@ -100,6 +101,7 @@ IB_KERNEL ib_main(IB_COLUMNS(IB_PARAMETER) IB_GLOBAL u64* state, IB_GLOBAL IB_OU
     }
     IB_BARRIER();
   }
+  if (thread.failure != 0) IB_FETCH_MAX_32((IB_GLOBAL i32*)(state + IB_STATE_FAILURE), thread.failure);
 #if IB_LOCAL_SLOTS
   ib_publish(&thread, sums, peaks);
 #endif

@@ -23,6 +23,8 @@ typedef struct {
   IB_LOCAL i32* local_sums;
   IB_GLOBAL IB_OUTPUT* output;
   b8 full;
+  // The highest of its rows.
+  i32 failure;
 #define IB_DECLARE_CONSTANT(k) u64 constant##k;
   IB_CONSTANTS(IB_DECLARE_CONSTANT)
   // Without groups, the totals of the thread's rows in one tile.

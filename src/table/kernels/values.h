@@ -55,6 +55,33 @@ IB_FN b8 ib_in_ranges(IB_GLOBAL const u64* ranges, i32 count, u64 code) {
   return (b8)(code >= ranges[2 * first] && code <= ranges[2 * first + 1]);
 }
 
+IB_FN u64 ib_entry_at(IB_GLOBAL const u64* table, i32 count, u64 index) {
+  return table[index < (u64)count ? index : (u64)count - 1];
+}
+
+// Of two i64: whether the high word of their product is more than the sign of the low one.
+IB_FN u64 ib_product_overflows(u64 a, u64 b) {
+  const u64 high = ib_multiply_high(a, b) - ((i64)a < 0 ? b : 0) - ((i64)b < 0 ? a : 0);
+  return (u64)(high != (u64)((i64)(a * b) >> 63));
+}
+
+// Months count from January of the year 0, and days from 1970. Within these two functions both count from March of the
+// year -400, so that nothing is negative and a leap day is the last of its year.
+enum { IB_MONTHS_TO_YEAR_0 = 4798, IB_DAYS_TO_1970 = 865565, IB_DAYS_IN_400_YEARS = 146097 };
+
+IB_FN u64 ib_first_day_of_month(u64 month) {
+  const u32 years = ((u32)month + IB_MONTHS_TO_YEAR_0) / 12;
+  const u32 months = ((u32)month + IB_MONTHS_TO_YEAR_0) % 12;
+  return (u64)(365 * years + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5) - IB_DAYS_TO_1970;
+}
+
+IB_FN u64 ib_month_of_day(u64 day) {
+  const u32 quarter_days = 4 * ((u32)day + IB_DAYS_TO_1970) + 3;
+  const u32 in_century = quarter_days % IB_DAYS_IN_400_YEARS | 3;
+  const u32 years = 100 * (quarter_days / IB_DAYS_IN_400_YEARS) + in_century / 1461;
+  return (u64)(12 * years + (5 * (in_century % 1461 / 4) + 2) / 153) - IB_MONTHS_TO_YEAR_0;
+}
+
 // What a row adds to a sum: 32-bit digits, least significant first, for the words from `word` on.
 typedef struct {
   u32 digit[5];

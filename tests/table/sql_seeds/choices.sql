@@ -1,0 +1,1 @@
+SELECT DISTINCT CASE WHEN [a b] LIKE '_t%' ESCAPE '!' THEN 'y' ELSE nullif([a b], '') END, coalesce(z, m, n), CASE n WHEN 3 THEN true END, CAST(f AS DECIMAL(9, 1)), '12'::INT FROM t LIMIT 2 OFFSET 1

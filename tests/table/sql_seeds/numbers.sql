@@ -1,0 +1,1 @@
+SELECT sum(m * (1 - f) / 2), avg(n // 3 % -2 + abs(-m)), min(round(m, 1)), max(ceil(f) + pow(z, 2)), sum(round(f, -2)) FILTER (WHERE b) FROM t u HAVING count(DISTINCT u.m) > 1

@@ -1,0 +1,1 @@
+SELECT date_trunc('week', s) w, median(date_diff('hour', d, s)), quantile_disc(d + INTERVAL (n % 5) MONTH, 0.3), max(extract(doy FROM s::DATE - 1)) FROM t WHERE s - INTERVAL '2 days' < '2024-01-31 06:00Z' GROUP BY w
