@@ -52,6 +52,7 @@ dependencies:
   - pytest
   - scipy
   - scikit-build-core
+  - scikit-learn>=1.9
   - python-duckdb
   - python-xxhash
   # Lint

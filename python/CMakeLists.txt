@@ -32,7 +32,7 @@ set_target_properties(isobit_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_
 
 if(NOT SKBUILD)
   file(MAKE_DIRECTORY ${package}/bin)
-  file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/isobit isobit/*.py* isobit/torch)
+  file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/isobit isobit/*.py* isobit/numpy isobit/torch)
   foreach(name IN LISTS package_files)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/isobit/${name} ${package}/${name} SYMBOLIC)
   endforeach()

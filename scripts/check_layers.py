@@ -26,6 +26,7 @@ LAYERS: dict[str, set[str]] = {
     "ops/scan": {"ops/reduce"},
     "ops/scatter": {"ops/scan", "ops/index"},
     "ops/sort": {"ops/reduce", "ops/index"},
+    "ops/composed": {"ops/scatter"},
     "ops/linalg": {"ops/matmul"},
     "ops/rows": {"ops/reduce"},
     "ops/layers": {"ops/scatter", "ops/matmul", "ops/random", "ops/rows"},

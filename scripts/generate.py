@@ -42,19 +42,19 @@ ANNOTATIONS = {
 ODDITIES = {
     "out": (
         "SupportsDLPack | None",
-        "`out` is an array of NumPy, PyTorch or CuPy, which is then written and returned.",
+        "`out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned.",
     ),
     "ddof": ("float", ""),
     "correction": ("float | None", "`correction` is another name for `ddof`."),
     "stable": ("bool | None", ""),
-    "copy": ("bool", ""),
+    "copy": ("bool | None", "`copy` is as in the array API standard."),
 }
 IMPORTS = {
     "collections.abc": "Callable Sequence",
     "typing": "Literal NamedTuple SupportsIndex TypeVar",
     ".": "_core",
     "._array": "Array",
-    "._consumers": "written",
+    "._consumers": "copied_if written",
     "._conversion": "returning_arrays values_for",
     "._errors": "whole_ddof",
     "._typing": "ArrayLike Axes DeviceLike DTypeLike Number ShapeLike Subscripts SupportsArray SupportsDLPack",
@@ -74,18 +74,24 @@ class Parameter(NamedTuple):
     def default(self) -> str:
         return repr(self.fallback) if self.kind == "dtype" and self.fallback not in ("", "None") else self.fallback
 
+    @property
+    def is_variadic(self) -> bool:
+        return (self.hint, self.kind) == ("rest", "arrays")
+
     def declaration(self) -> str:
+        if self.is_variadic:
+            return f"*{self.name}: ArrayLike"
         annotation = f"Literal{self.words.split(', ')}" if self.words else ANNOTATIONS[self.kind]
         if self.is_optional and self.kind not in ("dtype", "device"):
             annotation += " | None"
-        annotation = ODDITIES[self.name][0] if self.name in ODDITIES else annotation
+        annotation = ODDITIES[self.name][0] if self.name in ODDITIES and not self.is_optional else annotation
         return f"{self.name}: {annotation}" + (self.default and f" = {self.default}")
 
     def argument(self, names: list[str]) -> str:
         """What the compiled function gets."""
         if self.kind == "dtype" and self.default not in ("", "None"):
             return f"{self.default} if {self.name} is None else {self.name}"
-        if self.name == "ddof":
+        if self.name == "ddof" and "correction" in names:
             return "whole_ddof(ddof, correction)"
         if self.hint == "held":
             context = [names[0], *(name for name in names if name in ("dtype", "device"))]
@@ -119,7 +125,8 @@ class Row(NamedTuple):
         """The parameters, with any "/" and "*"."""
         rest = iter(self.parameters)
         texts = self.signature.partition(" -> ")[0].partition("(")[2][:-1].split(", ")
-        return [text if text in "/*" else next(rest) for text in texts if text]
+        has_star = any(parameter.is_variadic for parameter in self.parameters)
+        return [text if text in "/*" else next(rest) for text in texts if text and not (has_star and text == "*")]
 
 
 def read_rows(build: Path) -> list[Row]:
@@ -145,6 +152,9 @@ def definition(row: Row, as_method: bool = False) -> str:
     if row.record:
         result, call = row.record[0], f"{row.record[0]}(*{call})"
     body = f"result = {call}\n    return result if out is None else written(result, out)" if "out" in names else ""
+    for copy in (parameter for parameter in row.parameters if parameter.name == "copy"):
+        copied = f"copied_if(copy, result, {'self' if as_method else names[0]})"
+        body = f"result = {call}\n    return result if copy is {copy.default} else {copied}"
     notes = [ODDITIES[name][1] for name in names if name in ODDITIES]
     text = textwrap.fill(" ".join([row.documentation, *filter(None, notes)]), 108, subsequent_indent="    ")
     head = f"def {row.python_name}({', '.join(declared)}) -> {result}:"
@@ -199,7 +209,9 @@ def cpp_declarations() -> dict[str, list[str]]:
 
 def reference_line(row: Row, declarations: dict[str, list[str]]) -> str:
     def spelled(item: Parameter | str) -> str:
-        return item if isinstance(item, str) else item.name + (item.fallback and f"={item.fallback}")
+        if isinstance(item, str):
+            return item
+        return "*" * item.is_variadic + item.name + (item.fallback and f"={item.fallback}")
 
     name = ".".join(filter(None, [row.module, row.python_name])) if row.python_name else row.name
     notes = [row.documentation]

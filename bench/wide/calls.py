@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from call import INTEGERS, NUMBERS, WIDE, Call, alike
+from composed_calls import COMPOSED_CALLS
 from image_calls import IMAGE_CALLS
 from layer_calls import LAYER_CALLS
 
@@ -201,6 +202,7 @@ CALLS = (
         )
         for call in area()
     ]
+    + COMPOSED_CALLS
     + LAYER_CALLS
     + IMAGE_CALLS
 )

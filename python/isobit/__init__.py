@@ -61,15 +61,28 @@ from ._profile import Profile, ProfileRow, ProfileSpan, profile_range
 from ._queues import Event, PinnedMemory, another_queue, borrow_pitched, download, upload
 from ._sensors import GpuProcess, GpuReading, GpuSensors
 from ._sharded import Sharded, map_shards, shard
+from ._standard import (
+    FloatInfo,
+    IntegerInfo,
+    __array_namespace_info__,  # noqa: F401
+    broadcast_shapes,
+    can_cast,
+    finfo,
+    iinfo,
+    imag,
+    isdtype,
+)
 from ._tables import QueryResult, Table, TableColumn, check_sql, is_table_file, pack
 
 __version__ = _core.version
+__array_api_version__ = "2025.12"
 newaxis = None
 
 _core.set_hooks(
     dtypes=_dtypes.BY_NAME,
     convert_array=_conversion.convert_argument,
     convert_index=_indexing.convert_index,
+    convert_values=_conversion.values_for,
     name_dtype=_conversion.name_of_dtype,
     device_error=DeviceError,
     not_an_array=_errors.NotAnArrayError,
@@ -101,9 +114,11 @@ __all__ = [
     "DifferingElement",
     "Event",
     "ExactSums",
+    "FloatInfo",
     "GpuProcess",
     "GpuReading",
     "GpuSensors",
+    "IntegerInfo",
     "Kernel",
     "KernelOccupancy",
     "KernelResources",
@@ -127,6 +142,8 @@ __all__ = [
     "bfloat16",
     "bool",
     "borrow_pitched",
+    "broadcast_shapes",
+    "can_cast",
     "check_sql",
     "compare_bits",
     "csv_schema",
@@ -138,12 +155,15 @@ __all__ = [
     "dtype",
     "e",
     "eval",
+    "finfo",
     "float16",
     "float32",
     "float64",
     "from_dlpack",
     "frombuffer",
     "gpu_code",
+    "iinfo",
+    "imag",
     "image",
     "inf",
     "int8",
@@ -151,6 +171,7 @@ __all__ = [
     "int32",
     "int64",
     "is_table_file",
+    "isdtype",
     "linalg",
     "list_devices",
     "list_members",
@@ -187,3 +208,7 @@ __all__ = [
     "video",
 ]
 __all__ += _generated_functions.__all__
+
+
+def __getattr__(name: str) -> object:
+    raise _errors.absent(__name__, name)

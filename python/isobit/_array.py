@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from . import _consumers, _core, _dtypes
 from ._devices import Device, device_named
@@ -27,12 +28,32 @@ def _joined_to_base(kind: type) -> Any:
     return _core.ArrayBase
 
 
+class _Flat:
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self._array.__getitem__, itertools.product(*map(range, self._array.shape)))
+
+    def __getitem__(self, index: Subscripts) -> Array:
+        return +self._array.flatten()[index]
+
+    def __setitem__(self, index: Subscripts, values: ArrayLike) -> None:
+        elements = self._array.ravel()
+        elements[index] = values
+        if not _core.are_related(elements, self._array):
+            self._array[...] = elements.reshape(self._array.shape)
+
+
 @_joined_to_base
 class Array(Methods):
-    """An immutable array on one device. `asarray` makes one.
+    """An array on one device. `asarray` makes one.
 
     Elementwise results are computed when first needed, fused with whatever uses them; fusion never changes a bit.
-    `a += b` rebinds `a`, and `put` and `put_slice` give changed copies.
+    `a[i] = v`, `a += b` and `out=` change the array and its views, as in NumPy. Earlier results keep their values.
     """
 
     __slots__ = ()
@@ -42,7 +63,6 @@ class Array(Methods):
     __cupy_override_elementwise_kernel__ = _consumers.cupy_call
     # Libraries that do not know the above go by this.
     __array_priority__ = 1000
-    __hash__ = None  # type: ignore[assignment]
 
     if TYPE_CHECKING:
         # These are compiled.
@@ -59,6 +79,7 @@ class Array(Methods):
         def __int__(self) -> int: ...
         def __float__(self) -> float: ...
         def __getitem__(self, index: Subscripts, /) -> Array: ...
+        def __setitem__(self, index: Subscripts, values: ArrayLike, /) -> None: ...
         def __abs__(self) -> Array: ...
         def __add__(self, other: ArrayLike, /) -> Array: ...
 
@@ -94,10 +115,13 @@ class Array(Methods):
         return _core.to_device(self, device)
 
     def reshape(self, *shape: Any, order: str = "C") -> Array:
-        """`reshape`, with the lengths in a tuple or one by one."""
-        if order != "C":
-            raise ValueError(f"reshape: only order 'C' is supported, not {order!r}")
-        return _core.reshape(self, shape[0] if len(shape) == 1 else shape)
+        """`reshape`, with the lengths in a tuple or one by one. In `order` "F" the first axis moves fastest."""
+        lengths = shape[0] if len(shape) == 1 else shape
+        if order == "C":
+            return _core.reshape(self, lengths)
+        if order != "F":
+            raise ValueError(f"reshape: {order!r} is not an order; those are C, F")
+        return _core.reshape(self.T, lengths[::-1] if isinstance(lengths, SEQUENCES) else lengths).T
 
     def transpose(self, *axes: Any) -> Array:
         """`transpose`, with the axes in a tuple or one by one."""
@@ -110,10 +134,65 @@ class Array(Methods):
         _core.read_into(self, data)
         return bytes(data)
 
-    flatten = Methods.ravel
+    def flatten(self, order: str = "C") -> Array:
+        """`ravel`, but never a view."""
+        return +self.reshape(-1, order=order) if self.size else _core.ravel(self)
 
-    def __setitem__(self, index: Any, values: Any) -> NoReturn:
-        raise TypeError("Isobit's arrays are immutable; a = put_slice(a, s_[...], values) gives a changed copy")
+    @property
+    def flat(self) -> _Flat:
+        """The elements in row-major order, to be read, written or iterated."""
+        return _Flat(self)
+
+    @property
+    def real(self) -> Array:
+        """The array itself, since there are no complex types."""
+        return self
+
+    @property
+    def imag(self) -> Array:
+        """Zeros."""
+        return _core.read_only(_core.zeros_like(self, None, None))
+
+    def conj(self) -> Array:
+        """The array itself."""
+        return self
+
+    def fill(self, value: ArrayLike) -> None:
+        """`a[...] = value`."""
+        self[...] = value
+
+    def sort(self, axis: int = -1, kind: str | None = None) -> None:
+        """Sorts in place. Every `kind` is stable."""
+        self[...] = _core.sort(self, axis, False)
+
+    def dot(self, other: ArrayLike, /) -> Array:
+        """NumPy's `dot`: the exact one of two vectors, and else `tensordot` or a multiple."""
+        if type(other) in (bool, int, float):
+            return self * other
+        b = other if isinstance(other, _core.ArrayBase) else _core.to_device(other, self._device_name)
+        if self.ndim == 0 or b.ndim == 0:
+            return _core.multiply(self, b)
+        if self.ndim == b.ndim == 1:
+            return _core.dot(self, b)
+        return _core.tensordot(self, b, (-1, -2)) if b.ndim > 2 else _core.matmul(self, b, "sm90", None)
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self.item()) if ndigits is None else _core.round(self, ndigits)
+
+    def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: ArrayLike) -> tuple[Array, Array]:
+        return other // self, other % self
+
+    def __complex__(self) -> complex:
+        return complex(float(self))
+
+    def __hash__(self) -> int:
+        """An element or a reduction's result is a number, as in NumPy, and so can be a key."""
+        if not _core.is_number(self):
+            raise TypeError("unhashable type: 'isobit.Array'")
+        return hash(self.item())
 
     def __iter__(self) -> Iterator[Array]:
         return (_core.subscript(self, position) for position in range(len(self)))
@@ -148,8 +227,8 @@ class Array(Methods):
         return _core.copy(self)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
-        """The package, which follows the array API standard in the functions that it has."""
-        if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12"):
+        """The package, which follows the array API standard for real types."""
+        if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12", "2025.12"):
             raise ValueError(f"version {api_version} of the array API standard is not supported")
         return sys.modules["isobit"]
 

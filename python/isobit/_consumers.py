@@ -44,7 +44,7 @@ _TENSOR_OPERATORS = frozenset(
 def _refuse_ours(target: object) -> None:
     for item in target if isinstance(target, (tuple, list)) else (target,):
         if isinstance(item, ArrayBase):
-            raise TypeError(named("Isobit's arrays are immutable, so they cannot take a result; use the one returned"))
+            raise TypeError(named("only Isobit writes to its arrays; assign the result, as in a[...] = f(x)"))
 
 
 def _converted(value: Any, convert: Callable[[Any], Any]) -> Any:
@@ -117,15 +117,29 @@ def narrowed(array: Any, dtype: _dtypes.DType | None) -> Any:
     )
 
 
+def copied_if(copy: bool | None, result: Any, given: Any) -> Any:
+    """The `copy` of `astype` and `reshape`, whose `result` is a view only where that takes no copy."""
+    if copy is None:
+        return result
+    is_view = _core.are_related(result, given) if isinstance(given, ArrayBase) else False
+    if copy:
+        return +result if is_view else result
+    if result.shape != getattr(given, "shape", result.shape) and not is_view and result.size > 1:
+        raise ValueError(named("the new shape needs a copy"))
+    is_unchanged = isinstance(given, ArrayBase) and all(
+        getattr(result, name) == getattr(given, name) for name in ("shape", "_dtype_name", "_device_name")
+    )
+    return given if is_unchanged else result
+
+
 def written(result: Any, out: Any) -> Any:
-    """`out`, an array of NumPy, PyTorch or CuPy, once that holds the result."""
-    _refuse_ours(out)
+    """`out`, an array of ours, NumPy, PyTorch or CuPy, once that holds the result."""
     if not hasattr(out, "shape"):
-        raise TypeError(named(f"expected an array of NumPy, PyTorch or CuPy for out, not {type(out).__name__}"))
+        raise TypeError(named(f"expected an array for out, not {type(out).__name__}"))
     dtype = _dtypes.dtype(out.dtype)
     if tuple(out.shape) != result.shape or _dtypes.RANKS[dtype.kind] < _dtypes.RANKS[result.dtype.kind]:
         wanted, given = f"{result.dtype} with shape {result.shape}", f"{dtype} with shape {tuple(out.shape)}"
         raise ValueError(named(f"out is of {given}, and cannot take a result of {wanted}"))
-    values = narrowed(result, dtype)
+    values = _core.astype(result, dtype, None) if isinstance(out, ArrayBase) else narrowed(result, dtype)
     out[...] = _to_cupy(values) if _is_cupys(out) else values
     return out

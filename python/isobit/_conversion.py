@@ -249,7 +249,7 @@ def asarray(
         result = _core.to_device(result, device)
     if copy is False and result is not given:
         raise ValueError("asarray: a change of type or device needs a copy")
-    return _core.copy(result) if copy and is_ours and result is given else result
+    return _core.as_variable(_core.copy(result) if copy and is_ours and result is given else result)
 
 
 def array(obj: ArrayLike, /, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Array:
@@ -260,9 +260,9 @@ def array(obj: ArrayLike, /, dtype: DTypeLike = None, *, device: DeviceLike = No
 def from_dlpack(x: SupportsDLPack, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
     """An array over another library's memory, on the CPU or CUDA. It keeps the owner alive.
 
-    The memory must not change while the array, or a lazy result of it, is in use. Another `device` needs a copy, which
-    `copy=False` forbids and `copy=True` makes in any case. With `device`, the memory may be on any device from which
-    its library can bring it to the host.
+    It is read-only. The memory must not change while the array, or a lazy result of it, is in use. Another `device`
+    needs a copy, which `copy=False` forbids and `copy=True` makes in any case. With `device`, the memory may be on any
+    device from which its library can bring it to the host.
     """
     borrowed: Array
     if isinstance(x, _core.ArrayBase):
@@ -270,7 +270,7 @@ def from_dlpack(x: SupportsDLPack, /, *, device: DeviceLike = None, copy: bool |
     elif device is not None and _is_out_of_reach(x):
         borrowed = _core.from_dlpack_on_host(x, copy is not False)
     else:
-        borrowed = _core.from_dlpack(x)
+        borrowed = _core.read_only(_core.from_dlpack(x))
     if device is None or _core.device_info(device)[0] == borrowed._device_name:
         return _core.copy(borrowed) if copy else borrowed
     if copy is False:
@@ -298,4 +298,5 @@ def eval(array: ArrayLike, /, *more: ArrayLike) -> Array:
     """
     if not more and type(array) is Array:
         return _core.evaluate_own(array)
-    return _core.evaluate((array, *more))[0]
+    first = _core.evaluate((array, *more))[0]
+    return array if type(array) is Array else first

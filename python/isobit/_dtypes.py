@@ -36,6 +36,15 @@ class DType:
             raise ValueError("NumPy has no bfloat16; install ml_dtypes, or cast the array to float32") from None
         return numpy.dtype(ml_dtypes.bfloat16)
 
+    def __call__(self, value: Any = 0, /) -> Any:
+        """The value in this type, as NumPy's `float32(x)` gives it."""
+        return +sys.modules["isobit"].asarray(float(value) if isinstance(value, str) else value, self)
+
+    @property
+    def type(self) -> DType:
+        """Itself, since it also serves as NumPy's scalar type."""
+        return self
+
     def __eq__(self, other: object) -> builtins.bool:
         return self is other or find(other) is self
 

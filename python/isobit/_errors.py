@@ -10,7 +10,8 @@ from types import FrameType
 from . import _core
 
 # These serve operators, indexing and several functions, so nobody has written their names.
-_UNWRITTEN = ("method", "function")
+_UNWRITTEN = ("method", "function", "convert_argument", "values_for")
+_PACKAGES = ("isobit", "isobit.numpy", "isobit.torch")
 
 
 class NotAnArrayError(TypeError):
@@ -20,7 +21,7 @@ class NotAnArrayError(TypeError):
 def _public_call() -> str | None:
     """The function or class through which the user's code has entered the package."""
     entry: FrameType = sys._getframe()
-    while entry.f_back is not None and entry.f_back.f_globals.get("__package__") in ("isobit", "isobit.torch"):
+    while entry.f_back is not None and entry.f_back.f_globals.get("__package__") in _PACKAGES:
         entry = entry.f_back
     name = entry.f_code.co_name
     if name == "__init__":
@@ -37,6 +38,13 @@ def named(message: str) -> str:
     if colon and subject.isidentifier():
         return f"{call}: {rest}" if hasattr(_core, subject) or subject == "slice" else message
     return f"{call}: {message}"
+
+
+def absent(module: str, name: str) -> AttributeError:
+    """For a name that NumPy may have."""
+    is_complex = name.startswith(("complex", "cdouble", "csingle")) or name in ("fft", "eig", "eigvals", "roots")
+    reason = ": Isobit has no complex types" if is_complex else ""
+    return AttributeError(f"module {module!r} has no attribute {name!r}{reason}")
 
 
 def warn(note: str) -> None:

@@ -7,12 +7,29 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, SupportsIndex
 from . import _core
 from ._array import Array
-from ._consumers import written
+from ._consumers import copied_if, written
 from ._conversion import returning_arrays, values_for
 from ._errors import whole_ddof
 from ._typing import ArrayLike, Axes, DeviceLike, DTypeLike, Number, ShapeLike, Subscripts, SupportsArray, SupportsDLPack
 
-__all__ = ['AdaptiveIntegral', 'Histogram', 'QuadratureRule', 'Top', 'abs', 'absolute', 'acos', 'add', 'all', 'amax', 'amin', 'any', 'arange', 'arccos', 'arcsin', 'arctan', 'arctan2', 'argmax', 'argmin', 'argsort', 'around', 'asin', 'astype', 'atan', 'atan2', 'bitwise_and', 'bitwise_invert', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'broadcast_to', 'cbrt', 'ceil', 'clip', 'concat', 'concatenate', 'copy', 'cos', 'cosh', 'count_nonzero', 'cumsum', 'cumulative_sum', 'divide', 'dot', 'equal', 'erf', 'exp', 'exp2', 'expand_dims', 'expm1', 'eye', 'flatnonzero', 'flip', 'floor', 'floor_divide', 'fma', 'full', 'full_like', 'gauss_legendre', 'greater', 'greater_equal', 'histogram', 'hypot', 'integrate', 'integrate_adaptive', 'invert', 'isfinite', 'isinf', 'isnan', 'left_shift', 'less', 'less_equal', 'linspace', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'logsumexp', 'matmul', 'matrix_transpose', 'max', 'maximum', 'mean', 'median', 'min', 'minimum', 'mod', 'moveaxis', 'multiply', 'nanmax', 'nanmean', 'nanmin', 'nanstd', 'nansum', 'nanvar', 'negative', 'nonzero', 'norm', 'not_equal', 'ones', 'ones_like', 'pad', 'partition', 'permute_dims', 'positive', 'pow', 'power', 'prod', 'put', 'put_slice', 'quantile', 'ravel', 'remainder', 'reshape', 'right_shift', 'rint', 'roll', 'round', 'scatter_add', 'searchsorted', 'sign', 'sin', 'sinh', 'softmax', 'sort', 'sqrt', 'square', 'squeeze', 'stack', 'std', 'subtract', 'sum', 'swapaxes', 'take', 'tan', 'tanh', 'topk', 'transpose', 'true_divide', 'var', 'vecdot', 'where', 'zeros', 'zeros_like']
+__all__ = ['AdaptiveIntegral', 'Histogram', 'QuadratureRule', 'Top', 'UniqueAll', 'UniqueCounts', 'UniqueInverse', 'abs', 'absolute', 'acos', 'add', 'all', 'allclose', 'amax', 'amin', 'any', 'arange', 'arccos', 'arcsin', 'arctan', 'arctan2', 'argmax', 'argmin', 'argsort', 'around', 'array_split', 'asin', 'astype', 'atan', 'atan2', 'average', 'bincount', 'bitwise_and', 'bitwise_invert', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'broadcast_arrays', 'broadcast_to', 'cbrt', 'ceil', 'clip', 'column_stack', 'concat', 'concatenate', 'conj', 'conjugate', 'convolve', 'copy', 'copysign', 'corrcoef', 'correlate', 'cos', 'cosh', 'count_nonzero', 'cov', 'cross', 'cummax', 'cummin', 'cumprod', 'cumsum', 'cumulative_prod', 'cumulative_sum', 'derivative', 'diag', 'diagonal', 'diff', 'divide', 'dot', 'dstack', 'einsum', 'empty', 'empty_like', 'equal', 'erf', 'exp', 'exp2', 'expand_dims', 'expm1', 'eye', 'fix', 'flatnonzero', 'flip', 'floor', 'floor_divide', 'fma', 'full', 'full_like', 'gauss_legendre', 'greater', 'greater_equal', 'histogram', 'hstack', 'hypot', 'integrate', 'integrate_adaptive', 'interp', 'invert', 'isclose', 'isfinite', 'isin', 'isinf', 'isnan', 'kron', 'left_shift', 'less', 'less_equal', 'linspace', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logaddexp', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'logsumexp', 'matmul', 'matrix_transpose', 'max', 'maximum', 'mean', 'median', 'meshgrid', 'min', 'minimum', 'mod', 'moveaxis', 'multiply', 'nan_to_num', 'nanmax', 'nanmean', 'nanmin', 'nanstd', 'nansum', 'nanvar', 'negative', 'nextafter', 'nonzero', 'norm', 'not_equal', 'ones', 'ones_like', 'outer', 'pad', 'partition', 'percentile', 'permute_dims', 'polyval', 'positive', 'pow', 'power', 'prod', 'put', 'put_slice', 'quantile', 'ravel', 'real', 'reciprocal', 'remainder', 'repeat', 'reshape', 'right_shift', 'rint', 'roll', 'round', 'scatter_add', 'searchsorted', 'sign', 'signbit', 'sin', 'sinh', 'softmax', 'sort', 'split', 'sqrt', 'square', 'squeeze', 'stack', 'std', 'subtract', 'sum', 'swapaxes', 'take', 'take_along_axis', 'tan', 'tanh', 'tensordot', 'tile', 'topk', 'trace', 'transpose', 'trapezoid', 'tril', 'triu', 'true_divide', 'trunc', 'unique', 'unique_all', 'unique_counts', 'unique_inverse', 'unique_values', 'unstack', 'var', 'vecdot', 'vstack', 'where', 'zeros', 'zeros_like']
+
+class UniqueCounts(NamedTuple):
+    """The result of `unique_counts`."""
+    values: Array
+    counts: Array
+
+class UniqueInverse(NamedTuple):
+    """The result of `unique_inverse`."""
+    values: Array
+    inverse_indices: Array
+
+class UniqueAll(NamedTuple):
+    """The result of `unique_all`."""
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
 
 class AdaptiveIntegral(NamedTuple):
     """The result of `integrate_adaptive`."""
@@ -59,13 +76,16 @@ def flip(m: ArrayLike, /, axis: Axes = None) -> Array:
     """Reverses these axes, or all."""
     return _core.flip(m, axis)
 
-def clip(a: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
-    """`minimum(maximum(a, min), max)`. Either bound may be absent."""
-    return _core.clip(a, min, max)
+def clip(a: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None, out: SupportsDLPack | None = None) -> Array:
+    """`minimum(maximum(a, min), max)`. Either bound may be absent. `out` is an array of ours, NumPy, PyTorch or
+    CuPy, which is then written and returned."""
+    result = _core.clip(a, min, max)
+    return result if out is None else written(result, out)
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = 'float64', *, device: DeviceLike = None) -> Array:
     """An array of 0."""
     return _core.zeros(shape, 'float64' if dtype is None else dtype, device)
+empty = zeros
 
 def ones(shape: ShapeLike, dtype: DTypeLike = 'float64', *, device: DeviceLike = None) -> Array:
     """An array of 1."""
@@ -78,6 +98,7 @@ def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike = None, *, de
 def zeros_like(x: ArrayLike, /, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Array:
     """`zeros` with the shape of `x`, and by default its type and device."""
     return _core.zeros_like(x, dtype, device)
+empty_like = zeros_like
 
 def ones_like(x: ArrayLike, /, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Array:
     """`ones` with the shape of `x`, and by default its type and device."""
@@ -101,264 +122,367 @@ def eye(n_rows: SupportsIndex, n_cols: SupportsIndex | None = None, /, k: Suppor
     """A matrix with 1 on the diagonal that lies `k` above the main one, and 0 elsewhere."""
     return _core.eye(n_rows, n_cols, k, 'float64' if dtype is None else dtype, device)
 
-def add(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 + x2`. Integers wrap."""
-    return _core.add(x1, x2)
+def add(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 + x2`. Integers wrap. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.add(x1, x2)
+    return result if out is None else written(result, out)
 
-def subtract(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 - x2`. Integers wrap."""
-    return _core.subtract(x1, x2)
+def subtract(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 - x2`. Integers wrap. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.subtract(x1, x2)
+    return result if out is None else written(result, out)
 
-def multiply(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 * x2`. Integers wrap."""
-    return _core.multiply(x1, x2)
+def multiply(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 * x2`. Integers wrap. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.multiply(x1, x2)
+    return result if out is None else written(result, out)
 
-def divide(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 / x2`. Integers are cast to float64 first."""
-    return _core.divide(x1, x2)
+def divide(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 / x2`. Integers are cast to float64 first. `out` is an array of ours, NumPy, PyTorch or CuPy, which is
+    then written and returned."""
+    result = _core.divide(x1, x2)
+    return result if out is None else written(result, out)
 true_divide = divide
 
-def floor_divide(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """The quotient, rounded down. For integers, `x // 0` is 0."""
-    return _core.floor_divide(x1, x2)
+def floor_divide(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The quotient, rounded down. For integers, `x // 0` is 0. `out` is an array of ours, NumPy, PyTorch or CuPy,
+    which is then written and returned."""
+    result = _core.floor_divide(x1, x2)
+    return result if out is None else written(result, out)
 
-def remainder(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """What `floor_divide` leaves, with the sign of `x2`. For integers, `x % 0` is 0."""
-    return _core.remainder(x1, x2)
+def remainder(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """What `floor_divide` leaves, with the sign of `x2`. For integers, `x % 0` is 0. `out` is an array of ours,
+    NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.remainder(x1, x2)
+    return result if out is None else written(result, out)
 mod = remainder
 
-def fma(x1: ArrayLike, x2: ArrayLike, x3: ArrayLike, /) -> Array:
-    """`x1 * x2 + x3` with one rounding."""
-    return _core.fma(x1, x2, x3)
+def fma(x1: ArrayLike, x2: ArrayLike, x3: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 * x2 + x3` with one rounding. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
+    result = _core.fma(x1, x2, x3)
+    return result if out is None else written(result, out)
 
-def negative(x: ArrayLike, /) -> Array:
-    """`-x`."""
-    return _core.negative(x)
+def negative(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`-x`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.negative(x)
+    return result if out is None else written(result, out)
 
-def abs(x: ArrayLike, /) -> Array:
-    """The magnitude. The lowest signed integer stays as it is."""
-    return _core.abs(x)
+def abs(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The magnitude. The lowest signed integer stays as it is. `out` is an array of ours, NumPy, PyTorch or CuPy,
+    which is then written and returned."""
+    result = _core.abs(x)
+    return result if out is None else written(result, out)
 absolute = abs
 
-def sign(x: ArrayLike, /) -> Array:
-    """-1, 0 or 1, in the type of `x`. Either zero gives +0, and NaN gives NaN."""
-    return _core.sign(x)
+def sign(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """-1, 0 or 1, in the type of `x`. Either zero gives +0, and NaN gives NaN. `out` is an array of ours, NumPy,
+    PyTorch or CuPy, which is then written and returned."""
+    result = _core.sign(x)
+    return result if out is None else written(result, out)
 
-def sqrt(x: ArrayLike, /) -> Array:
-    """The square root, correctly rounded."""
-    return _core.sqrt(x)
+def sqrt(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The square root, correctly rounded. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
+    result = _core.sqrt(x)
+    return result if out is None else written(result, out)
 
-def floor(x: ArrayLike, /) -> Array:
-    """Rounds down to an integer."""
-    return _core.floor(x)
+def floor(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Rounds down to an integer. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.floor(x)
+    return result if out is None else written(result, out)
 
-def ceil(x: ArrayLike, /) -> Array:
-    """Rounds up to an integer."""
-    return _core.ceil(x)
+def ceil(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Rounds up to an integer. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.ceil(x)
+    return result if out is None else written(result, out)
 
-def round(x: ArrayLike, /) -> Array:
-    """Rounds to the nearest integer, ties to even."""
-    return _core.round(x)
-around = round
-rint = round
+def minimum(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The lesser of each pair. NaN if either is NaN; -0 is below +0. `out` is an array of ours, NumPy, PyTorch or
+    CuPy, which is then written and returned."""
+    result = _core.minimum(x1, x2)
+    return result if out is None else written(result, out)
 
-def minimum(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """The lesser of each pair. NaN if either is NaN; -0 is below +0."""
-    return _core.minimum(x1, x2)
+def maximum(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The greater of each pair. NaN if either is NaN; -0 is below +0. `out` is an array of ours, NumPy, PyTorch or
+    CuPy, which is then written and returned."""
+    result = _core.maximum(x1, x2)
+    return result if out is None else written(result, out)
 
-def maximum(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """The greater of each pair. NaN if either is NaN; -0 is below +0."""
-    return _core.maximum(x1, x2)
+def equal(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 == x2`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.equal(x1, x2)
+    return result if out is None else written(result, out)
 
-def equal(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 == x2`."""
-    return _core.equal(x1, x2)
+def not_equal(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 != x2`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.not_equal(x1, x2)
+    return result if out is None else written(result, out)
 
-def not_equal(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 != x2`."""
-    return _core.not_equal(x1, x2)
+def less(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 < x2`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.less(x1, x2)
+    return result if out is None else written(result, out)
 
-def less(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 < x2`."""
-    return _core.less(x1, x2)
+def less_equal(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 <= x2`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.less_equal(x1, x2)
+    return result if out is None else written(result, out)
 
-def less_equal(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 <= x2`."""
-    return _core.less_equal(x1, x2)
+def greater(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 > x2`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.greater(x1, x2)
+    return result if out is None else written(result, out)
 
-def greater(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 > x2`."""
-    return _core.greater(x1, x2)
+def greater_equal(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 >= x2`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.greater_equal(x1, x2)
+    return result if out is None else written(result, out)
 
-def greater_equal(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 >= x2`."""
-    return _core.greater_equal(x1, x2)
+def isnan(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Whether each element is NaN. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.isnan(x)
+    return result if out is None else written(result, out)
 
-def isnan(x: ArrayLike, /) -> Array:
-    """Whether each element is NaN."""
-    return _core.isnan(x)
+def isfinite(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Whether each element is neither infinite nor NaN. `out` is an array of ours, NumPy, PyTorch or CuPy, which
+    is then written and returned."""
+    result = _core.isfinite(x)
+    return result if out is None else written(result, out)
 
-def isfinite(x: ArrayLike, /) -> Array:
-    """Whether each element is neither infinite nor NaN."""
-    return _core.isfinite(x)
+def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 & x2`, for integers and booleans. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.bitwise_and(x1, x2)
+    return result if out is None else written(result, out)
 
-def bitwise_and(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 & x2`, for integers and booleans."""
-    return _core.bitwise_and(x1, x2)
+def bitwise_or(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 | x2`, for integers and booleans. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.bitwise_or(x1, x2)
+    return result if out is None else written(result, out)
 
-def bitwise_or(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 | x2`, for integers and booleans."""
-    return _core.bitwise_or(x1, x2)
+def bitwise_xor(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 ^ x2`, for integers and booleans. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.bitwise_xor(x1, x2)
+    return result if out is None else written(result, out)
 
-def bitwise_xor(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 ^ x2`, for integers and booleans."""
-    return _core.bitwise_xor(x1, x2)
-
-def invert(x: ArrayLike, /) -> Array:
-    """`~x`, for integers and booleans."""
-    return _core.invert(x)
+def invert(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`~x`, for integers and booleans. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
+    result = _core.invert(x)
+    return result if out is None else written(result, out)
 bitwise_invert = invert
 bitwise_not = invert
 
-def left_shift(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 << x2`. A count that is negative, or the width or more, gives 0."""
-    return _core.left_shift(x1, x2)
+def left_shift(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 << x2`. A count that is negative, or the width or more, gives 0. `out` is an array of ours, NumPy,
+    PyTorch or CuPy, which is then written and returned."""
+    result = _core.left_shift(x1, x2)
+    return result if out is None else written(result, out)
 bitwise_left_shift = left_shift
 
-def right_shift(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1 >> x2`. A count that is negative, or the width or more, shifts every bit out."""
-    return _core.right_shift(x1, x2)
+def right_shift(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1 >> x2`. A count that is negative, or the width or more, shifts every bit out. `out` is an array of ours,
+    NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.right_shift(x1, x2)
+    return result if out is None else written(result, out)
 bitwise_right_shift = right_shift
 
 def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> Array:
     """`x` where `condition` is not zero, else `y`. The chosen bits are copied."""
     return _core.where(condition, x, y)
 
-def exp(x: ArrayLike, /) -> Array:
-    """e to the power `x`. Within 1 ULP."""
-    return _core.exp(x)
+def exp(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """e to the power `x`. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
+    result = _core.exp(x)
+    return result if out is None else written(result, out)
 
-def exp2(x: ArrayLike, /) -> Array:
-    """2 to the power `x`. Within 1 ULP."""
-    return _core.exp2(x)
+def exp2(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """2 to the power `x`. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
+    result = _core.exp2(x)
+    return result if out is None else written(result, out)
 
-def expm1(x: ArrayLike, /) -> Array:
-    """`exp(x) - 1`, accurate near 0. Within 1 ULP."""
-    return _core.expm1(x)
+def expm1(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`exp(x) - 1`, accurate near 0. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is
+    then written and returned."""
+    result = _core.expm1(x)
+    return result if out is None else written(result, out)
 
-def log(x: ArrayLike, /) -> Array:
-    """The natural logarithm. Within 1 ULP."""
-    return _core.log(x)
+def log(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The natural logarithm. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.log(x)
+    return result if out is None else written(result, out)
 
-def log2(x: ArrayLike, /) -> Array:
-    """The logarithm to base 2. Within 1 ULP."""
-    return _core.log2(x)
+def log2(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The logarithm to base 2. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.log2(x)
+    return result if out is None else written(result, out)
 
-def log10(x: ArrayLike, /) -> Array:
-    """The logarithm to base 10. Within 1 ULP."""
-    return _core.log10(x)
+def log10(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The logarithm to base 10. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.log10(x)
+    return result if out is None else written(result, out)
 
-def log1p(x: ArrayLike, /) -> Array:
-    """`log(1 + x)`, accurate near 0. Within 1 ULP."""
-    return _core.log1p(x)
+def log1p(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`log(1 + x)`, accurate near 0. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is
+    then written and returned."""
+    result = _core.log1p(x)
+    return result if out is None else written(result, out)
 
-def pow(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1` to the power `x2`. Integers stay integers, and wrap. Within 1 ULP."""
-    return _core.pow(x1, x2)
+def pow(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1` to the power `x2`. Integers stay integers, and wrap. Within 1 ULP. `out` is an array of ours, NumPy,
+    PyTorch or CuPy, which is then written and returned."""
+    result = _core.pow(x1, x2)
+    return result if out is None else written(result, out)
 power = pow
 
-def sin(x: ArrayLike, /) -> Array:
-    """The sine of an angle in radians, of any size. Within 1 ULP."""
-    return _core.sin(x)
+def sin(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The sine of an angle in radians, of any size. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or
+    CuPy, which is then written and returned."""
+    result = _core.sin(x)
+    return result if out is None else written(result, out)
 
-def cos(x: ArrayLike, /) -> Array:
-    """The cosine of an angle in radians, of any size. Within 1 ULP."""
-    return _core.cos(x)
+def cos(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The cosine of an angle in radians, of any size. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or
+    CuPy, which is then written and returned."""
+    result = _core.cos(x)
+    return result if out is None else written(result, out)
 
-def tan(x: ArrayLike, /) -> Array:
-    """The tangent of an angle in radians, of any size. Within 1 ULP."""
-    return _core.tan(x)
+def tan(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The tangent of an angle in radians, of any size. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or
+    CuPy, which is then written and returned."""
+    result = _core.tan(x)
+    return result if out is None else written(result, out)
 
-def asin(x: ArrayLike, /) -> Array:
-    """The inverse sine in radians. Within 1 ULP."""
-    return _core.asin(x)
+def asin(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The inverse sine in radians. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.asin(x)
+    return result if out is None else written(result, out)
 arcsin = asin
 
-def acos(x: ArrayLike, /) -> Array:
-    """The inverse cosine in radians. Within 1 ULP."""
-    return _core.acos(x)
+def acos(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The inverse cosine in radians. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is
+    then written and returned."""
+    result = _core.acos(x)
+    return result if out is None else written(result, out)
 arccos = acos
 
-def atan(x: ArrayLike, /) -> Array:
-    """The inverse tangent in radians. Within 1 ULP."""
-    return _core.atan(x)
+def atan(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The inverse tangent in radians. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is
+    then written and returned."""
+    result = _core.atan(x)
+    return result if out is None else written(result, out)
 arctan = atan
 
-def atan2(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """The angle of the point with ordinate `x1` and abscissa `x2`, in [-pi, pi]. Within 1 ULP."""
-    return _core.atan2(x1, x2)
+def atan2(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The angle of the point with ordinate `x1` and abscissa `x2`, in [-pi, pi]. Within 1 ULP. `out` is an array
+    of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.atan2(x1, x2)
+    return result if out is None else written(result, out)
 arctan2 = atan2
 
-def sinh(x: ArrayLike, /) -> Array:
-    """The hyperbolic sine. Within 1 ULP."""
-    return _core.sinh(x)
+def sinh(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The hyperbolic sine. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
+    result = _core.sinh(x)
+    return result if out is None else written(result, out)
 
-def cosh(x: ArrayLike, /) -> Array:
-    """The hyperbolic cosine. Within 1 ULP."""
-    return _core.cosh(x)
+def cosh(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The hyperbolic cosine. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.cosh(x)
+    return result if out is None else written(result, out)
 
-def tanh(x: ArrayLike, /) -> Array:
-    """The hyperbolic tangent. Within 1 ULP."""
-    return _core.tanh(x)
+def tanh(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The hyperbolic tangent. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.tanh(x)
+    return result if out is None else written(result, out)
 
-def erf(x: ArrayLike, /) -> Array:
-    """The error function. Within 1 ULP."""
-    return _core.erf(x)
+def erf(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The error function. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
+    result = _core.erf(x)
+    return result if out is None else written(result, out)
 
-def hypot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`sqrt(x1 * x1 + x2 * x2)`, with no overflow or underflow on the way. Within 1 ULP."""
-    return _core.hypot(x1, x2)
+def hypot(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`sqrt(x1 * x1 + x2 * x2)`, with no overflow or underflow on the way. Within 1 ULP. `out` is an array of
+    ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.hypot(x1, x2)
+    return result if out is None else written(result, out)
 
-def cbrt(x: ArrayLike, /) -> Array:
-    """The cube root. Within 1 ULP."""
-    return _core.cbrt(x)
+def cbrt(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The cube root. Within 1 ULP. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.cbrt(x)
+    return result if out is None else written(result, out)
 
-def logical_and(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """Whether both are non-zero."""
-    return _core.logical_and(x1, x2)
+def logical_and(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Whether both are non-zero. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.logical_and(x1, x2)
+    return result if out is None else written(result, out)
 
-def logical_or(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """Whether either is non-zero."""
-    return _core.logical_or(x1, x2)
+def logical_or(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Whether either is non-zero. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.logical_or(x1, x2)
+    return result if out is None else written(result, out)
 
-def logical_xor(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """Whether exactly one is non-zero."""
-    return _core.logical_xor(x1, x2)
+def logical_xor(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Whether exactly one is non-zero. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
+    result = _core.logical_xor(x1, x2)
+    return result if out is None else written(result, out)
 
-def logical_not(x: ArrayLike, /) -> Array:
-    """Whether each element is zero."""
-    return _core.logical_not(x)
+def logical_not(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Whether each element is zero. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.logical_not(x)
+    return result if out is None else written(result, out)
 
 def positive(x: ArrayLike, /) -> Array:
     """`+x`: the same values."""
     return _core.positive(x)
+conj = positive
+conjugate = positive
+real = positive
 
-def square(x: ArrayLike, /) -> Array:
-    """`x * x`, correctly rounded."""
-    return _core.square(x)
+def square(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x * x`, correctly rounded. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.square(x)
+    return result if out is None else written(result, out)
 
 def isinf(x: ArrayLike, /) -> Array:
     """Whether each element is infinite."""
     return _core.isinf(x)
 
-def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> Array:
+def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool | None = True, device: DeviceLike = None) -> Array:
     """Converts the elements. Integers wrap. On the way to an integer, floats truncate and saturate, and NaN gives
-    0. `copy` makes no difference, since arrays are immutable."""
-    return _core.astype(x, dtype, device)
+    0. `copy` is as in the array API standard."""
+    result = _core.astype(x, dtype, device)
+    return result if copy is True else copied_if(copy, result, x)
 
-def reshape(a: ArrayLike, /, shape: ShapeLike) -> Array:
-    """The same elements in row-major order. One length may be -1, and is then inferred."""
-    return _core.reshape(a, shape)
+def reshape(a: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> Array:
+    """The same elements in row-major order. One length may be -1, and is then inferred. `copy` is as in the array
+    API standard."""
+    result = _core.reshape(a, shape)
+    return result if copy is None else copied_if(copy, result, a)
 
 def ravel(a: ArrayLike) -> Array:
     """The elements in row-major order, as a vector."""
@@ -372,6 +496,246 @@ permute_dims = transpose
 def broadcast_to(array: ArrayLike, /, shape: ShapeLike) -> Array:
     """Repeats the array, in no further memory, to fill `shape`."""
     return _core.broadcast_to(_core.asarray(array), shape)
+
+def einsum(subscripts: str, *operands: ArrayLike) -> Array:
+    """Einstein's summation. Operands are contracted in pairs, the one with the smallest result first: by `vecdot`
+    if all their axes pair off, and else by `matmul`."""
+    return _core.einsum(subscripts, operands)
+
+def tensordot(a: ArrayLike, b: ArrayLike, /, axes: ShapeLike | Sequence[ShapeLike] | SupportsArray = 2) -> Array:
+    """`einsum` over the last `axes` of `a` and the first of `b`, or over two lists of axes."""
+    return _core.tensordot(a, b, axes)
+
+def round(a: ArrayLike, /, decimals: SupportsIndex = 0, out: SupportsDLPack | None = None) -> Array:
+    """Rounds to the nearest integer, ties to even. With `decimals` it scales, rounds and scales back, as NumPy
+    does. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.round(a, decimals)
+    return result if out is None else written(result, out)
+around = round
+rint = round
+
+def trunc(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Rounds toward 0. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.trunc(x)
+    return result if out is None else written(result, out)
+fix = trunc
+
+def reciprocal(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`1 / x`, in the type of `x`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.reciprocal(x)
+    return result if out is None else written(result, out)
+
+def logaddexp(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`log(exp(x1) + exp(x2))`, with no overflow. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.logaddexp(x1, x2)
+    return result if out is None else written(result, out)
+
+def nan_to_num(x: ArrayLike, /, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None) -> Array:
+    """Replaces NaN, and the infinities by default with the largest numbers."""
+    return _core.nan_to_num(x, nan, posinf, neginf)
+
+def isclose(a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> Array:
+    """Whether `abs(a - b) <= atol + rtol * abs(b)`, or they are the same infinity."""
+    return _core.isclose(a, b, rtol, atol, equal_nan)
+
+def allclose(a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> Array:
+    """Whether `isclose` holds everywhere."""
+    return _core.allclose(a, b, rtol, atol, equal_nan)
+
+def signbit(x: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """Whether the sign bit is set, as it is in -0. `out` is an array of ours, NumPy, PyTorch or CuPy, which is
+    then written and returned."""
+    result = _core.signbit(x)
+    return result if out is None else written(result, out)
+
+def copysign(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """`x1` with the sign bit of `x2`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
+    returned."""
+    result = _core.copysign(x1, x2)
+    return result if out is None else written(result, out)
+
+def nextafter(x1: ArrayLike, x2: ArrayLike, /, out: SupportsDLPack | None = None) -> Array:
+    """The float that follows `x1` toward `x2`. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then
+    written and returned."""
+    result = _core.nextafter(x1, x2)
+    return result if out is None else written(result, out)
+
+def unique_values(x: ArrayLike, /, *, equal_nan: bool = False) -> Array:
+    """The distinct values, ascending. -0 equals +0. Waits for the device, to count them."""
+    return _core.unique_values(x, equal_nan)
+
+def unique(ar: ArrayLike) -> Array:
+    """`unique_values`, with one NaN for all."""
+    return _core.unique(ar)
+
+def unique_counts(x: ArrayLike, /, *, equal_nan: bool = False) -> UniqueCounts:
+    """`unique_values`, and how often each occurs."""
+    return UniqueCounts(*_core.unique_counts(x, equal_nan))
+
+def unique_inverse(x: ArrayLike, /, *, equal_nan: bool = False) -> UniqueInverse:
+    """`unique_values`, and each element's place among them."""
+    return UniqueInverse(*_core.unique_inverse(x, equal_nan))
+
+def unique_all(x: ArrayLike, /, *, equal_nan: bool = False) -> UniqueAll:
+    """All of the above, and where each value is first met in the flattened array."""
+    return UniqueAll(*_core.unique_all(x, equal_nan))
+
+def isin(element: ArrayLike, test_elements: ArrayLike, /, *, invert: bool = False) -> Array:
+    """Whether each element is among the others. It may wait for the device."""
+    return _core.isin(element, test_elements, invert)
+
+def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: SupportsIndex = 0) -> Array:
+    """How often each of 0, 1, 2, ... occurs, or the true sums of its `weights` in float64. Waits for the device."""
+    return _core.bincount(x, weights, minlength)
+
+def diagonal(a: ArrayLike, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1) -> Array:
+    """The elements `offset` above the diagonal of two axes, along a new last axis."""
+    return _core.diagonal(a, offset, axis1, axis2)
+
+def diag(v: ArrayLike, k: SupportsIndex = 0) -> Array:
+    """A matrix's `diagonal`, or a new matrix with a vector there."""
+    return _core.diag(v, k)
+
+def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[Array, ...]:
+    """Each position along `axis`."""
+    return _core.unstack(x, axis)
+
+def split(ary: ArrayLike, indices_or_sections: ArrayLike, axis: SupportsIndex = 0) -> tuple[Array, ...]:
+    """So many equal pieces, or the pieces between these positions."""
+    return _core.split(ary, indices_or_sections, axis)
+
+def array_split(ary: ArrayLike, indices_or_sections: ArrayLike, axis: SupportsIndex = 0) -> tuple[Array, ...]:
+    """`split`, but the first pieces may be longer by one."""
+    return _core.array_split(ary, indices_or_sections, axis)
+
+def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
+    """Their present values, in the shape that all share."""
+    return _core.broadcast_arrays(arrays)
+
+def meshgrid(*xi: ArrayLike, indexing: Literal['xy', 'ij'] = 'xy') -> tuple[Array, ...]:
+    """For each vector, its value at each point of their grid, in no further memory."""
+    return _core.meshgrid(xi, indexing)
+
+def hstack(tup: Sequence[ArrayLike]) -> Array:
+    """Joins vectors end to end, and other arrays along axis 1."""
+    return _core.hstack(tuple(tup))
+
+def vstack(tup: Sequence[ArrayLike]) -> Array:
+    """Joins along axis 0, with vectors as rows."""
+    return _core.vstack(tuple(tup))
+
+def dstack(tup: Sequence[ArrayLike]) -> Array:
+    """Joins along axis 2, with matrices as layers."""
+    return _core.dstack(tuple(tup))
+
+def column_stack(tup: Sequence[ArrayLike]) -> Array:
+    """Joins along axis 1, with vectors as columns."""
+    return _core.column_stack(tuple(tup))
+
+def tile(A: ArrayLike, /, reps: ShapeLike) -> Array:
+    """The whole array, so many times along each axis."""
+    return _core.tile(A, reps)
+
+def repeat(a: ArrayLike, /, repeats: ArrayLike, axis: SupportsIndex | None = None) -> Array:
+    """Each element, or each row along `axis`, so many times. `repeats` may have a count for each."""
+    return _core.repeat(a, repeats, axis)
+
+def tril(m: ArrayLike, /, k: SupportsIndex = 0) -> Array:
+    """Zeros above the diagonal that lies `k` above the main one."""
+    return _core.tril(m, k)
+
+def triu(m: ArrayLike, /, k: SupportsIndex = 0) -> Array:
+    """Zeros below the diagonal that lies `k` above the main one."""
+    return _core.triu(m, k)
+
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = -1) -> Array:
+    """From each line along `axis`, the elements at that line of `indices`. Waits for the device, to check them."""
+    return _core.take_along_axis(arr, indices, axis)
+
+def diff(a: ArrayLike, /, n: SupportsIndex = 1, axis: SupportsIndex = -1, prepend: ArrayLike | None = None, append: ArrayLike | None = None) -> Array:
+    """The differences between neighbours, taken `n` times."""
+    return _core.diff(a, n, axis, prepend, append)
+
+def derivative(f: ArrayLike, spacing: ArrayLike = 1, axis: SupportsIndex = -1, edge_order: SupportsIndex = 1) -> Array:
+    """NumPy's `gradient` along one axis: central differences, for one step or a vector of positions."""
+    return _core.derivative(f, spacing, axis, edge_order)
+
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: SupportsIndex = -1) -> Array:
+    """The integral by the trapezoidal rule."""
+    return _core.trapezoid(y, x, dx, axis)
+
+def interp(x: ArrayLike, xp: ArrayLike, fp: ArrayLike, left: float | None = None, right: float | None = None) -> Array:
+    """Linear interpolation between the ascending `xp`, in float64."""
+    return _core.interp(x, xp, fp, left, right)
+
+def polyval(p: ArrayLike, x: ArrayLike) -> Array:
+    """The polynomial with these coefficients, the highest first, by Horner's rule."""
+    return _core.polyval(p, x)
+
+def convolve(a: ArrayLike, v: ArrayLike, mode: Literal['full', 'same', 'valid'] = 'full') -> Array:
+    """The convolution of two vectors. Each value is the true one, rounded once."""
+    return _core.convolve(a, v, mode)
+
+def correlate(a: ArrayLike, v: ArrayLike, mode: Literal['full', 'same', 'valid'] = 'valid') -> Array:
+    """`convolve`, with `v` not reversed."""
+    return _core.correlate(a, v, mode)
+
+def cumprod(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None) -> Array:
+    """The running products along `axis`, or of the flattened array, from products of neighbouring pairs. `out` is
+    an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+    result = _core.cumprod(a, axis, dtype)
+    return result if out is None else written(result, out)
+
+def cumulative_prod(x: ArrayLike, /, *, axis: SupportsIndex | None = None, dtype: DTypeLike = None, include_initial: bool = False) -> Array:
+    """`cumprod`, which with `include_initial` starts at 1. Only a vector may leave out `axis`."""
+    return _core.cumulative_prod(x, axis, include_initial, dtype)
+
+def cummax(a: ArrayLike, axis: SupportsIndex | None = None) -> Array:
+    """The running `maximum`."""
+    return _core.cummax(a, axis)
+
+def cummin(a: ArrayLike, axis: SupportsIndex | None = None) -> Array:
+    """The running `minimum`."""
+    return _core.cummin(a, axis)
+
+def percentile(a: ArrayLike, q: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """`quantile`, for `q` from 0 to 100."""
+    return _core.percentile(a, q, axis, keepdims)
+
+def average(a: ArrayLike, axis: Axes = None, weights: ArrayLike | None = None, *, keepdims: bool = False) -> Array:
+    """`sum(a * weights) / sum(weights)`. The weights have the shape of `a`, or lie along `axis`."""
+    return _core.average(a, axis, weights, keepdims)
+
+def cov(m: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, bias: bool = False, ddof: SupportsIndex | None = None) -> Array:
+    """The covariances of the rows, or else of the columns, in float64: `matmul` of the centred values."""
+    return _core.cov(m, y, rowvar, bias, ddof)
+
+def corrcoef(x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True) -> Array:
+    """Pearson's correlations, from `cov`."""
+    return _core.corrcoef(x, y, rowvar)
+
+def norm(x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The true root of the sum of squares, rounded once. With `ord`, `vector_norm` over one axis and `matrix_norm`
+    over two."""
+    return _core.norm(x, ord, axis, keepdims)
+
+def outer(a: ArrayLike, b: ArrayLike) -> Array:
+    """Each element of `a` times each of `b`, as a matrix."""
+    return _core.outer(a, b)
+
+def kron(a: ArrayLike, b: ArrayLike) -> Array:
+    """The Kronecker product, of up to 4 axes."""
+    return _core.kron(a, b)
+
+def cross(a: ArrayLike, b: ArrayLike, /, *, axis: SupportsIndex = -1) -> Array:
+    """The cross products of vectors of 3."""
+    return _core.cross(a, b, axis)
+
+def trace(a: ArrayLike, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1, dtype: DTypeLike = None) -> Array:
+    """The `sum` of `diagonal`."""
+    return _core.trace(a, offset, axis1, axis2, dtype)
 
 def take(a: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = None) -> Array:
     """The elements at `indices` along `axis`, or of the flattened array. Waits for the device, to check them."""
@@ -434,20 +798,20 @@ def matmul(a: ArrayLike, b: ArrayLike, /, *, accumulate: Literal['sm90', 'sm80',
 
 def prod(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
     """The product, by neighbouring pairs in row-major order, in twice the precision. Integers and booleans
-    multiply in 64 bits, and wrap. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
-    returned."""
+    multiply in 64 bits, and wrap. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
     result = _core.prod(a, axis, keepdims, dtype)
     return result if out is None else written(result, out)
 
 def sum(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """The true sum, rounded once. Integers and booleans sum in 64 bits, and wrap. `out` is an array of NumPy,
-    PyTorch or CuPy, which is then written and returned."""
+    """The true sum, rounded once. Integers and booleans sum in 64 bits, and wrap. `out` is an array of ours,
+    NumPy, PyTorch or CuPy, which is then written and returned."""
     result = _core.sum(a, axis, keepdims, dtype)
     return result if out is None else written(result, out)
 
 def mean(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
     """The true mean, rounded once; float64 for integers and booleans. NaN over no elements. `out` is an array of
-    NumPy, PyTorch or CuPy, which is then written and returned."""
+    ours, NumPy, PyTorch or CuPy, which is then written and returned."""
     result = _core.mean(a, axis, keepdims, dtype)
     return result if out is None else written(result, out)
 
@@ -460,40 +824,40 @@ def dot(a: ArrayLike, b: ArrayLike) -> Array:
     return _core.dot(a, b)
 
 def min(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """The least element. NaN if any is NaN; -0 is below +0. An error over no elements. `out` is an array of NumPy,
-    PyTorch or CuPy, which is then written and returned."""
+    """The least element. NaN if any is NaN; -0 is below +0. An error over no elements. `out` is an array of ours,
+    NumPy, PyTorch or CuPy, which is then written and returned."""
     result = _core.min(a, axis, keepdims)
     return result if out is None else written(result, out)
 amin = min
 
 def max(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
     """The greatest element. NaN if any is NaN; -0 is below +0. An error over no elements. `out` is an array of
-    NumPy, PyTorch or CuPy, which is then written and returned."""
+    ours, NumPy, PyTorch or CuPy, which is then written and returned."""
     result = _core.max(a, axis, keepdims)
     return result if out is None else written(result, out)
 amax = max
 
 def argmin(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """The first position of `min`, counted in row-major order over the reduced axes. `out` is an array of NumPy,
-    PyTorch or CuPy, which is then written and returned."""
+    """The first position of `min`, counted in row-major order over the reduced axes. `out` is an array of ours,
+    NumPy, PyTorch or CuPy, which is then written and returned."""
     result = _core.argmin(a, axis, keepdims)
     return result if out is None else written(result, out)
 
 def argmax(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """The first position of `max`, counted in row-major order over the reduced axes. `out` is an array of NumPy,
-    PyTorch or CuPy, which is then written and returned."""
+    """The first position of `max`, counted in row-major order over the reduced axes. `out` is an array of ours,
+    NumPy, PyTorch or CuPy, which is then written and returned."""
     result = _core.argmax(a, axis, keepdims)
     return result if out is None else written(result, out)
 
 def any(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """Whether any element is non-zero. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
-    returned."""
+    """Whether any element is non-zero. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
     result = _core.any(a, axis, keepdims)
     return result if out is None else written(result, out)
 
 def all(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """Whether every element is non-zero. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
-    returned."""
+    """Whether every element is non-zero. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
     result = _core.all(a, axis, keepdims)
     return result if out is None else written(result, out)
 
@@ -502,54 +866,50 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
     return _core.count_nonzero(a, axis, keepdims)
 
 def var(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, ddof: float = 0, keepdims: bool = False, *, correction: float | None = None) -> Array:
-    """The true variance over `count - ddof`, rounded once. `out` is an array of NumPy, PyTorch or CuPy, which is
-    then written and returned. `correction` is another name for `ddof`."""
+    """The true variance over `count - ddof`, rounded once. `out` is an array of ours, NumPy, PyTorch or CuPy,
+    which is then written and returned. `correction` is another name for `ddof`."""
     result = _core.var(a, axis, whole_ddof(ddof, correction), keepdims, dtype)
     return result if out is None else written(result, out)
 
 def std(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, ddof: float = 0, keepdims: bool = False, *, correction: float | None = None) -> Array:
-    """The root of the unrounded variance, rounded once. `out` is an array of NumPy, PyTorch or CuPy, which is then
-    written and returned. `correction` is another name for `ddof`."""
+    """The root of the unrounded variance, rounded once. `out` is an array of ours, NumPy, PyTorch or CuPy, which
+    is then written and returned. `correction` is another name for `ddof`."""
     result = _core.std(a, axis, whole_ddof(ddof, correction), keepdims, dtype)
     return result if out is None else written(result, out)
 
-def norm(x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False) -> Array:
-    """The true root of the sum of squares, rounded once: a vector's Euclidean norm, or a matrix's Frobenius norm."""
-    return _core.norm(x, ord, axis, keepdims)
-
 def nansum(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """`sum` without the NaN elements. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
+    """`sum` without the NaN elements. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
     returned."""
     result = _core.nansum(a, axis, keepdims, dtype)
     return result if out is None else written(result, out)
 
 def nanmean(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """`mean` without the NaN elements. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
-    returned."""
+    """`mean` without the NaN elements. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+    and returned."""
     result = _core.nanmean(a, axis, keepdims, dtype)
     return result if out is None else written(result, out)
 
 def nanvar(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, ddof: float = 0, keepdims: bool = False, *, correction: float | None = None) -> Array:
-    """`var` without the NaN elements. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
+    """`var` without the NaN elements. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
     returned. `correction` is another name for `ddof`."""
     result = _core.nanvar(a, axis, whole_ddof(ddof, correction), keepdims, dtype)
     return result if out is None else written(result, out)
 
 def nanstd(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, ddof: float = 0, keepdims: bool = False, *, correction: float | None = None) -> Array:
-    """`std` without the NaN elements. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
+    """`std` without the NaN elements. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and
     returned. `correction` is another name for `ddof`."""
     result = _core.nanstd(a, axis, whole_ddof(ddof, correction), keepdims, dtype)
     return result if out is None else written(result, out)
 
 def nanmin(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """`min` without the NaN elements. NaN if there are no others. `out` is an array of NumPy, PyTorch or CuPy,
-    which is then written and returned."""
+    """`min` without the NaN elements. NaN if there are no others. `out` is an array of ours, NumPy, PyTorch or
+    CuPy, which is then written and returned."""
     result = _core.nanmin(a, axis, keepdims)
     return result if out is None else written(result, out)
 
 def nanmax(a: ArrayLike, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Array:
-    """`max` without the NaN elements. NaN if there are no others. `out` is an array of NumPy, PyTorch or CuPy,
-    which is then written and returned."""
+    """`max` without the NaN elements. NaN if there are no others. `out` is an array of ours, NumPy, PyTorch or
+    CuPy, which is then written and returned."""
     result = _core.nanmax(a, axis, keepdims)
     return result if out is None else written(result, out)
 
@@ -567,7 +927,7 @@ def logsumexp(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Arr
 
 def cumsum(a: ArrayLike, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None) -> Array:
     """The running sums along `axis`, or of the flattened array. Each is the true sum, rounded once. `out` is an
-    array of NumPy, PyTorch or CuPy, which is then written and returned."""
+    array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
     result = _core.cumsum(a, axis, dtype)
     return result if out is None else written(result, out)
 
@@ -611,10 +971,11 @@ def argsort(a: ArrayLike, /, axis: SupportsIndex | None = -1, *, descending: boo
     """The int64 positions along `axis` from which `sort` takes its elements."""
     return _core.argsort(a, axis, descending)
 
-def searchsorted(a: ArrayLike, v: ArrayLike, side: Literal['left', 'right'] = 'left') -> Array:
+def searchsorted(a: ArrayLike, v: ArrayLike, side: Literal['left', 'right'] = 'left', sorter: ArrayLike | None = None) -> Array:
     """The int64 positions at which `v` would keep the ascending vector `a` in order: before equal elements, or
-    after them. NaN is above all else, -0 equals +0, and integers compare exactly."""
-    return _core.searchsorted(a, v, side)
+    after them. NaN is above all else, -0 equals +0, and integers compare exactly. `sorter` puts `a` in
+    order first."""
+    return _core.searchsorted(a, v, side, sorter)
 
 def copy(a: ArrayLike) -> Array:
     """The same values in new memory, in row-major order."""

@@ -3,12 +3,12 @@
 # ruff: noqa
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, SupportsIndex
 from . import _core
 from ._array import Array
-from ._typing import ArrayLike
+from ._typing import ArrayLike, Axes
 
-__all__ = ['SignAndLog', 'SignAndLogWithStatus', 'WithStatus', 'cholesky', 'cholesky_with_status', 'det', 'det_with_status', 'inv', 'inv_with_status', 'slogdet', 'slogdet_with_status', 'solve', 'solve_with_status']
+__all__ = ['SignAndLog', 'SignAndLogWithStatus', 'WithStatus', 'cholesky', 'cholesky_with_status', 'det', 'det_with_status', 'inv', 'inv_with_status', 'matrix_norm', 'matrix_power', 'slogdet', 'slogdet_with_status', 'solve', 'solve_with_status', 'vector_norm']
 
 class SignAndLog(NamedTuple):
     """The result of `slogdet`."""
@@ -25,6 +25,18 @@ class SignAndLogWithStatus(NamedTuple):
     sign: Array
     logabsdet: Array
     status: Array
+
+def matrix_power(a: ArrayLike, n: SupportsIndex, /) -> Array:
+    """By repeated squaring; of the inverse if `n` is negative."""
+    return _core.matrix_power(a, n)
+
+def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2) -> Array:
+    """`sum(abs(x) ** ord) ** (1 / ord)`, or its limit; for 0, the count of non-zeros. 1 and 2 round once."""
+    return _core.vector_norm(x, axis, keepdims, ord)
+
+def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | str = 'fro') -> Array:
+    """Of the last two axes. `ord` is 'fro', or 1, inf or one of their negatives."""
+    return _core.matrix_norm(x, keepdims, ord)
 
 def det(a: ArrayLike, /) -> Array:
     """The determinant. 0 if a pivot is 0, and NaN if the matrix is not finite."""

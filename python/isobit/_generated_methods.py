@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Literal, SupportsIndex, TypeVar
 from . import _core
-from ._consumers import written
+from ._consumers import copied_if, written
 from ._errors import whole_ddof
 from ._typing import ArrayLike, Axes, DeviceLike, DTypeLike, SupportsDLPack
 
@@ -22,22 +22,45 @@ class Methods(_core.ArrayBase):
         """Removes these axes of length 1, or all such."""
         return _core.squeeze(self, axis)
 
-    def clip(self: Self, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Self:
-        """`minimum(maximum(a, min), max)`. Either bound may be absent."""
-        return _core.clip(self, min, max)
+    def clip(self: Self, /, min: ArrayLike | None = None, max: ArrayLike | None = None, out: SupportsDLPack | None = None) -> Self:
+        """`minimum(maximum(a, min), max)`. Either bound may be absent. `out` is an array of ours, NumPy, PyTorch or
+        CuPy, which is then written and returned."""
+        result = _core.clip(self, min, max)
+        return result if out is None else written(result, out)
 
-    def round(self: Self, /) -> Self:
-        """Rounds to the nearest integer, ties to even."""
-        return _core.round(self)
-
-    def astype(self: Self, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> Self:
+    def astype(self: Self, dtype: DTypeLike, /, *, copy: bool | None = True, device: DeviceLike = None) -> Self:
         """Converts the elements. Integers wrap. On the way to an integer, floats truncate and saturate, and NaN gives
-        0. `copy` makes no difference, since arrays are immutable."""
-        return _core.astype(self, dtype, device)
+        0. `copy` is as in the array API standard."""
+        result = _core.astype(self, dtype, device)
+        return result if copy is True else copied_if(copy, result, self)
 
     def ravel(self: Self) -> Self:
         """The elements in row-major order, as a vector."""
         return _core.ravel(self)
+
+    def round(self: Self, /, decimals: SupportsIndex = 0, out: SupportsDLPack | None = None) -> Self:
+        """Rounds to the nearest integer, ties to even. With `decimals` it scales, rounds and scales back, as NumPy
+        does. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+        result = _core.round(self, decimals)
+        return result if out is None else written(result, out)
+
+    def diagonal(self: Self, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1) -> Self:
+        """The elements `offset` above the diagonal of two axes, along a new last axis."""
+        return _core.diagonal(self, offset, axis1, axis2)
+
+    def repeat(self: Self, /, repeats: ArrayLike, axis: SupportsIndex | None = None) -> Self:
+        """Each element, or each row along `axis`, so many times. `repeats` may have a count for each."""
+        return _core.repeat(self, repeats, axis)
+
+    def cumprod(self: Self, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None) -> Self:
+        """The running products along `axis`, or of the flattened array, from products of neighbouring pairs. `out` is
+        an array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
+        result = _core.cumprod(self, axis, dtype)
+        return result if out is None else written(result, out)
+
+    def trace(self: Self, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1, dtype: DTypeLike = None) -> Self:
+        """The `sum` of `diagonal`."""
+        return _core.trace(self, offset, axis1, axis2, dtype)
 
     def take(self: Self, indices: ArrayLike, /, axis: SupportsIndex | None = None) -> Self:
         """The elements at `indices` along `axis`, or of the flattened array. Waits for the device, to check them."""
@@ -49,78 +72,74 @@ class Methods(_core.ArrayBase):
 
     def prod(self: Self, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
         """The product, by neighbouring pairs in row-major order, in twice the precision. Integers and booleans
-        multiply in 64 bits, and wrap. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
-        returned."""
+        multiply in 64 bits, and wrap. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+        and returned."""
         result = _core.prod(self, axis, keepdims, dtype)
         return result if out is None else written(result, out)
 
     def sum(self: Self, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
-        """The true sum, rounded once. Integers and booleans sum in 64 bits, and wrap. `out` is an array of NumPy,
-        PyTorch or CuPy, which is then written and returned."""
+        """The true sum, rounded once. Integers and booleans sum in 64 bits, and wrap. `out` is an array of ours,
+        NumPy, PyTorch or CuPy, which is then written and returned."""
         result = _core.sum(self, axis, keepdims, dtype)
         return result if out is None else written(result, out)
 
     def mean(self: Self, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
         """The true mean, rounded once; float64 for integers and booleans. NaN over no elements. `out` is an array of
-        NumPy, PyTorch or CuPy, which is then written and returned."""
+        ours, NumPy, PyTorch or CuPy, which is then written and returned."""
         result = _core.mean(self, axis, keepdims, dtype)
         return result if out is None else written(result, out)
 
-    def dot(self: Self, b: ArrayLike) -> Self:
-        """`vecdot` of two vectors. For matrices, see `matmul`."""
-        return _core.dot(self, b)
-
     def min(self: Self, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
-        """The least element. NaN if any is NaN; -0 is below +0. An error over no elements. `out` is an array of NumPy,
-        PyTorch or CuPy, which is then written and returned."""
+        """The least element. NaN if any is NaN; -0 is below +0. An error over no elements. `out` is an array of ours,
+        NumPy, PyTorch or CuPy, which is then written and returned."""
         result = _core.min(self, axis, keepdims)
         return result if out is None else written(result, out)
 
     def max(self: Self, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
         """The greatest element. NaN if any is NaN; -0 is below +0. An error over no elements. `out` is an array of
-        NumPy, PyTorch or CuPy, which is then written and returned."""
+        ours, NumPy, PyTorch or CuPy, which is then written and returned."""
         result = _core.max(self, axis, keepdims)
         return result if out is None else written(result, out)
 
     def argmin(self: Self, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
-        """The first position of `min`, counted in row-major order over the reduced axes. `out` is an array of NumPy,
-        PyTorch or CuPy, which is then written and returned."""
+        """The first position of `min`, counted in row-major order over the reduced axes. `out` is an array of ours,
+        NumPy, PyTorch or CuPy, which is then written and returned."""
         result = _core.argmin(self, axis, keepdims)
         return result if out is None else written(result, out)
 
     def argmax(self: Self, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
-        """The first position of `max`, counted in row-major order over the reduced axes. `out` is an array of NumPy,
-        PyTorch or CuPy, which is then written and returned."""
+        """The first position of `max`, counted in row-major order over the reduced axes. `out` is an array of ours,
+        NumPy, PyTorch or CuPy, which is then written and returned."""
         result = _core.argmax(self, axis, keepdims)
         return result if out is None else written(result, out)
 
     def any(self: Self, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
-        """Whether any element is non-zero. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
-        returned."""
+        """Whether any element is non-zero. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+        and returned."""
         result = _core.any(self, axis, keepdims)
         return result if out is None else written(result, out)
 
     def all(self: Self, axis: Axes = None, out: SupportsDLPack | None = None, keepdims: bool = False) -> Self:
-        """Whether every element is non-zero. `out` is an array of NumPy, PyTorch or CuPy, which is then written and
-        returned."""
+        """Whether every element is non-zero. `out` is an array of ours, NumPy, PyTorch or CuPy, which is then written
+        and returned."""
         result = _core.all(self, axis, keepdims)
         return result if out is None else written(result, out)
 
     def var(self: Self, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, ddof: float = 0, keepdims: bool = False, *, correction: float | None = None) -> Self:
-        """The true variance over `count - ddof`, rounded once. `out` is an array of NumPy, PyTorch or CuPy, which is
-        then written and returned. `correction` is another name for `ddof`."""
+        """The true variance over `count - ddof`, rounded once. `out` is an array of ours, NumPy, PyTorch or CuPy,
+        which is then written and returned. `correction` is another name for `ddof`."""
         result = _core.var(self, axis, whole_ddof(ddof, correction), keepdims, dtype)
         return result if out is None else written(result, out)
 
     def std(self: Self, axis: Axes = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None, ddof: float = 0, keepdims: bool = False, *, correction: float | None = None) -> Self:
-        """The root of the unrounded variance, rounded once. `out` is an array of NumPy, PyTorch or CuPy, which is then
-        written and returned. `correction` is another name for `ddof`."""
+        """The root of the unrounded variance, rounded once. `out` is an array of ours, NumPy, PyTorch or CuPy, which
+        is then written and returned. `correction` is another name for `ddof`."""
         result = _core.std(self, axis, whole_ddof(ddof, correction), keepdims, dtype)
         return result if out is None else written(result, out)
 
     def cumsum(self: Self, axis: SupportsIndex | None = None, dtype: DTypeLike = None, out: SupportsDLPack | None = None) -> Self:
         """The running sums along `axis`, or of the flattened array. Each is the true sum, rounded once. `out` is an
-        array of NumPy, PyTorch or CuPy, which is then written and returned."""
+        array of ours, NumPy, PyTorch or CuPy, which is then written and returned."""
         result = _core.cumsum(self, axis, dtype)
         return result if out is None else written(result, out)
 
@@ -128,10 +147,11 @@ class Methods(_core.ArrayBase):
         """The int64 positions along `axis` from which `sort` takes its elements."""
         return _core.argsort(self, axis, descending)
 
-    def searchsorted(self: Self, v: ArrayLike, side: Literal['left', 'right'] = 'left') -> Self:
+    def searchsorted(self: Self, v: ArrayLike, side: Literal['left', 'right'] = 'left', sorter: ArrayLike | None = None) -> Self:
         """The int64 positions at which `v` would keep the ascending vector `a` in order: before equal elements, or
-        after them. NaN is above all else, -0 equals +0, and integers compare exactly."""
-        return _core.searchsorted(self, v, side)
+        after them. NaN is above all else, -0 equals +0, and integers compare exactly. `sorter` puts `a` in
+        order first."""
+        return _core.searchsorted(self, v, side, sorter)
 
     def copy(self: Self) -> Self:
         """The same values in new memory, in row-major order."""

@@ -54,8 +54,8 @@ class Sharded:
 
     @property
     def shards(self) -> tuple[Array, ...]:
-        """The pieces, in order."""
-        return self._shards
+        """The pieces, in order. They are read-only."""
+        return tuple(map(_core.read_only, self._shards))
 
     @property
     def axis(self) -> int:

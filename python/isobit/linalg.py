@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import enum
 
-from . import _generated_linalg
-from ._generated_functions import matmul, matrix_transpose, norm, vecdot
+from . import _core, _generated_linalg
+from ._array import Array
+from ._generated_functions import cross, matmul, matrix_transpose, norm, outer, tensordot, vecdot
 from ._generated_linalg import *  # noqa: F403
+from ._typing import ArrayLike, DTypeLike
 
 __all__ = ["MatrixStatus", "matmul", "matrix_transpose", "norm", "vecdot"]
+__all__ += ["cross", "diagonal", "outer", "tensordot", "trace"]
 __all__ += _generated_linalg.__all__
 
 
@@ -26,3 +29,13 @@ class MatrixStatus(enum.IntEnum):
     NOT_FINITE = 2
     #: The estimated reciprocal condition number, in the 1-norm, is under the type's epsilon.
     ILL_CONDITIONED = 3
+
+
+def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
+    """`isobit.diagonal` of the last two axes."""
+    return _core.diagonal(x, offset, -2, -1)
+
+
+def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array:
+    """`isobit.trace` of the last two axes."""
+    return _core.trace(x, offset, -2, -1, dtype)

@@ -6,7 +6,9 @@ take no memory. They are not fit for cryptography.
 
 from __future__ import annotations
 
+import functools
 import operator
+from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 from . import _core, _generated_random
@@ -64,3 +66,44 @@ class Key:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Key, (self._seed,)
+
+
+def _refusing_numpys_form(draw: Callable[..., Any], count: int = 0) -> Any:
+    """NumPy's parameters would be taken for a seed and a shape, and give other numbers with no error.
+
+    With `count` arguments and no keywords, a call is NumPy's unless it starts with a Key.
+    """
+    name = draw.__name__
+
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        if keywords:
+            is_numpys = "size" in keywords or not (arguments or "key" in keywords)
+        else:
+            is_numpys = len(arguments) in (0, count) or (count == 3 and _are_a_centre_and_a_width(*arguments))
+        seed = arguments[0] if arguments else None
+        if type(seed) is float or (is_numpys and type(seed) is not Key):
+            raise TypeError(
+                f"{name}: this is NumPy's form of the call, which `import isobit.numpy as np` takes; here, write "
+                f"{name}(Key(seed), ...), and see help({name})"
+            )
+        return draw(*arguments, **keywords)
+
+    # Messages take the name from the code.
+    checked.__code__ = checked.__code__.replace(co_name=name)
+    return functools.wraps(draw)(checked)
+
+
+def _are_a_centre_and_a_width(first: Any, second: Any = None, *rest: Any) -> bool:
+    return type(second) is float or (type(second) is int and second == 1 and not rest and first == 0)
+
+
+globals().update(
+    normal=_refusing_numpys_form(_generated_random.normal, 3),
+    uniform=_refusing_numpys_form(_generated_random.uniform, 3),
+    exponential=_refusing_numpys_form(_generated_random.exponential),
+    permutation=_refusing_numpys_form(_generated_random.permutation, 1),
+)
+
+
+def __getattr__(name: str) -> object:
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}; NumPy's functions are in isobit.numpy.random")

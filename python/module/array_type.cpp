@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "assignment.hpp"
 #include "isobit/error.hpp"
 #include "lists.hpp"
 #include "queue_names.hpp"
@@ -69,6 +70,27 @@ PyObject* product(PyObject* a, PyObject* b) {
   return call_named<"matmul">(a, b, rule, Py_None);
 }
 
+/// As with NumPy's integers, `[0] * a.sum()` is a longer list.
+PyObject* times(PyObject* a, PyObject* b) {
+  const auto repeats = [](PyObject* list, PyObject* count) {
+    ArrayObject* number = PyList_Check(list) != 0 || PyTuple_Check(list) != 0 ? ArrayObject::in(count) : nullptr;
+    return number != nullptr && number->is_number() && dtype_kind(number->array().dtype()) == DTypeKind::signed_integer;
+  };
+  const nb::object answer = nb::steal(guarded([&] { return nb::bool_(repeats(a, b) || repeats(b, a)); }));
+  return !answer ? nullptr : answer.is(Py_True) ? Py_NewRef(Py_NotImplemented) : binary<"multiply">(a, b);
+}
+
+/// `a += b` and its like.
+template <auto Operator>
+PyObject* in_place(PyObject* a, PyObject* b) {
+  const nb::object result = nb::steal(Operator(a, b));
+  return !result ? nullptr : guarded([&] { return updated(a, result); });
+}
+
+PyObject* power_in_place(PyObject* base, PyObject* exponent, PyObject* /*modulus*/) {
+  return in_place<binary<"pow">>(base, exponent);
+}
+
 PyObject* compare(PyObject* a, PyObject* b, int relation) {
   // In the order of Py_LT to Py_GE.
   constexpr std::array relations{binary<"less">,      binary<"less_equal">, binary<"equal">,
@@ -96,6 +118,9 @@ nb::object type_of(const Array& array) {
 nb::object type_name_of(const Array& array) { return Value(dtype_name(array.dtype())).to_python(); }
 nb::object device_name_of(const Array& array) { return Value(name_of(array.device())).to_python(); }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): see `ArrayObject::array`.
+nb::object lists_of(Array array) { return to_lists(array); }
+
 template <auto Function, class Unused>
 PyObject* from_array(PyObject* self, Unused /*unused*/) {
   return guarded([&] { return Function(array_of(self)); });
@@ -104,7 +129,7 @@ PyObject* from_array(PyObject* self, Unused /*unused*/) {
 /// `message` has a place for the shape.
 PyObject* number_in(PyObject* self, const char* message) {
   return guarded([&] {
-    if (array_of(self).size() == 1) return only_number(array_of(self));
+    if (array_of(self).size() == 1) return only_number(Array(array_of(self)));
     PyErr_Format(PyExc_ValueError, message, shape_of(array_of(self)).ptr());
     return nb::object();
   });
@@ -173,7 +198,7 @@ void add_array_type(nb::module_& module) {
                                      {}};
   static PyMethodDef methods[] = {
       {"item", item, METH_NOARGS, "item($self)\n--\n\nThe only element, as Python's own number. Waits for the device."},
-      {"tolist", from_array<to_lists>, METH_NOARGS,
+      {"tolist", from_array<lists_of>, METH_NOARGS,
        "tolist($self)\n--\n\nNested lists of Python's own numbers. Waits for the device."},
       {}};
   static PyMemberDef members[] = {
@@ -199,7 +224,7 @@ void add_array_type(nb::module_& module) {
                          slot(Py_nb_positive, call_named<"positive", PyObject*>),
                          slot(Py_nb_add, binary<"add">),
                          slot(Py_nb_subtract, binary<"subtract">),
-                         slot(Py_nb_multiply, binary<"multiply">),
+                         slot(Py_nb_multiply, times),
                          slot(Py_nb_true_divide, binary<"divide">),
                          slot(Py_nb_floor_divide, binary<"floor_divide">),
                          slot(Py_nb_remainder, binary<"remainder">),
@@ -210,6 +235,20 @@ void add_array_type(nb::module_& module) {
                          slot(Py_nb_rshift, binary<"right_shift">),
                          slot(Py_nb_power, power),
                          slot(Py_nb_matrix_multiply, product),
+                         slot(Py_mp_ass_subscript, set_items),
+                         slot(Py_nb_inplace_add, in_place<binary<"add">>),
+                         slot(Py_nb_inplace_subtract, in_place<binary<"subtract">>),
+                         slot(Py_nb_inplace_multiply, in_place<binary<"multiply">>),
+                         slot(Py_nb_inplace_true_divide, in_place<binary<"divide">>),
+                         slot(Py_nb_inplace_floor_divide, in_place<binary<"floor_divide">>),
+                         slot(Py_nb_inplace_remainder, in_place<binary<"remainder">>),
+                         slot(Py_nb_inplace_lshift, in_place<binary<"left_shift">>),
+                         slot(Py_nb_inplace_rshift, in_place<binary<"right_shift">>),
+                         slot(Py_nb_inplace_xor, in_place<binary<"bitwise_xor">>),
+                         slot(Py_nb_inplace_and, in_place<binary<"bitwise_and">>),
+                         slot(Py_nb_inplace_or, in_place<binary<"bitwise_or">>),
+                         slot(Py_nb_inplace_power, power_in_place),
+                         slot(Py_nb_inplace_matrix_multiply, in_place<product>),
                          {}};
   PyType_Spec spec{"isobit.Array", sizeof(Instance), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
   PyObject* type = PyType_FromSpec(&spec);
@@ -221,7 +260,7 @@ void add_array_type(nb::module_& module) {
   define_direct(module, "evaluate_own", [](Arguments arguments) {
     const Array* array = arguments.size() == 1 ? unwrap(arguments[0]) : nullptr;
     if (array == nullptr) throw nb::type_error("evaluate_own: takes one of our arrays");
-    unlocked_unless(is_small_on_cpu(*array), [&] { eval(*array); });
+    unlocked_unless(is_small_on_cpu(*array), [held = *array] { eval(held); });
     return nb::borrow(arguments[0]);
   });
 }

@@ -39,8 +39,8 @@ void describe(const Array& array, Lent& lent, Py_buffer& buffer) {
 
 /// `torch.asarray` takes any buffer for a vector, by default of float32. It asks for bytes as files and hashes do, but
 /// only after it has asked in vain to write to them, with the same struct.
-void refuse_guessed_type(const Array& array, const Py_buffer& buffer, bool wants_to_write) {
-  using Request = std::pair<const Array*, const Py_buffer*>;
+void refuse_guessed_type(const ArrayObject& array, const Py_buffer& buffer, bool wants_to_write) {
+  using Request = std::pair<const ArrayObject*, const Py_buffer*>;
   static Request last_to_write;
   const Request request(&array, &buffer);
   if (std::exchange(last_to_write, wants_to_write ? request : Request()) != request || wants_to_write) return;
@@ -55,17 +55,17 @@ void refuse_guessed_type(const Array& array, const Py_buffer& buffer, bool wants
 }  // namespace
 
 void fill_buffer(ArrayObject& object, Py_buffer& buffer, int flags) {
-  const Array& array = object.array();
   const auto asks = [&](int request) { return (flags & request) == request; };
-  if (!asks(PyBUF_FORMAT)) refuse_guessed_type(array, buffer, asks(PyBUF_WRITABLE));
-  if (asks(PyBUF_WRITABLE)) throw nb::buffer_error("Isobit's arrays are read-only");
-  if (array.device().kind() != DeviceKind::cpu)
+  if (!asks(PyBUF_FORMAT)) refuse_guessed_type(object, buffer, asks(PyBUF_WRITABLE));
+  if (asks(PyBUF_WRITABLE)) throw nb::buffer_error("only Isobit writes to its arrays' memory");
+  if (object.array().device().kind() != DeviceKind::cpu)
     throw nb::buffer_error("the array is not in host memory; use to_device('cpu')");
-  if (const DTypeInfo& type = dtype_info(array.dtype()); type.buffer_format.empty()) {
+  if (const DTypeInfo& type = dtype_info(object.array().dtype()); type.buffer_format.empty()) {
     throw nb::buffer_error(("the buffer protocol has no " + std::string(type.name) + "; use DLPack").c_str());
   }
 
-  auto lent = std::make_unique<Lent>(Lent{lend(exported(object))});
+  const Array array = exported(object);
+  auto lent = std::make_unique<Lent>(Lent{lend(array)});
   describe(array, *lent, buffer);
   const bool needs_rows = !asks(PyBUF_STRIDES) || asks(PyBUF_C_CONTIGUOUS) || asks(PyBUF_ANY_CONTIGUOUS);
   if (needs_rows && PyBuffer_IsContiguous(&buffer, 'C') == 0) {

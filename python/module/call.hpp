@@ -161,6 +161,7 @@ void define(nb::module_& module, const char* name, const Lambda& lambda) {
 }
 
 void add_array_type(nb::module_& module);
+void add_assignment(nb::module_& module);
 void add_torch(nb::module_& module);
 void add_exchange(nb::module_& module);
 void add_array_functions(nb::module_& module);

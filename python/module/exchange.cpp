@@ -313,7 +313,7 @@ std::optional<CudaStream> stream_of(const ExchangeApi& api, const Device& device
 Array exported(ArrayObject& object) {
   // Through a view as bytes, a consumer could leave other values than 0 and 1 in our booleans.
   std::optional<Array> shared = object.array().dtype() == DType::boolean ? std::nullopt : object.share();
-  return shared ? std::move(*shared) : unlocked([&] { return copy(object.array()); });
+  return shared ? std::move(*shared) : unlocked([array = object.array()] { return copy(array); });
 }
 
 bool Loans::adopt(const Device& device, CudaStream stream) {

@@ -31,6 +31,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
   let_signals_interrupt();
   add_objects(module);
   add_array_type(module);
+  add_assignment(module);
   add_exchange(module);
   add_torch(module);
   add_registry_functions(module);

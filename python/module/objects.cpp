@@ -81,31 +81,8 @@ void raise_named(PyObject* type, std::string_view message) {
   throw nb::python_error();
 }
 
-ArrayObject::~ArrayObject() {
-  if (!array_.device().info().is_gpu || array_.node().use_count() > 1) return;
-  // Letting go of a GPU's memory can mean waiting for it.
-  const Unlocked scope;
-  const Array last = std::move(array_);
-}
-
-std::optional<Array> ArrayObject::share() {
-  const auto can_share = [&] { return is_shared() || is_sole_reader(array_); };
-  if (!can_share()) return std::nullopt;
-  unlocked([&] { eval(array_); });
-  // Another thread may have used the array meanwhile.
-  if (!can_share()) return std::nullopt;
-  is_shared_ = true;
-  return as_borrowed(array_);
-}
-
-bool ArrayObject::check_still_shared() {
-  // No result keeps hold of memory that is shared, so every further reader is an export.
-  is_shared_ = !is_sole_reader(array_);
-  return is_shared_;
-}
-
 const Array* unwrap(nb::handle object) {
-  const ArrayObject* ours = ArrayObject::in(object);
+  ArrayObject* ours = ArrayObject::in(object);
   return ours == nullptr ? nullptr : &ours->array();
 }
 
@@ -152,6 +129,7 @@ void add_objects(nb::module_& module) {
     hooks() = {{},
                hook("convert_array"),
                hook("convert_index"),
+               hook("convert_values"),
                hook("name_dtype"),
                hook("device_error"),
                hook("not_an_array"),

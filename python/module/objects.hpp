@@ -5,12 +5,14 @@
 #include <any>
 #include <array>
 #include <concepts>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "isobit/array.hpp"
+#include "isobit/assignment.hpp"
 
 namespace isobit::python {
 
@@ -29,6 +31,8 @@ struct Hooks {
   nb::handle convert_array;
   /// (object, what is indexed) -> an integer or an array.
   nb::handle convert_index;
+  /// (list, the array that is to take it) -> an array.
+  nb::handle convert_values;
   /// (object) -> NumPy's name for the type.
   nb::handle name_dtype;
   nb::handle device_error;
@@ -46,9 +50,22 @@ void raise_as(nb::handle type, const std::exception& error);
 /// Raises an error about an argument, in place of any that is pending.
 [[noreturn]] void raise_named(PyObject* type, std::string_view message);
 
-/// What one of Python's arrays holds. Its methods need the GIL.
+struct Family;
+
+/// What one of Python's arrays holds: a value, which a write replaces. Its methods need the GIL.
+///
+/// An array and its views form a `Family`, which holds the whole value. Each view knows its region of that, and keeps
+/// a value of its own only until the next write.
 class ArrayObject {
  public:
+  /// An array as it was when a call began to take views of it.
+  struct Origin {
+    std::shared_ptr<Family> family;
+    Region region;
+    std::uint64_t writes;
+    bool is_read_only;
+  };
+
   explicit ArrayObject(Array array) : array_(std::move(array)) {}
   ArrayObject(const ArrayObject&) = delete;
   ArrayObject& operator=(const ArrayObject&) = delete;
@@ -57,7 +74,25 @@ class ArrayObject {
   /// Null for anything but one of our arrays.
   static ArrayObject* in(nb::handle object);
 
-  [[nodiscard]] const Array& array() const { return array_; }
+  /// Another thread's write ends the reference, so copy it before giving up the GIL.
+  const Array& array() { return array_ ? *array_ : from_family(); }
+
+  Origin origin();
+  /// Whether both are, or are views of, one array.
+  [[nodiscard]] bool is_related_to(const ArrayObject& other) const {
+    return this == &other || (family_ && family_ == other.family_);
+  }
+  /// As NumPy would have it, if every array that is no view were in row-major order.
+  [[nodiscard]] bool is_contiguous() const;
+  void become_view(const Origin& origin, const Region& region);
+
+  /// `then` follows the write, without the GIL if that needed none.
+  void write(const std::vector<Subscript>& subscripts, const Operand& values, const std::function<void()>& then = {});
+  void make_read_only() { is_read_only_ = true; }
+
+  /// Whether it stands for one of NumPy's scalars, as an element or a sum does. `+=` rebinds those.
+  bool is_number() { return !is_variable_ && array().ndim() == 0; }
+  void make_variable() { is_variable_ = true; }
 
   /// The memory for another library, which may write to it. Nothing if other arrays would see such a write.
   std::optional<Array> share();
@@ -67,9 +102,19 @@ class ArrayObject {
 
  private:
   bool check_still_shared();
+  Family& family();
+  const Array& from_family();
+  void keep(Array view);
+  void leave_family();
 
-  Array array_;
+  std::optional<Array> array_;
+  std::shared_ptr<Family> family_;
+  std::optional<Region> region_;
+  /// Among the family's views that keep a value.
+  std::size_t place_ = 0;
   bool is_shared_ = false;
+  bool is_read_only_ = false;
+  bool is_variable_ = false;
 };
 
 /// Whether work on it is too brief to be worth giving up the GIL. A GPU's queue has locks whose holders may need that.

@@ -43,10 +43,49 @@ bool is_bounded(const registry::Function& function) {
   });
 }
 
+/// As in NumPy, an element and what index arrays select are copies.
+bool selects_view(const Array& array, const std::vector<Subscript>& subscripts) {
+  int integers = 0;
+  for (const Subscript& item : subscripts) {
+    if (std::holds_alternative<Array>(item)) return false;
+    integers += int{std::holds_alternative<std::int64_t>(item)};
+  }
+  return integers < array.ndim() || integers < std::ssize(subscripts);
+}
+
+template <class Run>
+nb::object views_from(const ArrayObject::Origin& origin, const Array& array, const Call& call, const Run& run) {
+  ViewTrace trace(array, origin.region);
+  const auto adopt = [&](nb::handle object, const Array& view) {
+    if (const Region* region = trace.find(view)) ArrayObject::in(object)->become_view(origin, *region);
+  };
+  Argument views;
+  const Value settled = unlocked_unless(call.is_small(), [&] {
+    views = run();
+    Value result = value_of(Argument(views));
+    call.settle(result);
+    return result;
+  });
+  nb::object result = settled.to_python();
+  if (const auto* view = std::get_if<Array>(&views)) {
+    adopt(result, *view);
+  } else {
+    for (Py_ssize_t at = 0; const Array& one : std::get<std::vector<Array>>(views)) {
+      adopt(PyTuple_GET_ITEM(result.ptr(), at++), one);
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 RowCall::RowCall(const registry::Function& function)
-    : function_(function), name_(function.name), is_bounded_(is_bounded(function)) {}
+    : function_(function),
+      name_(function.name),
+      is_bounded_(is_bounded(function)),
+      gives_views_(function.area == "views" || name_ == "subscript"),
+      gives_variable_(function.area == "creation"),
+      keeps_variable_(name_ == "copy" || name_ == "astype") {}
 
 const RowCall& RowCall::named(std::string_view name) {
   static const auto& all = *[] {
@@ -58,17 +97,27 @@ const RowCall& RowCall::named(std::string_view name) {
 }
 
 nb::object RowCall::operator()(Arguments given) const {
+  ArrayObject* first = (gives_views_ || keeps_variable_) && !given.empty() ? ArrayObject::in(given[0]) : nullptr;
+  if (first != nullptr && first->is_number()) first = nullptr;
+  // NumPy's `ravel` copies a strided vector, where `reshape` would not.
+  const bool has_base = gives_views_ && first != nullptr && (name_ != "ravel" || first->is_contiguous());
+  ArrayObject* base = has_base ? first : nullptr;
   // Even an unused argument takes time to end.
-  if (given.size() <= 2 && !function_.takes_dtype) return call<2>(given);
-  return call<registry::max_arguments>(given);
+  nb::object result =
+      given.size() <= 2 && !function_.takes_dtype ? call<2>(given, base) : call<registry::max_arguments>(given, base);
+  if (gives_variable_ || (keeps_variable_ && first != nullptr)) {
+    if (ArrayObject* made = ArrayObject::in(result)) made->make_variable();
+  }
+  return result;
 }
 
 template <std::size_t Room>
-nb::object RowCall::call(Arguments given) const {
+nb::object RowCall::call(Arguments given, ArrayObject* base) const {
   const std::span<const registry::Type> types = function_.types;
   const bool has_dtype = function_.takes_dtype && given.size() > types.size();
   Call call(name(), given, types.size() + (has_dtype ? 1 : 0));
   std::array<Argument, Room> arguments;
+  const std::optional<ArrayObject::Origin> origin = base != nullptr ? std::optional(base->origin()) : std::nullopt;
   for (std::size_t k = 0; k < given.size(); ++k) {
     static constexpr registry::Type last{registry::Kind::dtype, true};
     read_next(call, function_.name, k < types.size() ? types[k] : last, arguments[k]);
@@ -78,6 +127,11 @@ nb::object RowCall::call(Arguments given) const {
     if constexpr (Room == registry::max_arguments) return function_.call(arguments);
     return function_.invoke(function_.function, arguments.data());
   };
+  if (origin) {
+    const Array& array = std::get<Array>(arguments[0]);
+    const auto* subscripts = std::get_if<std::vector<Subscript>>(&arguments[1]);
+    if (subscripts == nullptr || selects_view(array, *subscripts)) return views_from(*origin, array, call, run);
+  }
   if (is_bounded_ && call.is_small() && function_.result == registry::Kind::array) return wrap(std::get<Array>(run()));
   return unlocked([&] {
            Value result = value_of(run());
@@ -111,12 +165,18 @@ std::vector<Subscript> Call::read(nb::handle object, As<std::vector<Subscript>>)
   for (const nb::handle given : items) {
     const bool is_basic = PyLong_CheckExact(given.ptr()) != 0 || PySlice_Check(given.ptr()) != 0 || given.is_none() ||
                           given.is(Py_Ellipsis);
-    const Array* array = is_basic ? nullptr : unwrap(given);
-    const Array* indexed = array != nullptr ? unwrap(arguments_[0]) : nullptr;
-    const nb::object item = is_basic || (indexed != nullptr && indexed->device() == array->device())
+    const auto is_beside_indexed = [&] {
+      const Array* array = unwrap(given);
+      const std::optional<Device> device = array != nullptr ? std::optional(array->device()) : std::nullopt;
+      const Array* indexed = device ? unwrap(arguments_[0]) : nullptr;
+      return indexed != nullptr && indexed->device() == device;
+    };
+    const nb::object item = is_basic || is_beside_indexed()
                                 ? nb::borrow(given)
                                 : call_python(hooks().convert_index, nb::make_tuple(given, nb::handle(arguments_[0])));
-    if (unwrap(item) != nullptr) {
+    // What `argmax` gives is an integer in NumPy, and so selects a view.
+    ArrayObject* ours = is_basic ? nullptr : ArrayObject::in(item);
+    if (ours != nullptr && !(ours->is_number() && dtype_kind(ours->array().dtype()) == DTypeKind::signed_integer)) {
       subscripts.emplace_back(read(item, As<Array>()));
     } else {
       std::visit([&](auto basic) { subscripts.emplace_back(basic); }, read(item, As<Index>()));

@@ -19,12 +19,17 @@ class RowCall {
 
  private:
   template <std::size_t Room>
-  [[nodiscard]] nb::object call(Arguments given) const;
+  [[nodiscard]] nb::object call(Arguments given, ArrayObject* base) const;
 
   const registry::Function& function_;
   std::string name_;
   /// Whether small arrays mean little work, whatever the other arguments are.
   bool is_bounded_;
+  /// Whether a result may be a view of the first argument.
+  bool gives_views_;
+  /// Whether a result with no axes is an array, and not a number: always, or if the first argument is.
+  bool gives_variable_;
+  bool keeps_variable_;
 };
 
 }  // namespace isobit::python

@@ -36,8 +36,8 @@ Array clip(const Array& x, const std::optional<Operand>& low, const std::optiona
 }
 
 IB_FUNCTIONS(clip, "elementwise") {
-  rows.add(clip, "clip(a, /, min=None, max=None)", "`minimum(maximum(a, min), max)`. Either bound may be absent.",
-           "numbers: a, -1, 2.5")
+  rows.add(clip, "clip(a, /, min=None, max=None, out=None)",
+           "`minimum(maximum(a, min), max)`. Either bound may be absent.", "numbers: a, -1, 2.5")
       .method();
 }
 

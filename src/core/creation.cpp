@@ -156,13 +156,14 @@ Array eye(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k
 }
 
 IB_FUNCTIONS(creation, "creation") {
-  rows.add(zeros, "zeros(shape, dtype=float64, *, device=None)", "An array of 0.", "int16: n, int16");
+  rows.add(zeros, "zeros(shape, dtype=float64, *, device=None)", "An array of 0.", "int16: n, int16").also("empty");
   rows.add(ones, "ones(shape, dtype=float64, *, device=None)", "An array of 1.", "float16: n, float16");
   rows.add(filled, "full(shape, fill_value: held, dtype=None, *, device=None)",
            "An array of `fill_value`, by default of its type. A value that `dtype` cannot hold is an error.",
            "float32: n, 0.1, float32");
   rows.add(zeros_like, "zeros_like(x, /, dtype=None, *, device=None)",
-           "`zeros` with the shape of `x`, and by default its type and device.", "float32: v");
+           "`zeros` with the shape of `x`, and by default its type and device.", "float32: v")
+      .also("empty_like");
   rows.add(ones_like, "ones_like(x, /, dtype=None, *, device=None)",
            "`ones` with the shape of `x`, and by default its type and device.", "int16: v, int16");
   rows.add(full_like, "full_like(x, /, fill_value: held, dtype=None, *, device=None)",

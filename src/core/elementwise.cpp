@@ -220,21 +220,22 @@ Array call_elementwise(std::string_view name, std::span<const Operand> operands)
 }
 
 IB_FUNCTIONS(elementwise, "elementwise") {
-#define IB_SIGNATURE_1 "(x, /)"
-#define IB_SIGNATURE_2 "(x1, x2, /)"
-#define IB_SIGNATURE_3 "(x1, x2, x3, /)"
+#define IB_SIGNATURE_1 "(x, /, out=None)"
+#define IB_SIGNATURE_2 "(x1, x2, /, out=None)"
+#define IB_SIGNATURE_3 "(x1, x2, x3, /, out=None)"
   // These need no samples: `verify` and the random programs take each on all of its types.
 #define IB_OP(name, arity, domain, result, cost, text) rows.add(name, #name IB_SIGNATURE_##arity, text, "");
 #define IB_MATH_OP(name, arity, domain, cost, file, text) \
   rows.add(name, #name IB_SIGNATURE_##arity, text " Within 1 ULP.", "").function.area = "maths";
 #define IB_INTERNAL_OP(...)
 #include "ir/ops.def"
-  rows.add(logical_and, "logical_and(x1, x2, /)", "Whether both are non-zero.", "");
-  rows.add(logical_or, "logical_or(x1, x2, /)", "Whether either is non-zero.", "");
-  rows.add(logical_xor, "logical_xor(x1, x2, /)", "Whether exactly one is non-zero.", "");
-  rows.add(logical_not, "logical_not(x, /)", "Whether each element is zero.", "");
+  rows.add(logical_and, "logical_and(x1, x2, /, out=None)", "Whether both are non-zero.", "");
+  rows.add(logical_or, "logical_or(x1, x2, /, out=None)", "Whether either is non-zero.", "");
+  rows.add(logical_xor, "logical_xor(x1, x2, /, out=None)", "Whether exactly one is non-zero.", "");
+  rows.add(logical_not, "logical_not(x, /, out=None)", "Whether each element is zero.", "");
   rows.named("where").function.signature = "where(condition, x, y, /)";
-  rows.named("round").also("around rint").method();
+  // Its row takes decimals too, and so stands beside that overload.
+  std::erase_if(rows.functions, [](const registry::Function& row) { return row.name == "round"; });
   rows.named("abs").also("absolute");
   rows.named("divide").also("true_divide");
   rows.named("remainder").also("mod");
@@ -247,15 +248,15 @@ IB_FUNCTIONS(elementwise, "elementwise") {
   rows.named("atan").also("arctan");
   rows.named("atan2").also("arctan2");
 
-  rows.add(positive, "positive(x, /)", "`+x`: the same values.", "float32: v");
-  rows.add(square, "square(x, /)", "`x * x`, correctly rounded.", "float32: a");
+  rows.add(positive, "positive(x, /)", "`+x`: the same values.", "float32: v").also("conj conjugate real");
+  rows.add(square, "square(x, /, out=None)", "`x * x`, correctly rounded.", "float32: a");
   rows.add(isinf, "isinf(x, /)", "Whether each element is infinite.", "float32: a");
   const auto converted = [](const Array& x, DType dtype, const std::optional<Device>& device) {
     return device ? astype(x, dtype).to(*device) : astype(x, dtype);
   };
   rows.add(converted, "astype(x: cast, dtype, /, *, copy=True, device=None)",
            "Converts the elements. Integers wrap. On the way to an integer, floats truncate and saturate, and NaN "
-           "gives 0. `copy` makes no difference, since arrays are immutable.",
+           "gives 0.",
            "rows: a, int16")
       .method();
 }

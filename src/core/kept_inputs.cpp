@@ -124,6 +124,23 @@ void watch_inputs(const NodePtr& node) {
   any_watched.store(true, std::memory_order_relaxed);
 }
 
+void store_small_readers(const Buffer& buffer, std::size_t bytes, const std::function<bool()>& is_done) {
+  constexpr std::int64_t bytes_per_visit = 1 << 10;
+  auto budget = static_cast<std::int64_t>(bytes);
+  for (std::size_t at = SIZE_MAX; (budget -= bytes_per_visit) > 0 && !is_done();) {
+    NodePtr node;
+    bool reads = false;
+    auto lock = lock_graph();
+    at = std::min(at, watched().nodes.size());
+    if (at == 0) return;
+    node = watched().nodes[--at].lock();
+    if (node) walk_graph(*node, new_walk(), [&](const Node& one) { reads |= one.recipe.buffer.get() == &buffer; });
+    lock.unlock();
+    if (reads) budget -= static_cast<std::int64_t>(byte_count(node->shape, node->dtype));
+    if (reads && budget > 0) store_apart(Array(node));
+  }
+}
+
 void release_kept_inputs(const Device& device, std::size_t bytes) {
   if (!any_watched.load(std::memory_order_relaxed) || Guest::scope != nullptr) return;
   const auto taken = static_cast<std::int64_t>(std::min<std::size_t>(bytes, 1UL << 40));

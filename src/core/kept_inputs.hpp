@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include "core/node.hpp"
 
@@ -17,5 +18,9 @@ void watch_inputs(const NodePtr& node);
 
 /// Call it, with no lock held, before arrays take `bytes` more of a device's memory. It may compute lazy arrays there.
 void release_kept_inputs(const Device& device, std::size_t bytes);
+
+/// Computes the small views and lazy arrays that read a buffer, newest first, until `is_done`. It gives up where a copy
+/// of `bytes` would be cheaper.
+void store_small_readers(const Buffer& buffer, std::size_t bytes, const std::function<bool()>& is_done);
 
 }  // namespace isobit

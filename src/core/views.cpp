@@ -192,7 +192,7 @@ Array broadcast_to(const Array& array, const Shape& shape) {
 Array ravel(const Array& array) { return reshape(array, {array.size()}); }
 
 IB_FUNCTIONS(views, "views") {
-  rows.add(reshape, "reshape(a, /, shape: rest)",
+  rows.add(reshape, "reshape(a, /, shape: rest, *, copy=None)",
            "The same elements in row-major order. One length may be -1, and is then inferred.", "rows: a, (-1, 2, 4)");
   rows.add(ravel, "ravel(a)", "The elements in row-major order, as a vector.", "columns: a.T").method();
   const auto permuted = [](const Array& a, const std::optional<std::vector<int>>& axes) {

@@ -98,8 +98,10 @@ Arguments Function::bind(std::vector<Value> operands, std::span<const std::strin
   std::vector<std::optional<Value>> slots(parameters.size());
   std::copy_n(operands.begin(), std::min(given, most), slots.begin());
   if (dtype) slots[1] = Value{*dtype};
-  if (given > most) {
-    if (most == 0 || parameters[most - 1].hint != "rest") {
+  const bool gathers = most > 0 && parameters[most - 1].hint == "rest";
+  // A lone array would stand for its rows.
+  if (given > most || (given == most && gathers && parameters[most - 1].type.kind == registry::Kind::arrays)) {
+    if (!gathers) {
       throw ValueError(
           fmt::format("{} takes at most {} positional argument{}, not {}", name, most, most == 1 ? "" : "s", given));
     }

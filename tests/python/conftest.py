@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 # A test that is about another device names it.
-os.environ["ISOBIT_DEVICE"] = "cpu"
+os.environ["ISOBIT_DEVICE"] = os.environ.get("ISOBIT_TEST_DEFAULT_DEVICE", "cpu")
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 settings.register_profile(

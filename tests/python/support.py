@@ -1,6 +1,7 @@
 import functools
 import importlib
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -33,6 +34,10 @@ def need(package):
     if package in os.environ.get("ISOBIT_TEST_PACKAGES", "").split(","):
         return importlib.import_module(package)
     return pytest.importorskip(package)
+
+
+def rows(text):
+    return pytest.mark.parametrize("call", [call.strip() for call in re.split("[;\n]", text) if call.strip()])
 
 
 def assert_same(ours, expected):

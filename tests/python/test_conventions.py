@@ -10,7 +10,7 @@ from pathlib import Path
 import isobit as ib
 import numpy as np
 import pytest
-from support import assert_same, device_names
+from support import assert_same, device_names, rows
 
 
 @pytest.fixture(autouse=True)
@@ -42,10 +42,6 @@ def check(call, kind, pattern, **more):
     error = failure(call, **more)
     assert isinstance(error, kind), error
     assert re.fullmatch(f"{name}: {pattern}", str(error))
-
-
-def rows(text):
-    return pytest.mark.parametrize("call", [call.strip() for call in re.split("[;\n]", text) if call.strip()])
 
 
 ALONG_AXES = """sum prod mean var std nansum nanmean nanvar nanstd nanmin nanmax min max argmin argmax any all median

@@ -59,7 +59,7 @@ def test_a_running_total_a_part_and_out(library):
     for wrong in (make([0.0]), make([0, 0])):
         with pytest.raises(ValueError, match=r"sum: out is of .* cannot take a result of float32 with shape \(2,\)"):
             ib.sum(batch, axis=0, out=wrong)
-    with pytest.raises(TypeError, match=r"immutable|Unsupported type"):
+    with pytest.raises(TypeError, match=r"only Isobit writes|Unsupported type"):
         module.add(total, total, out=batch[1])
 
 
@@ -73,7 +73,7 @@ def test_numpy_with_an_array_of_any_device(device):
     assert np.sum(ours, keepdims=True, out=total[0, :1]).tolist() == [3]
     assert type(np.sqrt(ours)) is type(np.maximum(total, ours)) is type(np.add(ours, ours)) is np.ndarray
     assert (np.float32(2) * ours).device == (np.float32(2) > ours).device == ours.device
-    with pytest.raises(TypeError, match="immutable"):
+    with pytest.raises(TypeError, match="only Isobit writes"):
         np.add.at(ours, [0], 1)
 
 
@@ -83,7 +83,7 @@ def test_torch_with_our_arrays_as_indices_and_values():
     tensor[ib.asarray([0, 2])] = ib.asarray([5, 6], "float32")
     tensor.add_(ib.ones(3), alpha=2)
     assert tensor[ib.asarray([True, False, True])].tolist() == [7, 8]
-    with pytest.raises(TypeError, match="immutable"):
+    with pytest.raises(TypeError, match="only Isobit writes"):
         torch.relu_(ib.ones(2))
     sharded = ib.shard(ib.ones(3), ["cpu", "cpu"])
     assert (tensor + sharded).gather().tolist() == [8, 3, 9]

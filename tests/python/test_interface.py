@@ -27,9 +27,6 @@ def test_python_protocols():
     assert ("abc"[a[0, 1]], float(a[1, 0]), int(ib.asarray(2.9)), bool(a[0, 0])) == ("b", 2.0, 2, False)
     assert (a == None, a != "text") == (False, True)  # noqa: E711
     assert (a.nbytes, a.itemsize, a.__array_namespace__()) == (48, 8, ib)
-    alias = a
-    alias += 1
-    assert (a[0, 0].item(), alias[0, 0].item()) == (0, 1)
     for clone in (pickle.loads(pickle.dumps(a.T)), copy.copy(a.T), copy.deepcopy(a.T)):
         assert_same(clone, np.asarray(a).T)
     for value in (ib.bfloat16, a.device, ib.random.Key(3)):
@@ -69,16 +66,15 @@ MISTAKES = [
     (lambda a: ib.sum(a, 2**40), IndexError, "axis"),
     (lambda a: ib.sum(a, True), TypeError, "sum: expected an integer, not bool"),
     (lambda a: ib.sum(a, 1.0), TypeError, "sum: expected an integer, not float"),
-    (lambda a: ib.sum(a, out=a), TypeError, "immutable"),
+    (lambda a: ib.sum(a, out=a), ValueError, r"out is of float64 with shape \(2, 2\)"),
     (lambda a: ib.var(a, ddof=0.5), ValueError, "whole number"),
-    (lambda a: ib.norm(a, 2), ValueError, "ord=2 over 2 axes"),
+    (lambda a: ib.norm(a, 2), ValueError, "ord=2 is not supported"),
     (lambda a: a[2], IndexError, "index 2"),
     (lambda a: a[10**30], IndexError, "index"),
     (lambda a: a[[0, 5]], IndexError, "index 5 at position 1"),
     (lambda a: a[0.5], IndexError, "float64"),
     (lambda a: a["x"], IndexError, "str"),
     (lambda a: a[::0], ValueError, "step"),
-    (lambda a: a.__setitem__(0, 1), TypeError, "put_slice"),
     (lambda a: bool(a), ValueError, r"any\(\) or all\(\)"),
     (lambda a: a.astype("int8") * 10**30, ValueError, "out of range"),
     (lambda a: a * 10**400, ValueError, "too large"),

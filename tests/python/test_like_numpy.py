@@ -244,7 +244,7 @@ def test_every_elementwise_function_is_bound_to_its_own_name():
     names = {row[0] for row in ib._core.rows() if row[3] in ("elementwise", "maths")}
     for name in {*names, "absolute", "power", "arctan2", "arcsin", "mod"} - {"fma", "where", "clip", "astype"}:
         theirs = np.vectorize(math.erf) if name == "erf" else getattr(np, name)
-        operands = [a, b][: getattr(theirs, "nin", 1)]
+        operands = [a, b][: getattr(theirs, "nin", 2 if name.endswith("close") else 1)]
         if name.startswith("bitwise") or name in ("invert", "left_shift", "right_shift"):
             operands = [(8 * operand).astype(int) for operand in operands]
         np.testing.assert_allclose(np.asarray(getattr(ib, name)(*operands)), theirs(*operands), 1e-15, strict=True)

@@ -10,9 +10,9 @@
 #include "ops/index/copy.hpp"
 #include "ops/index/index_checks.hpp"
 #include "ops/index/put_job.hpp"
+#include "ops/index/writing.hpp"
 
 namespace isobit {
-namespace {
 
 Shape selection_shape(std::string_view caller, const AlongAxis& input, const Array& indices) {
   check_same_device(caller, input.array, indices);
@@ -32,16 +32,28 @@ Array values_for(std::string_view caller, const Array& array, const Operand& val
     throw ShapeError(fmt::format("{}: values of shape {} cannot be broadcast to the selection's shape {}", caller,
                                  shape_text(cast.shape()), shape_text(shape)));
   }
-  return broadcast_to(cast, shape);
+  return cast;
 }
 
-BufferPtr writable_copy(const Array& array) {
-  BufferPtr buffer = allocate_for(array.device(), array.shape(), array.dtype());
-  copy_into(buffer, 0, row_major_strides(array.shape()), array);
-  return buffer;
+void put_into(const Buffer& buffer, const Lines& lines, const Array& places, const Array& source) {
+  const Device& device = source.device();
+  const DenseData data = dense_data(source);
+  const BufferPtr index = dense_buffer(places);
+  // A sort takes a pass for each byte.
+  const DType key = lines.length <= 1 << 16 ? DType::u16 : lines.length >> 32 == 0 ? DType::u32 : DType::i64;
+  const BufferPtr order = device.kind() == DeviceKind::cpu ? nullptr : dense_buffer(argsort(astype(places, key)));
+  const PutJob job{.out = buffer,
+                   .in = *data.buffer,
+                   .index = *index,
+                   .order = order.get(),
+                   .outer = lines.outer,
+                   .args = {.element_bytes = static_cast<std::int64_t>(item_size(source.dtype())),
+                            .offset = data.offset,
+                            .length = lines.length,
+                            .count = places.size(),
+                            .width = lines.inner}};
+  device.backend().submit(JobOf(job));
 }
-
-}  // namespace
 
 Array take(const Array& array, const Array& indices, std::optional<int> axis) {
   const AlongAxis input("take", array, axis);
@@ -57,35 +69,21 @@ Array take(const Array& array, const Array& indices, std::optional<int> axis) {
 
 Array put(const Array& array, const Array& indices, const Operand& values, std::optional<int> axis) {
   const AlongAxis input("put", array, axis);
-  const Array source = values_for("put", array, values, selection_shape("put", input, indices));
+  const Shape shape = selection_shape("put", input, indices);
+  const Array source = broadcast_to(values_for("put", array, values, shape), shape);
   const Lines lines(input.array.shape(), input.axis);
   const Array resolved = checked_indices("put", indices, lines.length);
   if (source.size() == 0) return array;
 
-  const BufferPtr result = writable_copy(input.array);
-  const DenseData data = dense_data(source);
-  const BufferPtr places = dense_buffer(resolved);
-  // A sort takes a pass for each byte.
-  const DType key = lines.length <= 1 << 16 ? DType::u16 : lines.length >> 32 == 0 ? DType::u32 : DType::i64;
-  const BufferPtr order =
-      array.device().kind() == DeviceKind::cpu ? nullptr : dense_buffer(argsort(astype(resolved, key)));
-  const PutJob job{.out = *result,
-                   .in = *data.buffer,
-                   .index = *places,
-                   .order = order.get(),
-                   .outer = lines.outer,
-                   .args = {.element_bytes = static_cast<std::int64_t>(item_size(array.dtype())),
-                            .offset = data.offset,
-                            .length = lines.length,
-                            .count = indices.size(),
-                            .width = lines.inner}};
-  array.device().backend().submit(JobOf(job));
+  const BufferPtr result = allocate_for(array.device(), array.shape(), array.dtype());
+  copy_into(result, 0, row_major_strides(input.array.shape()), input.array);
+  put_into(*result, lines, resolved, source);
   return make_dense(array.device(), array.dtype(), array.shape(), result);
 }
 
 Array put_slice(const Array& array, const std::vector<Index>& indices, const Operand& values) {
   const Array region = slice(make_positions(array.device(), array.shape()), indices);
-  const Array source = values_for("put_slice", array, values, region.shape());
+  const Array source = broadcast_to(values_for("put_slice", array, values, region.shape()), region.shape());
   if (source.size() == 0) return array;
 
   // The copy lies as the array does, and the same slice of its positions tells where the region lies.

@@ -14,26 +14,12 @@
 #include "isobit/indexing.hpp"
 #include "ops/index/copy.hpp"
 #include "ops/index/index_checks.hpp"
+#include "ops/index/writing.hpp"
 
 namespace isobit {
 namespace {
 
 using Subscripts = std::vector<Subscript>;
-
-/// Nothing if there is an array among them.
-std::optional<std::vector<Index>> basic_indices(const Subscripts& subscripts) {
-  std::vector<Index> indices;
-  indices.reserve(subscripts.size());
-  for (const Subscript& item : subscripts) {
-    if (std::holds_alternative<Array>(item)) return std::nullopt;
-    std::visit(
-        [&]<class T>(const T& index) {
-          if constexpr (!std::is_same_v<T, Array>) indices.emplace_back(index);
-        },
-        item);
-  }
-  return indices;
-}
 
 const Array* mask_in(const Subscript& item) {
   const auto* array = std::get_if<Array>(&item);
@@ -175,6 +161,20 @@ Array take_merged(const Selection& selection, int place) {
 }
 
 }  // namespace
+
+std::optional<std::vector<Index>> basic_indices(const Subscripts& subscripts) {
+  std::vector<Index> indices;
+  indices.reserve(subscripts.size());
+  for (const Subscript& item : subscripts) {
+    if (std::holds_alternative<Array>(item)) return std::nullopt;
+    std::visit(
+        [&]<class T>(const T& index) {
+          if constexpr (!std::is_same_v<T, Array>) indices.emplace_back(index);
+        },
+        item);
+  }
+  return indices;
+}
 
 Array subscript(const Array& array, const Subscripts& subscripts) {
   if (const auto basic = basic_indices(subscripts)) return slice(array, *basic);

@@ -128,8 +128,7 @@ IB_FUNCTIONS(reductions, "reductions") {
   rows.add(vecdot, "vecdot(x1, x2, /, *, axis=-1, keepdims=False)",
            "The true sum of unrounded products along `axis` of each input, rounded once. The other axes broadcast.",
            "float32: a, w");
-  rows.add(dot, "dot(a, b)", "`vecdot` of two vectors. For matrices, see `matmul`.", "float64: a64[0], a64[3]")
-      .method();
+  rows.add(dot, "dot(a, b)", "`vecdot` of two vectors. For matrices, see `matmul`.", "float64: a64[0], a64[3]");
   rows.add(min, "min(a, axis=None, out=None, keepdims=False)",
            "The least element. NaN if any is NaN; -0 is below +0. An error over no elements.", "float32: a, 1")
       .also("amin")

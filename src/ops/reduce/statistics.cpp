@@ -41,17 +41,6 @@ Array extreme_skipping_nan(const Array& array, const ReducedAxes& axes, ReducerK
   return where(fold(isnan(array), axes, ReducerKind::minimum), Limits::quiet_NaN(), extreme);
 }
 
-Array norm_of_order(const Array& array, const std::optional<registry::NumberOrText>& order, const Axes& axes,
-                    bool keepdims) {
-  using Order = registry::NumberOrText;
-  const std::size_t count = axes.list() ? axes.list()->size() : array.shape().size();
-  if (!order || (count == 1 && order == Order(2.0)) || (count == 2 && order == Order("fro"))) {
-    return norm(array, axes, keepdims);
-  }
-  throw ValueError(fmt::format("norm: ord={} over {} axes is not supported; only 2 over one and 'fro' over two",
-                               std::visit([](const auto& given) { return fmt::to_string(given); }, *order), count));
-}
-
 }  // namespace
 
 Array var(const Array& array, const Axes& axes, std::int64_t ddof, bool keepdims) {
@@ -104,10 +93,6 @@ IB_FUNCTIONS(statistics, "statistics") {
            "The root of the unrounded variance, rounded once.", "float32: a, 1, ddof=1")
       .in_cpp("stddev")
       .method();
-  rows.add(
-      norm_of_order, "norm(x, ord=None, axis=None, keepdims=False)",
-      "The true root of the sum of squares, rounded once: a vector's Euclidean norm, or a matrix's Frobenius norm.",
-      "float32: a, axis=1");
   rows.add(nansum, "nansum(a, axis=None, dtype=None, out=None, keepdims=False)", "`sum` without the NaN elements.",
            "float32: a, 1");
   rows.add(nanmean, "nanmean(a, axis=None, dtype=None, out=None, keepdims=False)", "`mean` without the NaN elements.",

@@ -13,6 +13,7 @@
 #include "isobit/creation.hpp"
 #include "isobit/elementwise.hpp"
 #include "isobit/error.hpp"
+#include "isobit/indexing.hpp"
 #include "isobit/views.hpp"
 #include "ops/sort/job.hpp"
 
@@ -145,9 +146,13 @@ IB_FUNCTIONS(sorting, "sorting") {
            "The int64 positions along `axis` from which `sort` takes its elements.",
            "float32: a; descending: a, descending=True")
       .method();
-  rows.add(searchsorted, "searchsorted(a, v, side='left')",
+  const auto search = [](const Array& a, const Array& v, Side side, const std::optional<Array>& sorter) {
+    return searchsorted(sorter ? take(a, *sorter, 0) : a, v, side);
+  };
+  rows.add(search, "searchsorted(a, v, side='left', sorter=None)",
            "The int64 positions at which `v` would keep the ascending vector `a` in order: before equal elements, or "
-           "after them. NaN is above all else, -0 equals +0, and integers compare exactly.",
+           "after them. NaN is above all else, -0 equals +0, and integers compare exactly. `sorter` puts `a` in order "
+           "first.",
            "float32: sort(a.ravel()), a; int8_right: sort(bytes), bytes, 'right'")
       .method();
 }

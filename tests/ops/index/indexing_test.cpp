@@ -164,6 +164,29 @@ TEST_P(Indexing, ReplacesARegion) {
   EXPECT_BITS(a, std::int64_t, 0, 1, 2, 3, 4, 5);
 }
 
+TEST_P(Indexing, AssignsToOneHandleAlone) {
+  Array a = from_host(Integers{0, 1, 2, 3, 4, 5}, {2, 3}, device());
+  const Array earlier = a;
+  const Array lazy = slice(a, {1}) * 2;
+  assign(a, {Ellipsis{}, Slice{1}}, slice(a, {Ellipsis{}, Slice{.stop = -1}}));
+  assign(a, {a == 3}, -1);
+  assign(a, {0, from_host(Integers{2, 2}, device())}, from_host(Integers{7, 8}, device()));
+  EXPECT_BITS(a, std::int64_t, 0, 0, 8, -1, -1, 4);
+  EXPECT_BITS(earlier, std::int64_t, 0, 1, 2, 3, 4, 5);
+  EXPECT_BITS(lazy, std::int64_t, 6, 8, 10);
+}
+
+TEST_P(Indexing, AssignsInPlaceWhenNothingElseReads) {
+  Array a = eval(arange(1 << 18, DType::i64, device()));
+  const Array first = slice(a, {0});
+  const auto before = device().counters().bytes_in_use;
+  assign(a, {0}, 9);
+  // A copy would leave the old memory to `first`.
+  EXPECT_LT(device().counters().bytes_in_use, before + (1 << 20));
+  EXPECT_BITS(slice(a, {Slice{.stop = 2}}), std::int64_t, 9, 1);
+  EXPECT_BITS(first, std::int64_t, 0);
+}
+
 TEST(IndexingErrors, NameTheCause) {
   const Array a = zeros({2, 3}, DType::u8, Device::cpu());
   const Array first = zeros({1}, DType::i32, Device::cpu());
