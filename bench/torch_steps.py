@@ -87,7 +87,8 @@ def profile_of(step: Callable[[], float]) -> str:
 
 def time_mode(row: str, mode: str, options: argparse.Namespace) -> Timing:
     torch.backends.cudnn.allow_tf32 = False
-    torch.use_deterministic_algorithms(mode == "deterministic")
+    # VGG's adaptive pooling has no deterministic gradient, and would raise.
+    torch.use_deterministic_algorithms(mode == "deterministic", warn_only=row.startswith("vgg"))
     if (is_ours := mode in MODES["Isobit"]) and not isobit.torch.is_enabled():
         isobit.torch.enable()
     model, step = make_step(row, mode, options)
@@ -111,6 +112,9 @@ def time_modes(row: str, modes: list[str], options: argparse.Namespace) -> dict[
         try:
             timings[mode] = time_mode(row, mode, options)
         finally:
+            # A CUDA graph keeps its memory for as long as Dynamo keeps its code.
+            if mode == "graphs":
+                torch.compiler.reset()
             gc.collect()
             torch.cuda.empty_cache()
     return timings

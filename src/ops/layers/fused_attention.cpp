@@ -31,15 +31,10 @@ struct AttendTiling {
 int held_width(int64_t width) { return width <= 64 ? 64 : 128; }
 
 AttendTiling attend_tiling(DType dtype, int64_t width, int goal) {
-  if (const char* text = std::getenv(fmt::format("ATT{}", goal).c_str())) {  // TUNE
-    AttendTiling t{};
-    std::sscanf(text, "%d,%d,%d,%d", &t.rows, &t.threads, &t.stages, &t.resident);
-    return t;
-  }
   const bool is_wide = held_width(width) > 64;
   if (dtype == DType::f32) return is_wide ? AttendTiling{64, 256, 2, 1} : AttendTiling{128, 256, 2, 1};
-  if (is_wide) return {128, 256, 2, goal == IB_OF_OUTPUT ? 2 : 1};
-  return {64, 128, 2, goal == IB_OF_OUTPUT ? 4 : 3};
+  if (!is_wide) return {64, 128, 2, 3};
+  return goal == IB_OF_OUTPUT ? AttendTiling{128, 256, 2, 2} : AttendTiling{64, 128, 2, 2};
 }
 
 int board_floats(DType dtype, const AttendTiling& tiling) {
@@ -240,7 +235,7 @@ bool FusedAttention::suits_device() const {
     // PoCL runs them for tests alone.
     const bool is_tested = !traits.info.is_gpu && pipeline.tuning().tiling != 0;
     const auto room = static_cast<int64_t>(is_tested ? traits.local_bytes : traits.large_local_bytes);
-    if (held_bytes(dtype, width, IB_OF_KEYS) > room || pipeline.group_size(1024) < 256) return false;
+    if (std::max(held_bytes(dtype, width, IB_OF_OUTPUT), held_bytes(dtype, width, IB_OF_KEYS)) > room || pipeline.group_size(1024) < 256) return false;
     return dtype == DType::f32 || gpu::warpgroups_follow(pipeline, dtype, how.accumulate);
   });
 }

@@ -134,7 +134,7 @@ bool goes_by_elements(const ProductJob& job, const IbMatrixArgs& args) {
   const bool is_chain = job.accumulate == Accumulate::fma;
   if (job.windows) return false;
   // A block would fetch listed elements one at a time too.
-  if (job.listing && args.rows == 1) return args.inner <= (is_chain ? 64 : 32);
+  if (job.listing && args.rows == 1) return args.inner <= 64;
   const bool is_thin = std::min(args.rows, args.columns) < 8 || args.rows * args.columns < 256;
   return is_thin && args.inner <= (!is_chain ? 4 : args.rows * args.columns < 64 ? 32 : 16);
 }

@@ -80,6 +80,11 @@ class Chooser {
       }
     }
     tiling.part.k = std::min(tiling.part.k, tiling.block.k);
+    if (job_.listing && is_half(job_.b_type)) {
+      // Each listed half waits in a register, beside its place.
+      const int registers = 96 * tiling.threads + 2 * tiling.block.n * tiling.block.k;
+      tiling.resident = std::clamp((1 << 16) / registers, 1, tiling.resident);
+    }
     return true;
   }
 
