@@ -97,10 +97,16 @@ Value float_arithmetic(Kind kind, const Value& a, const Value& b) {
                      {p.least - q.beyond, p.beyond - q.least + 1, finite && equals(y, 0).is(false)});
 }
 
-Term nearest_away_from_zero(Term x) {
+/// The whole number nearest to |x| * 10^digits, where a half goes up.
+Term nearest_count(Term x, int digits) {
   const Term size = apply(Op::abs, x);
-  const Term below = apply(Op::floor, size);
-  return with_sign_of(pick((size - below) * 2 >= 1, below + 1, below), x);
+  const Term factor = x.like(csv::power_of_ten(std::abs(digits)));
+  const Term scaled = digits >= 0 ? size * factor : apply(Op::divide, size, factor);
+  // Scaling may round up to a half, as it does for 2.675, whose float is a little less.
+  const Term lost = digits >= 0 ? apply(Op::fma, size, factor, -scaled) : apply(Op::fma, -scaled, factor, size);
+  const Term below = apply(Op::floor, scaled);
+  const Term halves = (scaled - below) * 2;
+  return pick((halves > 1) | (equals(halves, 1) & (lost >= 0)), below + 1, below);
 }
 
 /// Whole floats of at most these bounds' size, rounded either way.
@@ -166,9 +172,8 @@ Value rounded(const Value& operand, const Value& places) {
   if (value.type() == ColumnType::floating) {
     const Term x = value.number;
     const FloatBounds bounds = whole_bounds(float_bounds(value));
-    if (digits == 0) return float_value(nearest_away_from_zero(x), value.null, bounds);
-    const Term result = digits > 0 ? apply(Op::divide, nearest_away_from_zero(x * factor), x.like(factor))
-                                   : nearest_away_from_zero(apply(Op::divide, x, x.like(factor))) * factor;
+    const Term units = with_sign_of(nearest_count(x, digits), x);
+    const Term result = digits > 0 ? apply(Op::divide, units, x.like(factor)) : units * factor;
     return float_value(pick(apply(Op::isfinite, result), result, x), value.null,
                        {-4 * std::max(digits, 0), bounds.beyond + 1, bounds.all_finite});
   }

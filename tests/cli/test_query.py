@@ -53,6 +53,8 @@ def test_table_file_and_standard_input_agree_with_the_csv():
         ("SELECT size, sum(cost) AS total FROM t GROUP BY size HAVING total > 0", ["Large,407"]),
         ("SELECT sum(cost * 0.07), median(cost), count(DISTINCT state) FROM t", ["28.49,50.0,2"]),
         ("SELECT sum(CASE WHEN cost < 9 THEN cost * 92233720368547758 END) FROM t", ["645636042579834306"]),
+        ("SELECT round(2.675e0, 2), round(2.675, 2), round(-0.125e0, 2) FROM t LIMIT 1", ["2.67,2.68,-0.13"]),
+        ("SELECT round(-2.5e0), round(25e0, -1), round(24.9e0, -1) FROM t LIMIT 1", ["-3.0,30.0,20.0"]),
         ("SELECT pow(cost, 2), exp(0), ln(1), log10(cost) FROM t LIMIT 1", ["10000.0,1.0,0.0,2.0"]),
         ("SELECT * FROM t WHERE cost = 0", ['Texas,Small,0,,2024-03-01,"a, b"']),
     ],

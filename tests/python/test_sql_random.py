@@ -275,6 +275,25 @@ def test_integers_are_exact_or_overflow(device):
             assert list(table.query(sql)) == [(min(present), max(present), sum(present) / len(present))], sql
 
 
+def test_sums_of_extreme_floats_have_room_for_every_term():
+    """A sum is as wide as the bounds of its expression, which the rows on the host do not depend on."""
+    columns = sample(12)
+    for seed in range(query_count("cpu")):
+        query = RandomQuery(seed)
+        for name in ("x", "size"):
+            exponent = query.choose([-1074, -1022, -540, -53, -1, 0, 1, 52, 511, 1023])
+            columns[name] = [math.ldexp(query.choose([0, 1, -1, 1 + 2**-52, 2 - 2**-52]), exponent) for _ in range(12)]
+        table = ib.Table.from_columns(columns | {"x": [value % 1e9 for value in columns["x"]]} if seed % 2 else columns)
+        term = query.expression("float")
+        # That cast would overflow.
+        if "x::BIGINT" in term:
+            continue
+        values = [value for (value,) in table.query(f"SELECT {term} FROM t") if value is not None]
+        if values and all(map(math.isfinite, values)):
+            expected = float(sum(map(Fraction, values)) / len(values))
+            assert list(table.query(f"SELECT avg({term}) FROM t")) == [(expected,)], term
+
+
 @pytest.mark.parametrize("key", ["x", "x * 2 - n", "n", "id", "price", "moment", "sparse", "odd"])
 def test_a_limit_on_a_long_table_keeps_the_first_rows(key, long_table):
     for where in ("", "WHERE n <> 3", "WHERE id % 5000 = 1"):

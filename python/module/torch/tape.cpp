@@ -147,6 +147,7 @@ class Replay final : public Context {
       for (std::size_t k = 0; k < before.size(); ++k) slots_.at(k).lazy = before[k];
       for (const Step& step : tape_.steps) run_step(step);
       std::vector<Array> after;
+      after.reserve(tape_.outputs.size());
       for (const std::size_t slot : tape_.outputs) after.push_back(slots_[slot].lazy.value());
       return after;
     };
