@@ -91,8 +91,6 @@ def time_mode(row: str, mode: str, options: argparse.Namespace) -> Timing:
     torch.use_deterministic_algorithms(mode == "deterministic", warn_only=row.startswith("vgg"))
     if (is_ours := mode in MODES["Isobit"]) and not isobit.torch.is_enabled():
         isobit.torch.enable()
-    # Compiled code outlives its model, and keeps its CUDA graphs' memory.
-    earlier_bytes = torch.cuda.memory_allocated()
     model, step = make_step(row, mode, options)
     first_seconds = step()
     # CUDA graphs are captured again once they know which inputs move.
@@ -102,7 +100,7 @@ def time_mode(row: str, mode: str, options: argparse.Namespace) -> Timing:
         torch.cuda.reset_peak_memory_stats()
     seconds = statistics.median([step() for _ in range(options.steps)] or [0])
     # A CUDA graph's memory counts only while it is captured.
-    peak = torch.cuda.max_memory_allocated() - earlier_bytes if options.device == "cuda" and mode != "graphs" else 0
+    peak = torch.cuda.max_memory_allocated() if options.device == "cuda" and mode != "graphs" else 0
     digest = isobit.torch.digest(model) if is_ours and options.steps else ""
     profile = profile_of(step) if options.profile and options.steps and mode in ("eager", "compiled") else ""
     return Timing(seconds, first_seconds, peak, digest, profile)

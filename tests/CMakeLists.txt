@@ -15,8 +15,8 @@ target_compile_options(isobit_test_support INTERFACE -O0)
 
 find_path(ISOBIT_CUDA_INCLUDE_DIR nvrtc.h PATHS ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
 
-# Tests keep their kernels out of the user's cache.
-set(isobit_test_environment ISOBIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache)
+# Tests keep their kernels out of the user's cache. PoCL would compile each kernel once more for its launch.
+set(isobit_test_environment ISOBIT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache POCL_WORK_GROUP_SPECIALIZATION=0)
 
 # The executable isobit_NAME_tests, from every *_test.cpp in the current folder and any files that follow.
 function(isobit_add_test_program name)
