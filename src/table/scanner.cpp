@@ -77,7 +77,7 @@ void Scanner::set_formula(std::span<const Term> outputs) {
   }
 }
 
-TableBlocks Scanner::load(std::size_t batch) {
+TableBlocks Scanner::load(std::size_t batch, std::size_t joined) {
   // A kernel learns of the rows from its first column.
   if (columns_.empty()) {
     const auto cost = [](const TableColumn& column) {
@@ -85,7 +85,7 @@ TableBlocks Scanner::load(std::size_t batch) {
     };
     use_column(std::ranges::min_element(store_.summaries(), {}, cost) - store_.summaries().begin());
   }
-  return store_.load(batch, columns_);
+  return store_.load(batch, columns_, joined);
 }
 
 int Scanner::add_constants(std::span<const u64> constants) {
@@ -131,8 +131,9 @@ ScanState Scanner::fetch_state(const BufferPtr& state) const {
 
 ScanState Scanner::run(const BufferPtr& output) {
   const BufferPtr state = fresh_state();
-  for (std::size_t batch = 0; batch < store_.batches().size(); ++batch) {
-    TableBlocks blocks = load(batch);
+  const std::size_t joined = store_.batches_to_join(columns_);
+  for (std::size_t batch = 0; batch < store_.batches().size(); batch += joined) {
+    TableBlocks blocks = load(batch, joined);
     blocks.state = state;
     blocks.output = output;
     store_.device().backend().queue(TableScanJob{scan_, blocks});

@@ -46,7 +46,7 @@ class Scanner {
   ScanState run(const BufferPtr& output = nullptr);
   /// The same for some blocks of one batch.
   ScanState run(TableBlocks blocks);
-  [[nodiscard]] TableBlocks load(std::size_t batch);
+  [[nodiscard]] TableBlocks load(std::size_t batch, std::size_t joined = 1);
 
  private:
   int use_column(std::size_t column);

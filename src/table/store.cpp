@@ -20,6 +20,9 @@ constexpr uint64_t max_buffer_bytes = uint64_t{1} << 30;
 constexpr uint64_t max_batch_rows = uint64_t{1} << 30;
 constexpr std::size_t max_batch_blocks = std::size_t{1} << 16;
 
+/// A GPU takes about as long to scan a smaller batch, since a thread decodes its stream alone.
+constexpr uint64_t least_streamed_bytes = uint64_t{64} << 20;
+
 std::string_view encoding_name(const ChunkHead& head) {
   if (head.encoding == Encoding::offsets) return head.width < 64 ? "packed" : "raw";
   return head.encoding == Encoding::huffman ? "huffman" : "dictionary";
@@ -129,16 +132,29 @@ BufferPtr Store::allocate(uint64_t bytes) {
   }
 }
 
-// A scan reads its batches in order, so evicting one of its own would only make it miss every time.
-void Store::evict_for(uint64_t bytes, std::span<const std::size_t> wanted) {
-  for (auto entry = resident_.begin(); entry != resident_.end() && resident_bytes_ + bytes > resident_limit_;) {
-    if (std::ranges::find(wanted, entry->first.first) != wanted.end()) {
-      ++entry;
-    } else {
-      resident_bytes_ -= entry->second->capacity;
-      entry = resident_.erase(entry);
-    }
+uint64_t Store::bytes_of(BlockRange blocks, std::span<const std::size_t> columns) const {
+  uint64_t bytes = 0;
+  for (const BlockEntry& block : std::span(file_->blocks()).subspan(blocks.first, blocks.count)) {
+    for (const std::size_t column : columns) bytes += device_bytes(block.chunks[column].head);
   }
+  return bytes;
+}
+
+std::size_t Store::batches_to_join(std::span<const std::size_t> columns) const {
+  if (batches_.size() <= 1 || device_.kind() == DeviceKind::cpu) return 1;
+  uint64_t all = 0;
+  uint64_t largest = 1;
+  uint64_t joined = batches_.size();
+  for (const BlockRange& batch : batches_) {
+    const uint64_t bytes = bytes_of(batch, columns);
+    const BlockEntry& last = file_->blocks()[batch.first + batch.count - 1];
+    const uint64_t rows = last.first_row + last.rows - file_->blocks()[batch.first].first_row;
+    all += bytes;
+    largest = std::max(largest, bytes);
+    joined = std::min({joined, max_batch_rows / std::max<uint64_t>(rows, 1), max_batch_blocks / batch.count});
+  }
+  joined = std::min(joined, std::min(least_streamed_bytes, budget_ / 2) / largest);
+  return all > budget_ / 4 * 3 ? std::max<uint64_t>(joined, 1) : 1;
 }
 
 /// Only from its second use, so that a single query takes no host memory for it.
@@ -160,11 +176,19 @@ const std::byte* Store::staged(const Part& part, const DeviceColumn& layout) {
   return (entry->second = std::move(memory)).get();
 }
 
-BufferPtr Store::load_column(std::size_t batch, std::size_t column, std::span<const std::size_t> wanted) {
-  const Part part(column, batch);
+BufferPtr Store::load_part(const Part& part, BlockRange blocks, std::span<const std::size_t> wanted) {
   if (const auto found = resident_.find(part); found != resident_.end()) return found->second;
-  const DeviceColumn layout(*file_, column, codes(column), batches_[batch]);
-  evict_for(layout.bytes(), wanted);
+  const DeviceColumn layout(*file_, part.column, codes(part.column), blocks);
+  const uint64_t limit = part.joined > 1 ? resident_limit_ / 2 : resident_limit_;
+  // A scan reads its batches in order, so evicting one of its own would only make it miss every time.
+  for (auto entry = resident_.begin(); entry != resident_.end() && resident_bytes_ + layout.bytes() > limit;) {
+    if (entry->first.joined == part.joined && std::ranges::find(wanted, entry->first.column) != wanted.end()) {
+      ++entry;
+    } else {
+      resident_bytes_ -= entry->second->capacity;
+      entry = resident_.erase(entry);
+    }
+  }
   BufferPtr buffer = allocate(layout.bytes());
   Backend& backend = device_.backend();
   if (const std::byte* memory = staged(part, layout)) {
@@ -173,29 +197,27 @@ BufferPtr Store::load_column(std::size_t batch, std::size_t column, std::span<co
   } else {
     backend.upload(*buffer, layout.bytes(), layout.writer());
   }
-  if (resident_bytes_ + buffer->capacity <= resident_limit_) {
+  if (resident_bytes_ + buffer->capacity <= limit) {
     resident_.emplace(part, buffer);
     resident_bytes_ += buffer->capacity;
   }
   return buffer;
 }
 
-TableBlocks Store::load(std::size_t batch, std::span<const std::size_t> columns) {
+TableBlocks Store::load(std::size_t batch, std::span<const std::size_t> columns, std::size_t joined) {
   const std::lock_guard lock(mutex_);
-  const BlockRange range = batches_[batch];
+  const BlockRange last = batches_[std::min(batch + joined, batches_.size()) - 1];
+  const BlockRange range{batches_[batch].first, last.first + last.count - batches_[batch].first};
   TableBlocks blocks;
-  for (const std::size_t column : columns) blocks.columns.push_back(load_column(batch, column, columns));
+  for (const std::size_t column : columns) blocks.columns.push_back(load_part({column, batch, joined}, range, columns));
   blocks.count = static_cast<std::int64_t>(range.count);
   blocks.numbered_from = static_cast<std::int64_t>(range.first);
   for (const BlockEntry& block : std::span(file_->blocks()).subspan(range.first, range.count)) {
     blocks.most_rows = std::max<std::int64_t>(blocks.most_rows, block.rows);
     blocks.mean_rows += static_cast<double>(block.rows);
-    for (const std::size_t column : columns) {
-      blocks.mean_bytes += static_cast<double>(device_bytes(block.chunks[column].head));
-    }
   }
   blocks.mean_rows /= static_cast<double>(range.count);
-  blocks.mean_bytes /= static_cast<double>(range.count);
+  blocks.mean_bytes = static_cast<double>(bytes_of(range, columns)) / static_cast<double>(range.count);
   return blocks;
 }
 

@@ -33,22 +33,29 @@ class Store {
   /// Throws `ValueError` if the column is text whose bytes would give a wrong order for this use.
   void check_order(std::size_t column, OrderUse use);
 
-  /// A batch of some columns on the device, set for a scan of all its blocks.
-  TableBlocks load(std::size_t batch, std::span<const std::size_t> columns);
+  /// How many batches a scan of all rows of these columns should take at a time.
+  [[nodiscard]] std::size_t batches_to_join(std::span<const std::size_t> columns) const;
+  /// Some columns of `joined` batches from `batch` on, on the device and set for a scan of all their blocks.
+  TableBlocks load(std::size_t batch, std::span<const std::size_t> columns, std::size_t joined = 1);
 
   /// Lets go of resident buffers if the device has no other room.
   BufferPtr allocate(std::uint64_t bytes);
 
  private:
-  /// A column and a batch.
-  using Part = std::pair<std::size_t, std::size_t>;
+  struct Part {
+    std::size_t column;
+    std::size_t batch;
+    std::size_t joined;
+
+    auto operator<=>(const Part&) const = default;
+  };
 
   void cut_batches();
   /// The part in pinned memory, if it is there or can be put there.
   const std::byte* staged(const Part& part, const DeviceColumn& layout);
   OrderFault find_fault(std::size_t column);
-  BufferPtr load_column(std::size_t batch, std::size_t column, std::span<const std::size_t> wanted);
-  void evict_for(std::uint64_t bytes, std::span<const std::size_t> wanted);
+  [[nodiscard]] std::uint64_t bytes_of(BlockRange blocks, std::span<const std::size_t> columns) const;
+  BufferPtr load_part(const Part& part, BlockRange blocks, std::span<const std::size_t> wanted);
 
   std::unique_ptr<TableFile> file_;
   std::filesystem::path source_;

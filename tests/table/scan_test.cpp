@@ -235,7 +235,13 @@ TEST_P(Tables, StreamsWhatDoesNotFitAndKeepsWhatDoes) {
   // From the file, into pinned memory, and from there.
   for (int repeat = 0; repeat < 3; ++repeat) EXPECT_TRUE(same_rows(streamed.query(query.sql()), expected));
   EXPECT_LE(queue.counters().peak_bytes_in_use, budget);
-  EXPECT_GT(streamed.resident_bytes(), budget / 2);
+  if (queue.kind() == DeviceKind::cpu) {
+    EXPECT_GT(streamed.resident_bytes(), budget / 2);
+  } else {
+    const uint64_t passes = queue.counters().passes;
+    EXPECT_TRUE(same_rows(streamed.query(query.sql()), expected));
+    EXPECT_LE(queue.counters().passes - passes, 3 * streamed.bytes() / budget);
+  }
   EXPECT_TRUE(has_bits(streamed.column("x"), column.integers));
   const auto over = [](int64_t x) { return x > 1'099'000'000'000; };
   std::vector<int64_t> largest;
