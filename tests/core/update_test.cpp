@@ -20,6 +20,7 @@ TEST_P(Update, ChangesItsMembersAndNothingBetweenThem) {
   constexpr std::int64_t size = 90'000;
   std::vector<std::vector<float>> expected;
   std::vector<Array> lists;
+  lists.reserve(3);
   for (int k = 0; k < 3; ++k) {
     lists.push_back(from_host(expected.emplace_back(terms<float>(random, Flavour::ordinary, size)), device()));
   }

@@ -235,7 +235,9 @@ bool FusedAttention::suits_device() const {
     // PoCL runs them for tests alone.
     const bool is_tested = !traits.info.is_gpu && pipeline.tuning().tiling != 0;
     const auto room = static_cast<int64_t>(is_tested ? traits.local_bytes : traits.large_local_bytes);
-    if (std::max(held_bytes(dtype, width, IB_OF_OUTPUT), held_bytes(dtype, width, IB_OF_KEYS)) > room || pipeline.group_size(1024) < 256) return false;
+    if (std::max(held_bytes(dtype, width, IB_OF_OUTPUT), held_bytes(dtype, width, IB_OF_KEYS)) > room ||
+        pipeline.group_size(1024) < 256)
+      return false;
     return dtype == DType::f32 || gpu::warpgroups_follow(pipeline, dtype, how.accumulate);
   });
 }
