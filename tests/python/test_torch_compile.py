@@ -1,6 +1,7 @@
 """`torch.compile` under isobit.torch has the bits of eager mode, which the other tests hold to their oracles."""
 
 import copy
+import gc
 import importlib
 import logging
 
@@ -335,3 +336,23 @@ def test_an_optimiser_fuses_across_tensors_with_the_bits_of_each_alone(name, dev
     )
     if name in ("SGD", "AdamW", "RMSprop"):
         assert launches(together.step) < len(weights)
+
+
+def test_a_reset_lets_go_of_the_recordings():
+    player = importlib.import_module("isobit.torch._playing").Player
+
+    def count_players():
+        gc.collect()
+        return sum(issubclass(type(one), player) for one in gc.get_objects())
+
+    def scaled(x):
+        return x * 2
+
+    before = count_players()
+    torch.compile(scaled)(torch.ones(3))
+    # Dynamo leaves some of these behind, as it does for GPT-2.
+    left = [value for name, value in globals().items() if name.startswith("__compiled_fn")]
+    assert left
+    assert count_players() > before
+    torch.compiler.reset()
+    assert count_players() <= before

@@ -6,9 +6,10 @@ import contextlib
 import functools
 import re
 import sys
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 from unittest import mock
 
 import torch
@@ -33,12 +34,21 @@ _MOST_COUNTED = 4096
 
 
 class _Graph:
+    _all: ClassVar[weakref.WeakSet[_Graph]] = weakref.WeakSet()
+
     def __init__(self, module: Any, examples: list[Any], settings: Settings) -> None:
         self._module, self._settings = module, settings
         self._tensors = [at for at, value in enumerate(examples) if isinstance(value, Tensor)]
         self._numbers = [at for at, value in enumerate(examples) if not isinstance(value, Tensor)]
         self._recordings: dict[Any, Forward | None] = {}
         self._sightings: Counter[Any] = Counter()
+        self._all.add(self)
+
+    @classmethod
+    def forget_recordings(cls) -> None:
+        """Dynamo leaves a graph among its module's globals even after a reset, and a CUDA graph holds much memory."""
+        for graph in list(cls._all):
+            graph._recordings.clear()
 
     def _record(self, arguments: tuple[Any, ...], overlaps: bool) -> Forward:
         def function(*tensors: Tensor) -> Any:
@@ -122,6 +132,7 @@ def compiling() -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         torch._dynamo.reset_code_caches()
         undo.callback(torch._dynamo.reset_code_caches)
+        undo.callback(_Graph.forget_recordings)
         undo.enter_context(config.patch(enable_dynamo_decompositions=False, specialize_float=True, trace_numpy=False))
         undo.enter_context(mock.patch.dict(handlers))
         handlers.pop(torch.addcdiv, None)
@@ -136,6 +147,11 @@ def compiling() -> Iterator[None]:
 def replacements(is_allowed: Callable[[Operator], bool]) -> Iterator[tuple[object, str, object]]:
     call_back_end = output_graph.OutputGraph._call_user_compiler
     save_global_state = output_graph.OutputGraph.save_global_state
+    reset_code_caches = torch._dynamo.reset_code_caches
+
+    def reset() -> None:
+        reset_code_caches()
+        _Graph.forget_recordings()
 
     def call_ours(self: Any, module: Any, examples: list[Any]) -> Any:
         if not self.export:
@@ -149,6 +165,7 @@ def replacements(is_allowed: Callable[[Operator], bool]) -> Iterator[tuple[objec
         with mock.patch.object(torch, "get_autocast_dtype", torch._C.get_autocast_dtype):
             save_global_state(self, out)
 
+    yield torch._dynamo, "reset_code_caches", reset
     yield output_graph.OutputGraph, "_call_user_compiler", call_ours
     yield output_graph.OutputGraph, "save_global_state", save_state
     # It would move an optimiser's arithmetic from Python's doubles to the GPU's floats.
